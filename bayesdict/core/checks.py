@@ -1,0 +1,91 @@
+"""Checks of arguments, with messages that name the argument."""
+
+from collections.abc import Collection
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+
+from bayesdict.core.arrays import Floats
+
+# Products and squares of numbers in this range stay within floating point.
+SMALLEST, LARGEST = 1e-100, 1e100
+
+
+def check_positive(name: str, value: Any) -> float:
+    """Return ``value`` as a float, if it is a positive number that arithmetic can bear."""
+    if not isinstance(value, Real) or not SMALLEST <= float(value) <= LARGEST:
+        raise ValueError(f"{name} must be a positive number from 1e-100 to 1e100; got {value!r}.")
+    return float(value)
+
+
+def check_count(name: str, value: Any, least: int) -> int:
+    """Return ``value`` as an int, if it is a whole number of at least ``least``."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{name} must be an integer of at least {least}; got {value!r}.")
+    return int(value)
+
+
+def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
+    """Refuse a ``value`` that is not among ``choices``."""
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
+
+
+def as_floats(name: str, value: Any, *shape: int | None) -> Floats:
+    """Return ``value`` as a C-ordered float array of this shape, where None is any length."""
+    try:
+        array = np.asarray(value)
+        if array.dtype.kind == "c":
+            raise TypeError("complex numbers are not supported")
+        array = np.asarray(array, dtype=np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be an array of real numbers: {error}.") from None
+    if array.ndim != len(shape) or any(
+        wanted not in (None, found) for wanted, found in zip(shape, array.shape, strict=True)
+    ):
+        lengths = ", ".join("any" if length is None else str(length) for length in shape)
+        raise ValueError(f"{name} must have shape ({lengths}); got {array.shape}.")
+    return array
+
+
+def as_finite_matrix(name: str, value: Any, n_columns: int | None = None) -> Floats:
+    """Return ``value`` as a C-ordered matrix whose squares are finite."""
+    matrix = as_floats(name, value, None, n_columns)
+    if matrix.size and not -LARGEST <= matrix.min() <= matrix.max() <= LARGEST:
+        row, column = np.argwhere(~(np.abs(matrix) <= LARGEST))[0]
+        raise ValueError(
+            f"{name} holds {matrix[row, column]} in row {row}, column {column}; "
+            "values must be finite and at most 1e100 in size."
+        )
+    return matrix
+
+
+def check_layout(name: str, array: Any, dtype: type, *shape: int) -> None:
+    """Refuse an array that compiled code could not update in place."""
+    if not (
+        isinstance(array, np.ndarray)
+        and array.shape == shape
+        and array.dtype == dtype
+        and array.flags.carray
+    ):
+        found = f"{array.dtype} {array.shape}" if isinstance(array, np.ndarray) else type(array)
+        raise ValueError(
+            f"{name} must be a writable, C-ordered {np.dtype(dtype)} array of shape {shape}; "
+            f"got {found}."
+        )
+
+
+def check_memory(n_bytes: float, what: str, remedy: str) -> None:
+    """Refuse, before allocating, what this machine or container cannot hold."""
+    limit = psutil.virtual_memory().total
+    container_limit = Path("/sys/fs/cgroup/memory.max")
+    if container_limit.is_file() and (text := container_limit.read_text().strip()).isdigit():
+        limit = min(limit, int(text))
+    if n_bytes > limit:
+        raise MemoryError(
+            f"{what} needs about {n_bytes / 2**30:,.1f} GiB of memory, and this machine has "
+            f"{limit / 2**30:,.1f} GiB. {remedy}"
+        )

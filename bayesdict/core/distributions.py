@@ -1,0 +1,125 @@
+"""The distributions that conditionals return.
+
+Each holds its parameters, evaluates its log-density, and draws from a NumPy generator.
+draws.pxd makes the same draws in C from the same stream, which is why both backends follow one
+chain.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+from scipy.linalg import solve_triangular
+from scipy.special import betaln, expit, gammaln, log_expit, logit
+
+from bayesdict.core.arrays import Floats
+
+LOG_2PI = math.log(2 * math.pi)
+# A vague Gamma draw is usually below the smallest float, and a precision of 0 is no precision.
+SMALLEST_GAMMA_DRAW = 1e-100
+
+
+def draw_log_gamma(shape: float, rng: Generator) -> float:
+    """The logarithm of a Gamma(shape, 1) draw, finite even where the draw would round to 0."""
+    if shape >= 1:
+        return math.log(rng.standard_gamma(shape))
+    # Gamma(shape) has the law of Gamma(shape + 1) · U^(1/shape), and −ln U is exponential.
+    return math.log(rng.standard_gamma(shape + 1)) - rng.standard_exponential() / shape
+
+
+class Normal(NamedTuple):
+    """Independent normal variables, one for each entry of ``mean``."""
+
+    mean: Any
+    precision: Any
+
+    def logpdf(self, x: Any) -> float:
+        """The log-density, summed over the entries of ``x``."""
+        squared_distance = self.precision * (x - self.mean) ** 2
+        return float(np.sum(np.log(self.precision) - LOG_2PI - squared_distance) / 2)
+
+    def draw(self, rng: Generator) -> Any:
+        """One draw, shaped like ``mean``."""
+        return self.mean + rng.standard_normal(np.shape(self.mean)) / np.sqrt(self.precision)
+
+
+class MultivariateNormal(NamedTuple):
+    """A normal vector with a full precision matrix."""
+
+    mean: Floats
+    precision: Floats
+
+    def logpdf(self, x: Floats) -> float:
+        """The log-density at the vector ``x``."""
+        root = np.linalg.cholesky(self.precision)
+        white = root.T @ (x - self.mean)
+        return float(np.log(root.diagonal()).sum() - (len(white) * LOG_2PI + white @ white) / 2)
+
+    def draw(self, rng: Generator) -> Floats:
+        """One draw."""
+        root = np.linalg.cholesky(self.precision)
+        return self.mean + solve_triangular(root.T, rng.standard_normal(len(self.mean)))
+
+
+class Bernoulli(NamedTuple):
+    """A coin, held as log-odds because likelihood ratios overflow as probabilities."""
+
+    log_odds: Any
+
+    @property
+    def probability(self) -> Any:
+        """The chance of a 1."""
+        return expit(self.log_odds)
+
+    def logpdf(self, z: Any) -> float:
+        """The log-probability, summed over the entries of ``z``."""
+        return float(np.sum(log_expit(np.where(z, self.log_odds, -self.log_odds))))
+
+    def draw(self, rng: Generator) -> Any:
+        """One draw, shaped like ``log_odds``."""
+        return rng.random(np.shape(self.log_odds)) < self.probability
+
+
+class Beta(NamedTuple):
+    """A probability π with density proportional to π^(a−1) (1−π)^(b−1).
+
+    For a small ``a``, π is usually below the smallest float, so samplers work with its logit.
+    """
+
+    a: float
+    b: float
+
+    def logpdf(self, pi: Any) -> float:
+        """The log-density, summed over the entries of ``pi``."""
+        return self.logpdf_at_logit(logit(pi))
+
+    def logpdf_at_logit(self, logit_pi: Any) -> float:
+        """The same log-density of π, for a π given as ln(π / (1 − π))."""
+        kernel = (self.a - 1) * log_expit(logit_pi) + (self.b - 1) * log_expit(-logit_pi)
+        return float(np.sum(kernel - betaln(self.a, self.b)))
+
+    def draw(self, rng: Generator) -> float:
+        """One draw of π."""
+        return float(expit(self.draw_logit(rng)))
+
+    def draw_logit(self, rng: Generator) -> float:
+        """One draw of ln(π / (1 − π)): the odds are a ratio of two Gamma variables."""
+        return draw_log_gamma(self.a, rng) - draw_log_gamma(self.b, rng)
+
+
+class Gamma(NamedTuple):
+    """A positive λ with density proportional to λ^(shape−1) exp(−rate λ)."""
+
+    shape: float
+    rate: float
+
+    def logpdf(self, x: Any) -> float:
+        """The log-density, summed over the entries of ``x``."""
+        constant = self.shape * np.log(self.rate) - gammaln(self.shape)
+        return float(np.sum(constant + (self.shape - 1) * np.log(x) - self.rate * x))
+
+    def draw(self, rng: Generator) -> float:
+        """One draw, raised to 1e-100 if it is smaller."""
+        log_draw = draw_log_gamma(self.shape, rng) - math.log(self.rate)
+        return max(math.exp(log_draw), SMALLEST_GAMMA_DRAW)

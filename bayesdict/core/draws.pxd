@@ -1,0 +1,64 @@
+# The distributions of distributions.py as C structs, with the same draws from the same stream.
+
+from cpython.pycapsule cimport PyCapsule_GetPointer
+from libc.math cimport exp, fmax, log, sqrt
+from numpy.random cimport bitgen_t
+from numpy.random.c_distributions cimport (
+    random_standard_exponential,
+    random_standard_gamma,
+    random_standard_normal,
+)
+
+
+cdef struct NormalLaw:
+    double mean
+    double precision
+
+
+cdef struct BetaLaw:
+    double a
+    double b
+
+
+cdef struct GammaLaw:
+    double shape
+    double rate
+
+
+cdef inline bitgen_t* stream_of(generator) except NULL:
+    """The C side of a NumPy generator, valid while the caller holds the generator."""
+    return <bitgen_t*> PyCapsule_GetPointer(generator.bit_generator.capsule, "BitGenerator")
+
+
+cdef inline double draw_uniform(bitgen_t* rng) noexcept nogil:
+    return rng.next_double(rng.state)
+
+
+cdef inline double draw_normal(NormalLaw law, bitgen_t* rng) noexcept nogil:
+    return law.mean + random_standard_normal(rng) / sqrt(law.precision)
+
+
+cdef inline bint draw_bernoulli(double log_odds, bitgen_t* rng) noexcept nogil:
+    cdef double u = draw_uniform(rng), x = -log_odds
+    # The draw is u (1 + e^x) < 1. As e^x is at least its cubic Taylor polynomial for every x,
+    # most zeros are settled exactly without calling exp.
+    if u * (2 + x * (1 + x * (0.5 + x * (1.0 / 6)))) >= 1:
+        return False
+    return u < 1 / (1 + exp(x))
+
+
+cdef inline double draw_log_gamma(double shape, bitgen_t* rng) noexcept nogil:
+    if shape >= 1:
+        return log(random_standard_gamma(rng, shape))
+    cdef double log_boosted = log(random_standard_gamma(rng, shape + 1))
+    return log_boosted - random_standard_exponential(rng) / shape
+
+
+cdef inline double draw_logit_beta(BetaLaw law, bitgen_t* rng) noexcept nogil:
+    # Two statements, because C leaves the order of two calls in one expression open.
+    cdef double log_numerator = draw_log_gamma(law.a, rng)
+    return log_numerator - draw_log_gamma(law.b, rng)
+
+
+cdef inline double draw_gamma(GammaLaw law, bitgen_t* rng) noexcept nogil:
+    return fmax(exp(draw_log_gamma(law.shape, rng) - log(law.rate)), 1e-100)

@@ -1,0 +1,18 @@
+"""Theorem 1, written densely. Tests hold the conditionals to it; no sampler calls it."""
+
+import numpy as np
+
+from bayesdict.core.arrays import Floats
+from bayesdict.core.distributions import MultivariateNormal
+
+
+def theorem_1(
+    prior: MultivariateNormal, A: Floats, b: Floats, noise_precision: Floats, y: Floats
+) -> MultivariateNormal:
+    """Posterior of x ~ ``prior`` after seeing y ~ N(Ax + b, inverse of ``noise_precision``).
+
+    This is :eq:`theorem-1`.
+    """
+    precision = prior.precision + A.T @ noise_precision @ A
+    pull = A.T @ noise_precision @ (y - b) + prior.precision @ prior.mean
+    return MultivariateNormal(np.linalg.solve(precision, pull).astype(float), precision)

@@ -1,0 +1,145 @@
+"""Running JBDC's sampler: `sample` for people, `JBDCChain` for the estimator."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import fields
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from bayesdict.core.arrays import Floats
+from bayesdict.core.chain import Chain
+from bayesdict.core.checks import check_choice, check_count
+from bayesdict.core.noise import Noise, as_seed
+from bayesdict.core.threads import serial_blas, thread_count
+from bayesdict.jbdc import reference, sweep
+from bayesdict.jbdc.model import SCHEMES, Data, Prior, State, check_n_atoms
+from bayesdict.jbdc.start import (
+    check_state_fits,
+    default_n_atoms,
+    initial_state,
+    reset_inactive_weights,
+    resolve_prior,
+)
+from bayesdict.jbdc.trace import sums_of, traced
+
+SWEEPS = {"cython": sweep.sweep, "reference": reference.sweep}
+# Noise blocks outside the sweep's own three.
+START, INACTIVE_WEIGHTS, FOLDS = range(3, 6)
+
+
+class Draw(NamedTuple):
+    """What prediction needs from one state, without the atoms that no row uses."""
+
+    phi: Floats
+    psi: Floats
+    codes: csr_array  #: z s
+    lambda_y: float
+
+
+def prune(state: State) -> Draw:
+    """Copy out the atoms in use. The chain keeps them all, since K is part of the model."""
+    used = state.z.any(axis=0)
+    entries = np.flatnonzero(state.z)
+    row_ends = np.searchsorted(entries, np.arange(len(state.z) + 1) * state.n_atoms)
+    columns = (np.cumsum(used) - 1)[entries % state.n_atoms]
+    codes = csr_array(
+        (state.s.ravel()[entries], columns.astype(np.int32), row_ends),
+        shape=(len(state.z), np.count_nonzero(used)),
+    )
+    return Draw(state.phi[used], state.psi[used], codes, state.lambda_y)
+
+
+def start_state(
+    data: Data, n_atoms: int, prior: Prior, scheme: str, noise: Noise, atoms: Floats | None = None
+) -> State:
+    """Sweep 0 of the chain that ``noise`` names."""
+    with serial_blas():
+        state = initial_state(data, n_atoms, prior, noise.stream(START), atoms)
+    reset_inactive_weights(state, data.labels, scheme, noise.stream(INACTIVE_WEIGHTS))
+    return state
+
+
+class JBDCChain(Chain[Draw]):
+    """A state with its data, prior, trace and kept draws."""
+
+    def __init__(
+        self, state: State, data: Data, prior: Prior, scheme: str, noise: Noise, n_draws: int
+    ) -> None:
+        super().__init__(noise, n_draws)
+        self.state, self.data, self.prior, self.scheme = state, data, prior, scheme
+        self.backend = "cython"
+        self._record(traced(state, data, prior, sums_of(state, data)))
+
+    def switch_to(self, scheme: str, backend: str) -> None:
+        """Go on with this scheme and backend. The posterior is the same for all."""
+        if scheme != self.scheme:
+            rng = self.noise.stream(INACTIVE_WEIGHTS)
+            reset_inactive_weights(self.state, self.data.labels, scheme, rng)
+        self.scheme, self.backend = scheme, backend
+
+    def _sweep(self, noise: Noise, n_threads: int) -> dict[str, Any]:
+        run = SWEEPS[self.backend]
+        sums = run(self.state, self.data, self.prior, noise, self.scheme, n_threads)
+        return traced(self.state, self.data, self.prior, sums)
+
+    def _draw(self) -> Draw:
+        return prune(self.state)
+
+
+def sample(
+    Y: Any,
+    labels: Any,
+    n_atoms: int | None = None,
+    prior: Prior | Mapping[str, float] | None = None,
+    n_sweeps: int = 100,
+    scheme: str = "printed",
+    backend: str = "cython",
+    seed: Any = None,
+    *,
+    start: State | None = None,
+    n_threads: int | None = None,
+) -> Iterator[State]:
+    """Run the Gibbs sampler of :eq:`jbdc-scan`, and yield a copy of the state after each sweep.
+
+    ``Y`` is used as it is, with no scaling, and ``labels`` are numbered in sorted order. The chain
+    begins at a copy of ``start`` if that is given, with its inactive weights drawn afresh. The
+    other arguments are those of :class:`~bayesdict.JBDCClassifier`, whose default prior suits rows
+    of about unit length.
+    """
+    check_choice("scheme", scheme, SCHEMES)
+    check_choice("backend", backend, SWEEPS)
+    check_count("n_sweeps", n_sweeps, 0)
+    data, noise, n_threads = Data(Y, labels), Noise(as_seed(seed, "seed")), thread_count(n_threads)
+    prior = resolve_prior(prior, data)
+    if start is None:
+        n_atoms = check_n_atoms(default_n_atoms(len(data.Y)) if n_atoms is None else n_atoms)
+        check_state_fits(data, n_atoms, n_chains=2)
+        state = start_state(data, n_atoms, prior, scheme, noise)
+    else:
+        state = _checked_copy(start, data, n_atoms)
+        reset_inactive_weights(state, data.labels, scheme, noise.stream(INACTIVE_WEIGHTS))
+
+    # An inner generator, so that bad arguments raise at the call and not at the first draw.
+    def states() -> Iterator[State]:
+        for number in range(1, n_sweeps + 1):
+            SWEEPS[backend](state, data, prior, noise._replace(sweep=number), scheme, n_threads)
+            yield state.copy()
+
+    return states()
+
+
+def _checked_copy(start: State, data: Data, n_atoms: int | None) -> State:
+    if not isinstance(start, State):
+        raise ValueError(f"start must be a State; got {type(start).__name__}.")
+    if n_atoms not in (None, start.n_atoms):
+        raise ValueError(f"n_atoms is {n_atoms}, but start has {start.n_atoms} atoms.")
+    state = start.copy()
+    state.check(data)
+    for field in fields(state):
+        value = getattr(state, field.name)
+        if not np.isfinite(value).all():
+            raise ValueError(f"start.{field.name} must be finite.")
+        if field.name.startswith("lambda") and np.min(value) <= 0:
+            raise ValueError(f"start.{field.name} is a precision, and must be positive.")
+    return state

@@ -1,0 +1,70 @@
+# The one compiled home of each formula, from sufficient statistics to a distribution's
+# parameters. conditionals.pyx wraps these for Python, and the sweep inlines the same bodies.
+#
+# For an atom φ and a residual r that leaves it out, `energy` is φ·φ and `projection` is φ·r.
+# Each formula serves (ψ, q, t, λ_t, λ_h) as it serves (φ, r, s, λ_s, λ_y).
+
+from libc.math cimport log
+
+from bayesdict.core.draws cimport BetaLaw, GammaLaw, NormalLaw
+
+
+cdef inline NormalLaw atom_law(
+    double weight_squares, double weighted_residual, double lambda_atom, double lambda_noise
+) noexcept nogil:
+    """One feature of φ_k or ψ_k, from Σ (z s)² and Σ z s r: jbdc-phi, jbdc-psi."""
+    cdef double precision = lambda_atom + lambda_noise * weight_squares
+    return NormalLaw(lambda_noise * weighted_residual / precision, precision)
+
+
+cdef inline double evidence(
+    double weight, double energy, double projection, double lambda_noise
+) noexcept nogil:
+    """What y or h adds to the log-odds of z_ik: jbdc-z."""
+    return -lambda_noise / 2 * (weight * weight * energy - 2 * weight * projection)
+
+
+cdef inline NormalLaw weight_law(
+    bint z, double energy, double projection, double lambda_weight, double lambda_noise
+) noexcept nogil:
+    """s_ik or t_ik: jbdc-s, jbdc-t."""
+    if not z:
+        return NormalLaw(0, lambda_weight)
+    cdef double precision = lambda_weight + lambda_noise * energy
+    return NormalLaw(lambda_noise * projection / precision, precision)
+
+
+cdef inline BetaLaw usage_law(
+    double count, double class_size, double n_atoms, double a, double b
+) noexcept nogil:
+    """π_ck: jbdc-pi."""
+    return BetaLaw(a / n_atoms + count, b * (n_atoms - 1) / n_atoms + (class_size - count))
+
+
+cdef inline GammaLaw precision_law(
+    double count, double squares, double shape, double rate
+) noexcept nogil:
+    """Any λ, from its `count` zero-mean normal variables: jbdc-lambda-s and its kin."""
+    return GammaLaw(shape + count / 2, rate + squares / 2)
+
+
+cdef struct Parabola:
+    double offset
+    double curvature
+
+
+cdef inline Parabola collapsed_evidence(
+    double energy, double lambda_weight, double lambda_noise
+) noexcept nogil:
+    """What y or h adds to the collapsed log-odds, as a parabola in φ·r: jbdc-collapsed-z.
+
+    The parabola is the same for every row of a class, so the sweep computes it once.
+    """
+    cdef double precision = lambda_weight + lambda_noise * energy
+    return Parabola(
+        log(lambda_weight / precision) / 2, lambda_noise * lambda_noise / (2 * precision)
+    )
+
+
+cdef inline double value_at(Parabola parabola, double projection) noexcept nogil:
+    return parabola.offset + parabola.curvature * projection * projection

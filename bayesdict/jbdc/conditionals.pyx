@@ -1,0 +1,185 @@
+"""JBDC's conditionals, compiled.
+
+Each function checks its arguments, reduces them to sufficient statistics, and calls the formula in
+conditionals.pxd that the sweep also calls. :mod:`bayesdict.jbdc.reference` has the plain twins.
+"""
+
+import numpy as np
+
+from bayesdict.core.checks import as_floats, check_count, check_positive
+from bayesdict.core.distributions import Bernoulli, Beta, Gamma, Normal
+from bayesdict.jbdc.model import Prior, check_n_atoms
+
+from bayesdict.core.draws cimport BetaLaw, GammaLaw, NormalLaw
+from bayesdict.core.linalg cimport add_scaled
+
+
+def residual_without(k: int, rows: np.ndarray, codes: np.ndarray, atoms: np.ndarray) -> np.ndarray:
+    """What is left of each row when every atom but k has had its say: :eq:`jbdc-residual`.
+
+    With ``Y``, ``z * s`` and ``phi`` this is r; with ``H``, ``z * t`` and ``psi`` it is q.
+    ``rows`` and ``codes`` are both matrices, or both vectors for a single row.
+    """
+    if np.ndim(rows) == 1:
+        return residual_without(k, [rows], [codes], atoms)[0]
+    result = as_floats("rows", rows, None, None).copy()
+    cdef double[:, ::1] left = result
+    cdef const double[:, ::1] phi = as_floats("atoms", atoms, None, left.shape[1])
+    cdef const double[:, ::1] weights = as_floats("codes", codes, left.shape[0], phi.shape[0])
+    if check_count("k", k, 0) >= phi.shape[0]:
+        raise ValueError(f"k must be below the number of atoms, {phi.shape[0]}; got {k}.")
+    cdef Py_ssize_t i, j, left_out = k
+    for i in range(left.shape[0]):
+        for j in range(phi.shape[0]):
+            if j != left_out:
+                add_scaled(&left[i, 0], left.shape[1], &phi[j, 0], -weights[i, j])
+    return result
+
+
+def dictionary_atom(
+    z: np.ndarray, s: np.ndarray, r: np.ndarray, lambda_y: float, prior: Prior
+) -> Normal:
+    """Conditional of φ_k: :eq:`jbdc-phi`.
+
+    ``z`` and ``s`` are column k of the codes (N), and ``r`` holds r_ik for every row (N × L).
+    """
+    weights = _active(z, as_floats("s", s, None))
+    r = as_floats("r", r, len(weights), None)
+    return _atom(weights, r, prior.lambda_phi, check_positive("lambda_y", lambda_y))
+
+
+def classifier_atom(
+    z: np.ndarray, t: np.ndarray, q: np.ndarray, lambda_h: float, prior: Prior
+) -> Normal:
+    """Conditional of ψ_k: :eq:`jbdc-psi`.
+
+    ``z`` and ``t`` are column k of the codes (N), and ``q`` holds q_ik for every row (N × C).
+    """
+    weights = _active(z, as_floats("t", t, None))
+    q = as_floats("q", q, len(weights), None)
+    return _atom(weights, q, prior.lambda_psi, check_positive("lambda_h", lambda_h))
+
+
+def inclusion(
+    logit_pi: float, s: float, t: float, phi: np.ndarray, psi: np.ndarray, r: np.ndarray,
+    q: np.ndarray, lambda_y: float, lambda_h: float,
+) -> Bernoulli:
+    """Conditional of z_ik, whether row i uses atom k: :eq:`jbdc-z`.
+
+    ``phi`` and ``r`` are φ_k and r_ik (L); ``psi`` and ``q`` are ψ_k and q_ik (C).
+    """
+    phi_phi, phi_r = _products("phi", phi, "r", r)
+    psi_psi, psi_q = _products("psi", psi, "q", q)
+    return Bernoulli(
+        float(logit_pi)
+        + evidence(s, phi_phi, phi_r, check_positive("lambda_y", lambda_y))
+        + evidence(t, psi_psi, psi_q, check_positive("lambda_h", lambda_h))
+    )
+
+
+def dictionary_weight(
+    z: bool, phi: np.ndarray, r: np.ndarray, lambda_s: float, lambda_y: float
+) -> Normal:
+    """Conditional of s_ik, which is its prior when z_ik = 0: :eq:`jbdc-s`."""
+    phi_phi, phi_r = _products("phi", phi, "r", r)
+    lambda_s, lambda_y = check_positive("lambda_s", lambda_s), check_positive("lambda_y", lambda_y)
+    return _normal(weight_law(_bits(z, ()), phi_phi, phi_r, lambda_s, lambda_y))
+
+
+def classifier_weight(
+    z: bool, psi: np.ndarray, q: np.ndarray, lambda_t: float, lambda_h: float
+) -> Normal:
+    """Conditional of t_ik, which is its prior when z_ik = 0: :eq:`jbdc-t`."""
+    psi_psi, psi_q = _products("psi", psi, "q", q)
+    lambda_t, lambda_h = check_positive("lambda_t", lambda_t), check_positive("lambda_h", lambda_h)
+    return _normal(weight_law(_bits(z, ()), psi_psi, psi_q, lambda_t, lambda_h))
+
+
+def inclusion_probability(count: int, class_size: int, n_atoms: int, prior: Prior) -> Beta:
+    """Conditional of π_ck, when ``count`` rows of class c use atom k: :eq:`jbdc-pi`."""
+    check_count("class_size", class_size, check_count("count", count, 0))
+    cdef BetaLaw law = usage_law(count, class_size, check_n_atoms(n_atoms), prior.a, prior.b)
+    return Beta(law.a, law.b)
+
+
+def dictionary_weight_precision(s: np.ndarray, prior: Prior) -> Gamma:
+    """Conditional of λ_s,c, given the class's rows of s (n_c × K): :eq:`jbdc-lambda-s`."""
+    s = as_floats("s", s, None, None)
+    return _gamma(precision_law(s.size, np.vdot(s, s), prior.c, prior.d))
+
+
+def classifier_weight_precision(t: np.ndarray, prior: Prior) -> Gamma:
+    """Conditional of λ_t,c, given the class's rows of t (n_c × K): :eq:`jbdc-lambda-t`."""
+    t = as_floats("t", t, None, None)
+    return _gamma(precision_law(t.size, np.vdot(t, t), prior.c, prior.d))
+
+
+def data_precision(residuals: np.ndarray, prior: Prior) -> Gamma:
+    """Conditional of λ_y, given the N × L residuals of Y: :eq:`jbdc-lambda-y`."""
+    return _noise_precision(residuals, prior)
+
+
+def label_precision(residuals: np.ndarray, prior: Prior) -> Gamma:
+    """Conditional of λ_h, given the N × C residuals of H: :eq:`jbdc-lambda-h`."""
+    return _noise_precision(residuals, prior)
+
+
+def collapsed_inclusion(
+    logit_pi: float, lambda_s: float, lambda_t: float, phi: np.ndarray, psi: np.ndarray,
+    r: np.ndarray, q: np.ndarray, lambda_y: float, lambda_h: float,
+) -> Bernoulli:
+    """Conditional of z_ik with s_ik and t_ik integrated out: :eq:`jbdc-collapsed-z`."""
+    phi_phi, phi_r = _products("phi", phi, "r", r)
+    psi_psi, psi_q = _products("psi", psi, "q", q)
+    lambda_s, lambda_y = check_positive("lambda_s", lambda_s), check_positive("lambda_y", lambda_y)
+    lambda_t, lambda_h = check_positive("lambda_t", lambda_t), check_positive("lambda_h", lambda_h)
+    return Bernoulli(
+        float(logit_pi)
+        + value_at(collapsed_evidence(phi_phi, lambda_s, lambda_y), phi_r)
+        + value_at(collapsed_evidence(psi_psi, lambda_t, lambda_h), psi_q)
+    )
+
+
+def collapsed_weight_precision(z: np.ndarray, weights: np.ndarray, prior: Prior) -> Gamma:
+    """Conditional of λ_s,c or λ_t,c from the active weights alone: :eq:`jbdc-collapsed-lambda`.
+
+    ``z`` and ``weights`` are the class's rows of z and of s or t (n_c × K).
+    """
+    active = _active(z, as_floats("weights", weights, None, None))
+    return _gamma(precision_law(np.count_nonzero(z), np.vdot(active, active), prior.c, prior.d))
+
+
+cdef _bits(z, shape):
+    bits = as_floats("z", z, *shape)
+    if not ((bits == 0) | (bits == 1)).all():
+        raise ValueError("z must hold only 0 and 1.")
+    return bits
+
+
+cdef _active(z, weights):
+    return _bits(z, weights.shape) * weights
+
+
+cdef _products(atom_name, atom, residual_name, residual):
+    atom = as_floats(atom_name, atom, None)
+    return atom @ atom, atom @ as_floats(residual_name, residual, len(atom))
+
+
+cdef _atom(weights, residuals, double lambda_atom, double lambda_noise):
+    cdef double squares = weights @ weights
+    laws = [atom_law(squares, total, lambda_atom, lambda_noise) for total in weights @ residuals]
+    precision = atom_law(squares, 0, lambda_atom, lambda_noise).precision
+    return Normal(np.array([law["mean"] for law in laws]), precision)
+
+
+cdef _noise_precision(residuals, prior):
+    residuals = as_floats("residuals", residuals, None, None)
+    return _gamma(precision_law(residuals.size, np.vdot(residuals, residuals), prior.e, prior.f))
+
+
+cdef _normal(NormalLaw law):
+    return Normal(law.mean, law.precision)
+
+
+cdef _gamma(GammaLaw law):
+    return Gamma(law.shape, law.rate)

@@ -1,0 +1,197 @@
+"""The definition of JBDC: its prior, data, state, joint density and forward simulation.
+
+Tests use this file as their oracle, so it imports neither set of conditionals.
+"""
+
+from copy import deepcopy
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from scipy.special import expit
+
+from bayesdict.core.arrays import Flags, Floats, Integers
+from bayesdict.core.checks import (
+    as_finite_matrix,
+    check_count,
+    check_layout,
+    check_positive,
+)
+from bayesdict.core.distributions import Bernoulli, Beta, Gamma, Normal
+
+SCHEMES = ("printed", "collapsed")
+# The blocks of a sweep, each with its own noise stream.
+ATOMS, CODES, HYPERPARAMETERS = range(3)
+
+
+@dataclass(frozen=True)
+class Prior:
+    """The fixed numbers of :eq:`jbdc-model`. Each Gamma has a shape and a rate.
+
+    π is Beta(``a``/K, ``b`` (K − 1)/K). λ_s and λ_t are Gamma(``c``, ``d``). λ_y and λ_h are
+    Gamma(``e``, ``f``). ``lambda_phi`` and ``lambda_psi`` are the precisions of the atoms.
+    """
+
+    a: float = 1.0
+    b: float = 1.0
+    c: float = 1.0
+    d: float = 1.0
+    e: float = 1.0
+    f: float = 1.0
+    lambda_phi: float = 1.0
+    lambda_psi: float = 1.0
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            value = check_positive(f"The prior's {field.name}", getattr(self, field.name))
+            object.__setattr__(self, field.name, value)
+
+
+class Data:
+    """The rows ``Y`` (N × L), their ``labels``, and the label vectors ``H`` (N × C).
+
+    Without ``H``, labels may be of any sortable type: they are renumbered from 0 in sorted order
+    and ``H`` is their one-hot code. With ``H``, they must already be numbers of its columns.
+    """
+
+    def __init__(self, Y: Any, labels: Any, H: Any = None) -> None:
+        self.Y: Floats = as_finite_matrix("Y", Y)
+        if self.Y.size == 0:
+            raise ValueError(f"Y needs at least one row and one column; got {self.Y.shape}.")
+        labels = np.asarray(labels)
+        if labels.shape != (len(self.Y),):
+            raise ValueError(f"Y has {len(self.Y)} rows, but labels has shape {labels.shape}.")
+        if H is None:
+            classes, labels = np.unique(labels, return_inverse=True)
+            H = labels[:, None] == np.arange(len(classes))
+        self.H: Floats = as_finite_matrix("H", H)
+        if len(self.H) != len(self.Y):
+            raise ValueError(f"Y has {len(self.Y)} rows, but H has {len(self.H)}.")
+        if not np.isin(labels, np.arange(self.n_classes)).all():
+            raise ValueError(f"labels must be integers from 0 to {self.n_classes - 1}.")
+        self.labels: Integers = labels.astype(np.intp)
+
+    @property
+    def n_classes(self) -> int:
+        """C."""
+        return self.H.shape[1]
+
+    @property
+    def class_sizes(self) -> Integers:
+        """The rows in each class, n_c."""
+        return np.bincount(self.labels, minlength=self.n_classes)
+
+
+@dataclass(eq=False)
+class State:
+    """Every unknown of :eq:`jbdc-model`. Atoms are rows, like samples."""
+
+    phi: Floats  #: The dictionary, K × L.
+    psi: Floats  #: The classifier, K × C.
+    z: Flags  #: Whether row i uses atom k, N × K.
+    s: Floats  #: The dictionary weights, N × K.
+    t: Floats  #: The classifier weights, N × K.
+    logit_pi: Floats  #: ln(π / (1 − π)), C × K. π itself is often below the smallest float.
+    lambda_s: Floats  #: The precision of s in each class.
+    lambda_t: Floats  #: The precision of t in each class.
+    lambda_y: float  #: The precision of the noise in Y.
+    lambda_h: float  #: The precision of the noise in H.
+
+    @property
+    def pi(self) -> Floats:
+        """The chance that class c uses atom k, C × K."""
+        return expit(self.logit_pi)
+
+    @property
+    def n_atoms(self) -> int:
+        """K."""
+        return len(self.phi)
+
+    def copy(self) -> "State":
+        """A copy that shares no array with this state."""
+        return deepcopy(self)
+
+    def check(self, data: Data) -> None:
+        """Raise ValueError unless the shapes and types fit ``data``."""
+        (N, L), C, K = data.Y.shape, data.n_classes, check_n_atoms(self.n_atoms)
+        check_layout("state.z", self.z, np.bool_, N, K)
+        shapes = {"phi": (K, L), "psi": (K, C), "s": (N, K), "t": (N, K), "logit_pi": (C, K)}
+        for name, shape in (shapes | {"lambda_s": (C,), "lambda_t": (C,)}).items():
+            check_layout(f"state.{name}", getattr(self, name), np.float64, *shape)
+
+
+def check_n_atoms(n_atoms: Any) -> int:
+    """Return K as an int, if the model is defined for it."""
+    if check_count("n_atoms", n_atoms, 1) == 1:
+        raise ValueError("n_atoms must be at least 2: with K = 1 the Beta prior on π is improper.")
+    return int(n_atoms)
+
+
+def log_joint(state: State, data: Data, prior: Prior) -> float:
+    """ln p(data, state), with every constant: :eq:`jbdc-joint`."""
+    K, c = state.n_atoms, data.labels
+    return (
+        Normal(0, prior.lambda_phi).logpdf(state.phi)
+        + Normal(0, prior.lambda_psi).logpdf(state.psi)
+        + Beta(prior.a / K, prior.b * (K - 1) / K).logpdf_at_logit(state.logit_pi)
+        + Gamma(prior.c, prior.d).logpdf(state.lambda_s)
+        + Gamma(prior.c, prior.d).logpdf(state.lambda_t)
+        + Gamma(prior.e, prior.f).logpdf(state.lambda_y)
+        + Gamma(prior.e, prior.f).logpdf(state.lambda_h)
+        + Bernoulli(state.logit_pi[c]).logpdf(state.z)
+        + Normal(0, state.lambda_s[c, None]).logpdf(state.s)
+        + Normal(0, state.lambda_t[c, None]).logpdf(state.t)
+        + Normal((state.z * state.s) @ state.phi, state.lambda_y).logpdf(data.Y)
+        + Normal((state.z * state.t) @ state.psi, state.lambda_h).logpdf(data.H)
+    )
+
+
+def collapsed_log_joint(state: State, data: Data, prior: Prior) -> float:
+    """The joint with the inactive weights integrated out: :eq:`jbdc-collapsed-joint`.
+
+    An inactive weight appears in its own prior alone, so integrating it out drops that factor.
+    """
+    inactive = ~state.z
+    c = data.labels[inactive.nonzero()[0]]
+    return (
+        log_joint(state, data, prior)
+        - Normal(0, state.lambda_s[c]).logpdf(state.s[inactive])
+        - Normal(0, state.lambda_t[c]).logpdf(state.t[inactive])
+    )
+
+
+def simulate(
+    labels: Any, n_features: int, n_atoms: int, prior: Prior, rng: Generator
+) -> tuple[State, Data]:
+    """Draw a state from the prior and data from the state: :eq:`jbdc-model`, top to bottom.
+
+    The model makes ``H`` Gaussian, so here it is not one-hot.
+    """
+    classes, c = np.unique(labels, return_inverse=True)
+    N, L, C = len(c), check_count("n_features", n_features, 1), len(classes)
+    K = check_n_atoms(n_atoms)
+    usage = Beta(prior.a / K, prior.b * (K - 1) / K)
+    logit_pi = np.array([[usage.draw_logit(rng) for _ in range(K)] for _ in range(C)])
+    lambda_s = np.array([Gamma(prior.c, prior.d).draw(rng) for _ in range(C)])
+    lambda_t = np.array([Gamma(prior.c, prior.d).draw(rng) for _ in range(C)])
+    state = State(
+        phi=Normal(np.zeros((K, L)), prior.lambda_phi).draw(rng),
+        psi=Normal(np.zeros((K, C)), prior.lambda_psi).draw(rng),
+        z=Bernoulli(logit_pi[c]).draw(rng),
+        s=Normal(np.zeros((N, K)), lambda_s[c, None]).draw(rng),
+        t=Normal(np.zeros((N, K)), lambda_t[c, None]).draw(rng),
+        logit_pi=logit_pi,
+        lambda_s=lambda_s,
+        lambda_t=lambda_t,
+        lambda_y=Gamma(prior.e, prior.f).draw(rng),
+        lambda_h=Gamma(prior.e, prior.f).draw(rng),
+    )
+    return state, simulate_data(state, c, rng)
+
+
+def simulate_data(state: State, labels: Integers, rng: Generator) -> Data:
+    """Draw ``Y`` and ``H`` given the state: the last line of :eq:`jbdc-model`."""
+    Y = Normal((state.z * state.s) @ state.phi, state.lambda_y).draw(rng)
+    H = Normal((state.z * state.t) @ state.psi, state.lambda_h).draw(rng)
+    return Data(Y, labels, H)

@@ -1,0 +1,196 @@
+"""JBDC's conditionals and Gibbs sweep in plain NumPy: the version to read.
+
+Nothing is cached, and each line is a line of the derivation. :mod:`bayesdict.jbdc.conditionals`
+has the same functions, compiled.
+"""
+
+import numpy as np
+from numpy.random import Generator
+
+from bayesdict.core.arrays import Flags, Floats
+from bayesdict.core.checks import check_choice
+from bayesdict.core.distributions import Bernoulli, Beta, Gamma, Normal
+from bayesdict.core.noise import Noise, row_chunks
+from bayesdict.jbdc.model import ATOMS, CODES, HYPERPARAMETERS, SCHEMES, Data, Prior, State
+from bayesdict.jbdc.trace import Sums, sums_of
+
+
+def residual_without(k: int, rows: Floats, codes: Floats, atoms: Floats) -> Floats:
+    """What is left of each row when every atom but k has had its say: :eq:`jbdc-residual`."""
+    others = np.arange(len(atoms)) != k
+    return rows - codes[..., others] @ atoms[others]
+
+
+def dictionary_atom(z: Flags, s: Floats, r: Floats, lambda_y: float, prior: Prior) -> Normal:
+    """Conditional of φ_k, given column k of z and s, and r_ik for every row: :eq:`jbdc-phi`."""
+    precision = prior.lambda_phi + lambda_y * np.sum((z * s) ** 2)
+    return Normal(lambda_y * (z * s) @ r / precision, precision)
+
+
+def classifier_atom(z: Flags, t: Floats, q: Floats, lambda_h: float, prior: Prior) -> Normal:
+    """Conditional of ψ_k, given column k of z and t, and q_ik for every row: :eq:`jbdc-psi`."""
+    precision = prior.lambda_psi + lambda_h * np.sum((z * t) ** 2)
+    return Normal(lambda_h * (z * t) @ q / precision, precision)
+
+
+def inclusion(
+    logit_pi: float,
+    s: float,
+    t: float,
+    phi: Floats,
+    psi: Floats,
+    r: Floats,
+    q: Floats,
+    lambda_y: float,
+    lambda_h: float,
+) -> Bernoulli:
+    """Conditional of z_ik, whether row i uses atom k: :eq:`jbdc-z`."""
+    return Bernoulli(
+        logit_pi
+        - lambda_y / 2 * (s**2 * (phi @ phi) - 2 * s * (phi @ r))
+        - lambda_h / 2 * (t**2 * (psi @ psi) - 2 * t * (psi @ q))
+    )
+
+
+def dictionary_weight(z: bool, phi: Floats, r: Floats, lambda_s: float, lambda_y: float) -> Normal:
+    """Conditional of s_ik, which is its prior when z_ik = 0: :eq:`jbdc-s`."""
+    precision = lambda_s + lambda_y * z * (phi @ phi)
+    return Normal(lambda_y * z * (phi @ r) / precision, precision)
+
+
+def classifier_weight(z: bool, psi: Floats, q: Floats, lambda_t: float, lambda_h: float) -> Normal:
+    """Conditional of t_ik, which is its prior when z_ik = 0: :eq:`jbdc-t`."""
+    precision = lambda_t + lambda_h * z * (psi @ psi)
+    return Normal(lambda_h * z * (psi @ q) / precision, precision)
+
+
+def inclusion_probability(count: int, class_size: int, n_atoms: int, prior: Prior) -> Beta:
+    """Conditional of π_ck, when ``count`` rows of class c use atom k: :eq:`jbdc-pi`."""
+    return Beta(prior.a / n_atoms + count, prior.b * (n_atoms - 1) / n_atoms + (class_size - count))
+
+
+def dictionary_weight_precision(s: Floats, prior: Prior) -> Gamma:
+    """Conditional of λ_s,c, given all the weights of the class's rows: :eq:`jbdc-lambda-s`."""
+    return Gamma(prior.c + s.size / 2, prior.d + np.sum(s**2) / 2)
+
+
+def classifier_weight_precision(t: Floats, prior: Prior) -> Gamma:
+    """Conditional of λ_t,c, given all the weights of the class's rows: :eq:`jbdc-lambda-t`."""
+    return Gamma(prior.c + t.size / 2, prior.d + np.sum(t**2) / 2)
+
+
+def data_precision(residuals: Floats, prior: Prior) -> Gamma:
+    """Conditional of λ_y, given the N × L residuals of Y: :eq:`jbdc-lambda-y`."""
+    return Gamma(prior.e + residuals.size / 2, prior.f + np.sum(residuals**2) / 2)
+
+
+def label_precision(residuals: Floats, prior: Prior) -> Gamma:
+    """Conditional of λ_h, given the N × C residuals of H: :eq:`jbdc-lambda-h`."""
+    return Gamma(prior.e + residuals.size / 2, prior.f + np.sum(residuals**2) / 2)
+
+
+def collapsed_inclusion(
+    logit_pi: float,
+    lambda_s: float,
+    lambda_t: float,
+    phi: Floats,
+    psi: Floats,
+    r: Floats,
+    q: Floats,
+    lambda_y: float,
+    lambda_h: float,
+) -> Bernoulli:
+    """Conditional of z_ik with s_ik and t_ik integrated out: :eq:`jbdc-collapsed-z`."""
+    p_s = lambda_s + lambda_y * (phi @ phi)
+    p_t = lambda_t + lambda_h * (psi @ psi)
+    return Bernoulli(
+        logit_pi
+        + np.log(lambda_s / p_s) / 2
+        + np.log(lambda_t / p_t) / 2
+        + (lambda_y * (phi @ r)) ** 2 / (2 * p_s)
+        + (lambda_h * (psi @ q)) ** 2 / (2 * p_t)
+    )
+
+
+def collapsed_weight_precision(z: Flags, weights: Floats, prior: Prior) -> Gamma:
+    """Conditional of λ_s,c or λ_t,c from the active weights alone: :eq:`jbdc-collapsed-lambda`."""
+    return Gamma(prior.c + np.sum(z) / 2, prior.d + np.sum((z * weights) ** 2) / 2)
+
+
+def sweep(
+    state: State,
+    data: Data,
+    prior: Prior,
+    noise: Noise,
+    scheme: str = "printed",
+    n_threads: int = 1,
+) -> Sums:
+    """Draw every unknown once, in place, in the order of :eq:`jbdc-scan`.
+
+    ``n_threads`` is ignored; it gives this function the compiled sweep's signature.
+    """
+    check_choice("scheme", scheme, SCHEMES)
+    _draw_atoms(state, data, prior, noise.stream(ATOMS))
+    draw_code = _draw_collapsed_code if scheme == "collapsed" else _draw_printed_code
+    for chunk, rows in enumerate(row_chunks(len(data.Y))):
+        rng = noise.stream(CODES, chunk)
+        for i in rows:
+            for k in range(state.n_atoms):
+                r = residual_without(k, data.Y[i], state.z[i] * state.s[i], state.phi)
+                q = residual_without(k, data.H[i], state.z[i] * state.t[i], state.psi)
+                draw_code(state, i, k, data.labels[i], r, q, rng)
+    _draw_hyperparameters(state, data, prior, scheme, noise.stream(HYPERPARAMETERS))
+    return sums_of(state, data)
+
+
+def _draw_atoms(state: State, data: Data, prior: Prior, rng: Generator) -> None:
+    z, s, t = state.z, state.s, state.t
+    for k in range(state.n_atoms):
+        r = residual_without(k, data.Y, z * s, state.phi)
+        state.phi[k] = dictionary_atom(z[:, k], s[:, k], r, state.lambda_y, prior).draw(rng)
+    for k in range(state.n_atoms):
+        q = residual_without(k, data.H, z * t, state.psi)
+        state.psi[k] = classifier_atom(z[:, k], t[:, k], q, state.lambda_h, prior).draw(rng)
+
+
+def _draw_printed_code(
+    state: State, i: int, k: int, c: int, r: Floats, q: Floats, rng: Generator
+) -> None:
+    phi, psi, lambda_y, lambda_h = state.phi[k], state.psi[k], state.lambda_y, state.lambda_h
+    s, t = state.s[i, k], state.t[i, k]
+    z = inclusion(state.logit_pi[c, k], s, t, phi, psi, r, q, lambda_y, lambda_h).draw(rng)
+    state.z[i, k] = z
+    state.s[i, k] = dictionary_weight(z, phi, r, state.lambda_s[c], lambda_y).draw(rng)
+    state.t[i, k] = classifier_weight(z, psi, q, state.lambda_t[c], lambda_h).draw(rng)
+
+
+def _draw_collapsed_code(
+    state: State, i: int, k: int, c: int, r: Floats, q: Floats, rng: Generator
+) -> None:
+    phi, psi, lambda_y, lambda_h = state.phi[k], state.psi[k], state.lambda_y, state.lambda_h
+    logit_pi, lambda_s, lambda_t = state.logit_pi[c, k], state.lambda_s[c], state.lambda_t[c]
+    coin = collapsed_inclusion(logit_pi, lambda_s, lambda_t, phi, psi, r, q, lambda_y, lambda_h)
+    z = state.z[i, k] = coin.draw(rng)
+    state.s[i, k] = dictionary_weight(z, phi, r, lambda_s, lambda_y).draw(rng) if z else 0
+    state.t[i, k] = classifier_weight(z, psi, q, lambda_t, lambda_h).draw(rng) if z else 0
+
+
+def _draw_hyperparameters(
+    state: State, data: Data, prior: Prior, scheme: str, rng: Generator
+) -> None:
+    z, s, t, K = state.z, state.s, state.t, state.n_atoms
+    classes = [data.labels == c for c in range(data.n_classes)]
+    for c, rows in enumerate(classes):
+        for k in range(K):
+            usage = inclusion_probability(z[rows, k].sum(), rows.sum(), K, prior)
+            state.logit_pi[c, k] = usage.draw_logit(rng)
+    if scheme == "collapsed":
+        laws_s = [collapsed_weight_precision(z[rows], s[rows], prior) for rows in classes]
+        laws_t = [collapsed_weight_precision(z[rows], t[rows], prior) for rows in classes]
+    else:
+        laws_s = [dictionary_weight_precision(s[rows], prior) for rows in classes]
+        laws_t = [classifier_weight_precision(t[rows], prior) for rows in classes]
+    state.lambda_s[:] = [law.draw(rng) for law in laws_s]
+    state.lambda_t[:] = [law.draw(rng) for law in laws_t]
+    state.lambda_y = data_precision(data.Y - (z * s) @ state.phi, prior).draw(rng)
+    state.lambda_h = label_precision(data.H - (z * t) @ state.psi, prior).draw(rng)

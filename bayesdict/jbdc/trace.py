@@ -1,0 +1,79 @@
+"""What a chain records after each sweep, computed from sums that the sweep already has."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import betaln
+
+from bayesdict.core.arrays import Floats, Integers
+from bayesdict.core.distributions import LOG_2PI, Gamma
+from bayesdict.core.noise import row_chunks
+from bayesdict.jbdc.model import Data, Prior, State
+
+
+class Sums(NamedTuple):
+    """The sums over rows that the traced log joint needs."""
+
+    counts: Integers  #: The rows of class c that use atom k.
+    s_squares: Floats  #: Σ (z s)² in each class.
+    t_squares: Floats  #: Σ (z t)² in each class.
+    y_squares: float  #: The squared residuals of Y.
+    h_squares: float  #: The squared residuals of H.
+
+
+def sums_of(state: State, data: Data) -> Sums:
+    """The sums, straight from a state, a chunk of rows at a time to bound the memory."""
+    counts = np.zeros(state.logit_pi.shape, dtype=np.intp)
+    s_squares, t_squares = np.zeros((2, data.n_classes))
+    y_squares = h_squares = 0.0
+    for chunk in row_chunks(len(data.Y)):
+        rows = slice(chunk.start, chunk.stop)
+        c, z = data.labels[rows], state.z[rows]
+        zs, zt = z * state.s[rows], z * state.t[rows]
+        np.add.at(counts, c, z.astype(np.intp))
+        np.add.at(s_squares, c, np.sum(zs**2, axis=1))
+        np.add.at(t_squares, c, np.sum(zt**2, axis=1))
+        y_squares += np.sum((data.Y[rows] - zs @ state.phi) ** 2)
+        h_squares += np.sum((data.H[rows] - zt @ state.psi) ** 2)
+    return Sums(counts, s_squares, t_squares, y_squares, h_squares)
+
+
+def traced_log_joint(state: State, data: Data, prior: Prior, sums: Sums) -> float:
+    """The joint with π and the inactive weights integrated out: :eq:`jbdc-traced-joint`."""
+    K, n_active = state.n_atoms, sums.counts.sum(axis=1)
+    # The Normal factors, each as (number of variables, precision, sum of squares).
+    n, precision, squares = np.column_stack(
+        [
+            (state.phi.size, prior.lambda_phi, np.vdot(state.phi, state.phi)),
+            (state.psi.size, prior.lambda_psi, np.vdot(state.psi, state.psi)),
+            (data.Y.size, state.lambda_y, sums.y_squares),
+            (data.H.size, state.lambda_h, sums.h_squares),
+            (n_active, state.lambda_s, sums.s_squares),
+            (n_active, state.lambda_t, sums.t_squares),
+        ]
+    )
+    a, b, sizes = prior.a / K, prior.b * (K - 1) / K, data.class_sizes
+    # Most counts are 0: take that term for all, then correct the others.
+    if_unused = betaln(a, b + sizes)
+    c, k = sums.counts.nonzero()
+    m = sums.counts[c, k]
+    return float(
+        np.sum(n * (np.log(precision) - LOG_2PI) - precision * squares) / 2
+        + Gamma(prior.e, prior.f).logpdf(precision[2:4])
+        + Gamma(prior.c, prior.d).logpdf(precision[4:])
+        + K * np.sum(if_unused - betaln(a, b))
+        + np.sum(betaln(a + m, b + (sizes[c] - m)) - if_unused[c])
+    )
+
+
+def traced(state: State, data: Data, prior: Prior, sums: Sums) -> dict[str, Any]:
+    """One entry of ``trace_``."""
+    return {
+        "log_joint": traced_log_joint(state, data, prior, sums),
+        "lambda_y": state.lambda_y,
+        "lambda_h": state.lambda_h,
+        "lambda_s": state.lambda_s.copy(),
+        "lambda_t": state.lambda_t.copy(),
+        "atoms_in_use": np.count_nonzero(sums.counts.any(axis=0)),
+        "atoms_per_row": sums.counts.sum() / len(data.Y),
+    }

@@ -1,0 +1,47 @@
+"""Compile every .pyx file of the package. All other settings are in pyproject.toml."""
+
+import os
+import sys
+from pathlib import Path
+
+import numpy as np
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+WINDOWS = sys.platform == "win32"
+NUMPY_CORE = Path(np.get_include()).parent
+
+# Set here because a directive in a .pyx header does not reach the bodies in a .pxd.
+DIRECTIVES = {
+    "language_level": 3,
+    "binding": True,
+    "annotation_typing": False,
+    "boundscheck": False,
+    "wraparound": False,
+    "initializedcheck": False,
+    "cdivision": True,
+}
+
+
+def extension(source: Path) -> Extension:
+    """Link against NumPy's samplers, so that C and Python draw the same numbers."""
+    return Extension(
+        ".".join(source.with_suffix("").parts),
+        [source.as_posix()],
+        include_dirs=[np.get_include(), "bayesdict/core"],
+        library_dirs=[str(NUMPY_CORE.parent / "random" / "lib"), str(NUMPY_CORE / "lib")],
+        libraries=["npyrandom", "npymath"] + ([] if WINDOWS else ["m"]),
+        define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
+        extra_compile_args=[] if WINDOWS else ["-O3", "-g0", "-fno-math-errno"],
+        depends=[header.as_posix() for header in Path("bayesdict").rglob("*.h")],
+    )
+
+
+setup(
+    ext_modules=cythonize(
+        [extension(source) for source in sorted(Path("bayesdict").rglob("*.pyx"))],
+        compiler_directives=DIRECTIVES,
+        build_dir="build/cython",
+    ),
+    options={"build_ext": {"parallel": os.cpu_count()}},
+)
