@@ -1,6 +1,7 @@
 """The chain driver: counts sweeps, traces them, keeps a bounded set of draws, stops cleanly."""
 
 import signal
+import sys
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -107,7 +108,12 @@ def _run(
     chain: AnyChain, last_sweep: int, n_threads: int, label: str | None, interrupt: _Interrupt
 ) -> AnyChain:
     bar = tqdm(
-        desc=label, initial=chain.n_sweeps, total=last_sweep, unit="sweep", disable=label is None
+        desc=label,
+        initial=chain.n_sweeps,
+        total=last_sweep,
+        unit="sweep",
+        disable=label is None,
+        mininterval=0.1 if sys.stderr and sys.stderr.isatty() else 10,
     )
     with bar, serial_blas():
         while chain.n_sweeps < last_sweep and not interrupt.requested:

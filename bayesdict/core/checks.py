@@ -51,16 +51,24 @@ def as_floats(name: str, value: Any, *shape: int | None) -> Floats:
     return array
 
 
-def as_finite_matrix(name: str, value: Any, n_columns: int | None = None) -> Floats:
+def as_finite_matrix(
+    name: str, value: Any, n_columns: int | None = None, column_names: Any = None
+) -> Floats:
     """Return ``value`` as a C-ordered matrix whose squares are finite."""
     matrix = as_floats(name, value, None, n_columns)
     if matrix.size and not -LARGEST <= matrix.min() <= matrix.max() <= LARGEST:
         row, column = np.argwhere(~(np.abs(matrix) <= LARGEST))[0]
+        found = "NaN" if np.isnan(matrix[row, column]) else matrix[row, column]
         raise ValueError(
-            f"{name} holds {matrix[row, column]} in row {row}, column {column}; "
+            f"{name} holds {found} in row {row}, {describe_column(column, column_names)}; "
             "values must be finite and at most 1e100 in size."
         )
     return matrix
+
+
+def describe_column(column: int, column_names: Any = None) -> str:
+    """A column by its name if it has one, or else by its number."""
+    return f"column {column}" if column_names is None else f"column {column_names[column]!r}"
 
 
 def check_layout(name: str, array: Any, dtype: type, *shape: int) -> None:

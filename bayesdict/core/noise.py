@@ -37,7 +37,7 @@ def as_seed(random_state: Any, name: str = "random_state") -> int:
     if isinstance(random_state, Integral) and int(random_state) >= 0:
         return int(random_state)
     if random_state is None or isinstance(random_state, Generator | np.random.RandomState):
-        return int(np.random.default_rng(random_state).integers(2**63))  # type: ignore[arg-type]
+        return int(np.random.default_rng(random_state).integers(2**63))
     raise ValueError(
         f"{name} must be a non-negative integer, a NumPy generator or None; got {random_state!r}."
     )

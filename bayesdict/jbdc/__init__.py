@@ -2,6 +2,7 @@
 
 from bayesdict.jbdc import conditionals, reference
 from bayesdict.jbdc.chain import sample
+from bayesdict.jbdc.estimator import NoDictionaryControl
 from bayesdict.jbdc.model import (
     Data,
     Prior,
@@ -14,6 +15,7 @@ from bayesdict.jbdc.model import (
 
 __all__ = [
     "Data",
+    "NoDictionaryControl",
     "Prior",
     "State",
     "collapsed_log_joint",

@@ -12,7 +12,7 @@ from bayesdict.core.draws cimport BetaLaw, GammaLaw, NormalLaw
 cdef inline NormalLaw atom_law(
     double weight_squares, double weighted_residual, double lambda_atom, double lambda_noise
 ) noexcept nogil:
-    """One feature of φ_k or ψ_k, from Σ (z s)² and Σ z s r: jbdc-phi, jbdc-psi."""
+    """One feature of φ_k or ψ_k, from Σ (z s)² and Σ z s r: :eq:`jbdc-phi`, :eq:`jbdc-psi`."""
     cdef double precision = lambda_atom + lambda_noise * weight_squares
     return NormalLaw(lambda_noise * weighted_residual / precision, precision)
 
@@ -20,14 +20,14 @@ cdef inline NormalLaw atom_law(
 cdef inline double evidence(
     double weight, double energy, double projection, double lambda_noise
 ) noexcept nogil:
-    """What y or h adds to the log-odds of z_ik: jbdc-z."""
+    """What y or h adds to the log-odds of z_ik: :eq:`jbdc-z`."""
     return -lambda_noise / 2 * (weight * weight * energy - 2 * weight * projection)
 
 
 cdef inline NormalLaw weight_law(
     bint z, double energy, double projection, double lambda_weight, double lambda_noise
 ) noexcept nogil:
-    """s_ik or t_ik: jbdc-s, jbdc-t."""
+    """s_ik or t_ik: :eq:`jbdc-s`, :eq:`jbdc-t`."""
     if not z:
         return NormalLaw(0, lambda_weight)
     cdef double precision = lambda_weight + lambda_noise * energy
@@ -37,14 +37,18 @@ cdef inline NormalLaw weight_law(
 cdef inline BetaLaw usage_law(
     double count, double class_size, double n_atoms, double a, double b
 ) noexcept nogil:
-    """π_ck: jbdc-pi."""
+    """π_ck: :eq:`jbdc-pi`."""
     return BetaLaw(a / n_atoms + count, b * (n_atoms - 1) / n_atoms + (class_size - count))
 
 
 cdef inline GammaLaw precision_law(
     double count, double squares, double shape, double rate
 ) noexcept nogil:
-    """Any λ, from its `count` zero-mean normal variables: jbdc-lambda-s and its kin."""
+    """Any λ, from its `count` zero-mean normal variables.
+
+    :eq:`jbdc-lambda-s`, :eq:`jbdc-lambda-t`, :eq:`jbdc-lambda-y`, :eq:`jbdc-lambda-h`,
+    :eq:`jbdc-collapsed-lambda`
+    """
     return GammaLaw(shape + count / 2, rate + squares / 2)
 
 
@@ -56,7 +60,7 @@ cdef struct Parabola:
 cdef inline Parabola collapsed_evidence(
     double energy, double lambda_weight, double lambda_noise
 ) noexcept nogil:
-    """What y or h adds to the collapsed log-odds, as a parabola in φ·r: jbdc-collapsed-z.
+    """What y or h adds to the log-odds, as a parabola in φ·r: :eq:`jbdc-collapsed-z`.
 
     The parabola is the same for every row of a class, so the sweep computes it once.
     """
@@ -67,4 +71,5 @@ cdef inline Parabola collapsed_evidence(
 
 
 cdef inline double value_at(Parabola parabola, double projection) noexcept nogil:
+    """That parabola for one row: :eq:`jbdc-collapsed-z`."""
     return parabola.offset + parabola.curvature * projection * projection

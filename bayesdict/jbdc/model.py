@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.random import Generator
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from bayesdict.core.arrays import Flags, Floats, Integers
 from bayesdict.core.checks import (
@@ -102,6 +102,10 @@ class State:
     def pi(self) -> Floats:
         """The chance that class c uses atom k, C × K."""
         return expit(self.logit_pi)
+
+    @pi.setter
+    def pi(self, value: Floats) -> None:
+        self.logit_pi = logit(value)
 
     @property
     def n_atoms(self) -> int:

@@ -42,16 +42,15 @@ def traced_log_joint(state: State, data: Data, prior: Prior, sums: Sums) -> floa
     """The joint with π and the inactive weights integrated out: :eq:`jbdc-traced-joint`."""
     K, n_active = state.n_atoms, sums.counts.sum(axis=1)
     # The Normal factors, each as (number of variables, precision, sum of squares).
-    n, precision, squares = np.column_stack(
-        [
-            (state.phi.size, prior.lambda_phi, np.vdot(state.phi, state.phi)),
-            (state.psi.size, prior.lambda_psi, np.vdot(state.psi, state.psi)),
-            (data.Y.size, state.lambda_y, sums.y_squares),
-            (data.H.size, state.lambda_h, sums.h_squares),
-            (n_active, state.lambda_s, sums.s_squares),
-            (n_active, state.lambda_t, sums.t_squares),
-        ]
-    )
+    factors: list[Any] = [
+        (state.phi.size, prior.lambda_phi, np.vdot(state.phi, state.phi)),
+        (state.psi.size, prior.lambda_psi, np.vdot(state.psi, state.psi)),
+        (data.Y.size, state.lambda_y, sums.y_squares),
+        (data.H.size, state.lambda_h, sums.h_squares),
+        (n_active, state.lambda_s, sums.s_squares),
+        (n_active, state.lambda_t, sums.t_squares),
+    ]
+    n, precision, squares = np.column_stack(factors)
     a, b, sizes = prior.a / K, prior.b * (K - 1) / K, data.class_sizes
     # Most counts are 0: take that term for all, then correct the others.
     if_unused = betaln(a, b + sizes)

@@ -1,0 +1,33 @@
+"""Options that several subcommands share."""
+
+import argparse
+from pathlib import Path
+
+
+def seed(text: str) -> int:
+    """The type of ``--seed``."""
+    if not text.isdecimal() or int(text) >= 2**32:
+        raise argparse.ArgumentTypeError(f"must be an integer from 0 to 2**32 - 1, not {text!r}")
+    return int(text)
+
+
+def add_seed(parser: argparse.ArgumentParser) -> None:
+    """Add ``--seed``."""
+    parser.add_argument("--seed", type=seed, default=0, metavar="N", help="the seed (default: 0)")
+
+
+def output_file(text: str) -> Path:
+    """The type of an output path, refused now and not after a long run."""
+    path = Path(text)
+    if path.is_dir():
+        raise argparse.ArgumentTypeError(f"{path} is a folder; give a file name")
+    if not path.parent.is_dir():
+        raise argparse.ArgumentTypeError(f"the folder {path.parent} does not exist")
+    return path
+
+
+def picture_file(text: str) -> Path:
+    """The type of a picture's path."""
+    if Path(text).suffix.lower() not in (".png", ".pdf", ".svg", ".jpg", ".jpeg"):
+        raise argparse.ArgumentTypeError(f"{text} must end in .png, .pdf, .svg or .jpg")
+    return output_file(text)

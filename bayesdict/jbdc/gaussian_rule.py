@@ -1,0 +1,128 @@
+"""The gaussian rule: one Gaussian for each class, fitted to the reconstructed training rows."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.linalg.lapack import dpotrf, dtrtrs
+
+from bayesdict.core.arrays import Flags, Floats, Integers
+from bayesdict.core.threads import thread_map
+from bayesdict.jbdc.calibration import Calibration, calibrate, held_out_labels
+
+G_GRID = (0.0, 0.25, 0.5, 0.75, 0.9, 1.0)
+EPSILON_GRID = (1e-6, 1e-4, 1e-3, 0.005, 0.02, 0.1, 0.3, 1.0)
+# Used when every class has one row, so that nothing can be held out.
+UNTUNED = (0.0, 1.0)
+
+
+class Moments(NamedTuple):
+    """Class means and covariances, on axes that make the pooled covariance S diagonal."""
+
+    axes: Floats  #: L × r, orthonormal. Directions outside them treat all classes alike.
+    means: Floats  #: C × r
+    roots: list[Floats]  #: S_c = root.T @ root, with at most r rows.
+    pooled: Floats  #: The diagonal of S.
+    noise_variance: float  #: 1 / λ_y
+
+
+def class_moments(class_rows: Iterable[Floats], noise_variance: float) -> Moments:
+    """The moments of one matrix of rows for each class."""
+    means, degrees = [], []
+    roots: list[Any] = []
+    for rows in class_rows:
+        means.append(rows.mean(axis=0))
+        degrees.append(len(rows) - 1)
+        root = (rows - means[-1]) / np.sqrt(max(degrees[-1], 1))
+        roots.append(np.linalg.qr(root, mode="r") if len(root) > root.shape[1] else root)
+    weights = np.sqrt(np.array(degrees) / max(sum(degrees), 1))
+    pooled_root = np.vstack([weight * root for weight, root in zip(weights, roots, strict=True)])
+    span = None
+    if 2 * (len(pooled_root) + len(means)) < len(means[0]):
+        # Far more features than rows: work in the span of the rows, never with an L × L matrix.
+        span = np.linalg.qr(np.vstack([pooled_root, *means]).T)[0]
+        pooled_root = pooled_root @ span
+    pooled, axes = np.linalg.eigh(pooled_root.T @ pooled_root)
+    axes = axes if span is None else span @ axes
+    roots = [root @ axes for root in roots]
+    return Moments(axes, np.array(means) @ axes, roots, pooled.clip(0), noise_variance)
+
+
+def log_densities(moments: Moments, rotated: Floats, g: float, epsilon: float) -> Floats:
+    """ln N(x | mean_c, Σ_c) of :eq:`jbdc-gaussian`, less a term that all classes share.
+
+    ``rotated`` is ``X @ moments.axes``. Whitening by the part of Σ_c that all classes share leaves
+    I + FᵀF with a short F, which Woodbury's identity inverts.
+    """
+    floor = moments.noise_variance + epsilon * moments.pooled.sum() / len(moments.axes)
+    whiten = 1 / np.sqrt((1 - g) * moments.pooled + floor)
+    centre = moments.means.mean(axis=0)
+    X, means = (rotated - centre) * whiten, (moments.means - centre) * whiten
+    scores = X @ means.T - np.sum(means**2, axis=1) / 2
+    for c, root in enumerate(moments.roots if g else ()):
+        F = root * (np.sqrt(g) * whiten)
+        lower = dpotrf(np.eye(len(F)) + F @ F.T, lower=True)[0]
+        explained = dtrtrs(lower, (X @ F.T - F @ means[c]).T, lower=True)[0]
+        scores[:, c] += np.sum(explained**2, axis=0) / 2 - np.log(lower.diagonal()).sum()
+    return scores
+
+
+class GaussianRule(NamedTuple):
+    """The rule, with one set of moments for each kept draw."""
+
+    draws: list[Moments]
+    g: float
+    epsilon: float
+    calibration: Calibration
+
+    @property
+    def settings(self) -> dict[str, float]:
+        """What inner cross-validation chose."""
+        return {"g": self.g, "epsilon": self.epsilon, "temperature": self.calibration.temperature}
+
+    def probabilities(self, Y: Floats, n_threads: int) -> Floats:
+        """Class probabilities, averaged over the draws."""
+
+        def under(moments: Moments) -> Floats:
+            scores = log_densities(moments, Y @ moments.axes, self.g, self.epsilon)
+            return self.calibration.probabilities(scores)
+
+        return np.mean(thread_map(under, self.draws, n_threads), axis=0)
+
+
+class Reconstruction(NamedTuple):
+    """A draw's view of the training rows, made on demand so that they are never all in memory."""
+
+    rows: Callable[[Integers], Floats]
+    noise_variance: float
+
+
+def fit_gaussian_rule(
+    draws: Sequence[Reconstruction], Y: Floats, labels: Integers, folds: list[Flags], n_threads: int
+) -> GaussianRule:
+    """Choose g, ε and the temperature on the last draw, then take the moments of every draw."""
+    sizes = np.bincount(labels)
+    log_prior = np.log(sizes / len(labels))
+
+    def moments_of(draw: Reconstruction, among: Flags | bool = True) -> Moments:
+        members = (np.flatnonzero((labels == c) & among) for c in range(len(sizes)))
+        return class_moments(map(draw.rows, members), draw.noise_variance)
+
+    def prepare(held: Flags) -> tuple[Moments, Floats]:
+        # Held-out rows are scored raw, as new rows will be.
+        moments = moments_of(draws[-1], ~held)
+        return moments, Y[held] @ moments.axes
+
+    def judge(setting: tuple[float, float]) -> tuple[float, Calibration]:
+        scores = np.vstack([log_densities(*fold, *setting) for fold in prepared])
+        return calibrate(scores, held_out_labels(labels, folds), log_prior)
+
+    setting, calibration = UNTUNED, Calibration(log_prior)
+    if folds:
+        prepared = thread_map(prepare, folds, n_threads)
+        grid = list(product(G_GRID, EPSILON_GRID))
+        results = thread_map(judge, grid, n_threads)
+        best = int(np.argmin([loss for loss, _ in results]))
+        setting, calibration = grid[best], results[best][1]
+    return GaussianRule(thread_map(moments_of, draws, n_threads), *setting, calibration)

@@ -1,0 +1,92 @@
+"""Pictures of fitted models. Each function returns the matplotlib axes that it drew on."""
+
+import math
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from bayesdict.core.checks import as_floats, check_choice
+
+if TYPE_CHECKING:
+    from bayesdict import JBDCClassifier
+
+__all__ = ["plot_atoms", "plot_class_usage", "plot_trace"]
+
+# Okabe and Ito's palette, which the common kinds of colour blindness can tell apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442")
+TRACE_LABELS = {
+    "log_joint": "log joint",
+    "lambda_y": r"data precision $\lambda_y$",
+    "lambda_h": r"label precision $\lambda_h$",
+    "lambda_s": r"weight precision $\lambda_s$",
+    "lambda_t": r"weight precision $\lambda_t$",
+}
+
+
+def plot_atoms(atoms: Any, shape: tuple[int, int] | None = None, ax: Axes | None = None) -> Axes:
+    """A grid with each row of ``atoms`` as an image of ``shape``, which is square by default.
+
+    Each atom has its own scale: red is positive, white 0 and blue negative.
+    """
+    atoms = as_floats("atoms", atoms, None, None)
+    height, width = shape or (math.isqrt(atoms.shape[1]),) * 2
+    if height * width != atoms.shape[1] or len(atoms) == 0:
+        raise ValueError(
+            f"Cannot draw atoms of shape {atoms.shape} as {height} × {width} images: "
+            "pass at least one atom, and shape=(height, width)."
+        )
+    n_columns = math.ceil(math.sqrt(len(atoms)))
+    n_rows = math.ceil(len(atoms) / n_columns)
+    canvas = np.full((n_rows * (height + 1) + 1, n_columns * (width + 1) + 1), np.nan)
+    for number, atom in enumerate(atoms):
+        top, left = np.multiply(divmod(number, n_columns), (height + 1, width + 1)) + 1
+        image = atom.reshape(height, width) / (np.abs(atom).max() or 1)
+        canvas[top : top + height, left : left + width] = image
+    ax = _axes(ax)
+    ax.imshow(canvas, cmap="RdBu_r", vmin=-1, vmax=1, interpolation="nearest")
+    ax.set(xticks=[], yticks=[], facecolor="0.75", xlabel="red is positive, blue negative")
+    return ax
+
+
+def plot_class_usage(model: "JBDCClassifier", ax: Axes | None = None) -> Axes:
+    """The share of each class's rows that use each atom, with the atoms grouped by class."""
+    usage = model.class_usage_
+    order = np.lexsort((-usage.max(axis=0), usage.argmax(axis=0)))
+    ax = _axes(ax)
+    image = ax.imshow(usage[:, order], cmap="Blues", vmin=0, aspect="auto", interpolation="nearest")
+    ticks = np.arange(0, len(usage), math.ceil(len(usage) / 20))
+    ax.set_yticks(ticks, [str(label) for label in model.classes_[ticks]])
+    ax.set(xlabel="atoms, grouped by the class that uses them most", ylabel="class")
+    ax.figure.colorbar(image, ax=ax, label="share of the class's rows")
+    return ax
+
+
+def plot_trace(
+    trace: Mapping[str, Any], name: str = "log_joint", first_sweep: int = 1, ax: Axes | None = None
+) -> Axes:
+    """One entry of a model's ``trace_`` against the sweep, in one colour for each chain."""
+    check_choice("name", name, trace)
+    ax = _axes(ax)
+    for number, values in enumerate(trace[name]):
+        sweeps = np.arange(first_sweep, len(values))
+        lines = ax.plot(sweeps, values[first_sweep:], color=COLOURS[number % len(COLOURS)], lw=1.2)
+        lines[0].set_label(f"chain {number + 1}")
+    if name.startswith("lambda") and np.max(trace[name]) > 100 * np.min(trace[name]):
+        ax.set_yscale("log")
+    if len(trace[name]) > 1:
+        ax.legend()
+    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    ax.set(xlabel="sweep", ylabel=TRACE_LABELS.get(name, name.replace("_", " ")))
+    return ax
+
+
+def _axes(ax: Axes | None) -> Axes:
+    if ax is not None:
+        return ax
+    # Imported late: pyplot picks a window system, which a caller with its own axes may not want.
+    from matplotlib import pyplot
+
+    return pyplot.subplots(layout="constrained")[1]

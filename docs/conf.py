@@ -1,0 +1,62 @@
+"""Sphinx settings."""
+
+import os
+import sys
+from importlib.metadata import version as installed_version
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parent / "_ext"))
+# Otherwise autodoc reads a .pyi in place of its extension, and the functions vanish.
+os.environ["SPHINX_AUTODOC_IGNORE_NATIVE_MODULE_TYPE_STUBS"] = "1"
+
+project = "bayesdict"
+release = installed_version("bayesdict")
+extensions = [
+    "sphinx.ext.autodoc",
+    "sphinx.ext.napoleon",
+    "sphinx.ext.mathjax",
+    "sphinx-mathjax-offline",
+    "sphinx_gallery.gen_gallery",
+    "implementation",
+]
+exclude_patterns = ["_build"]
+default_role = "math"
+# Equations are numbered by chapter, as (2.3), so that a number means one thing on every page.
+numfig = True
+
+autodoc_member_order = "bysource"
+autodoc_typehints = "none"
+napoleon_use_ivar = True
+napoleon_use_param = False
+
+mathjax3_config = {
+    "tex": {
+        "macros": {
+            "N": r"\mathcal{N}",
+            "Gam": r"\operatorname{Gamma}",
+            "Bet": r"\operatorname{Beta}",
+            "Ber": r"\operatorname{Bernoulli}",
+            "logit": r"\operatorname{logit}",
+            "T": r"^{\mathsf{T}}",
+            "rest": r"\text{rest}",
+            "const": r"\text{const}",
+            "half": r"\tfrac{1}{2}",
+        }
+    }
+}
+
+sphinx_gallery_conf = {
+    "examples_dirs": "../tutorials",
+    "gallery_dirs": "tutorials",
+    "filename_pattern": r"\.py$",
+    "within_subsection_order": "FileNameSortKey",
+    "download_all_examples": False,
+    "write_computation_times": False,
+    "show_signature": False,
+}
+
+html_theme = "furo"
+html_title = "bayesdict"
+html_static_path = ["_static"]
+html_css_files = ["custom.css"]
+html_show_copyright = False

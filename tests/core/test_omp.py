@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.linear_model import orthogonal_mp
+from sklearn.preprocessing import normalize
+
+from bayesdict.core import orthogonal_matching_pursuit as omp
+from tests.strategies import generators
+
+
+@given(st.integers(1, 9), generators)
+def test_codes_equal_scikit_learns(n_nonzero, rng):
+    rows, atoms = rng.normal(size=(5, 12)), normalize(rng.normal(size=(20, 12)))
+    expected = orthogonal_mp(atoms.T, rows.T, n_nonzero_coefs=n_nonzero).T
+    assert_allclose(omp(rows, atoms, n_nonzero).toarray(), expected, atol=1e-9)
+
+
+def test_the_lengths_of_atoms_do_not_change_the_support(rng):
+    rows, atoms = rng.normal(size=(30, 12)), rng.normal(size=(20, 12))
+    lengths = np.logspace(-3, 3, 20)
+    rescaled = omp(rows, atoms * lengths[:, None], 5).toarray()
+    assert_allclose(rescaled * lengths, omp(rows, atoms, 5).toarray(), rtol=1e-9)
+
+
+@pytest.mark.parametrize("n_atoms", [4, 0])
+def test_the_code_is_clipped_to_the_atoms_there_are(n_atoms, rng):
+    codes = omp(rng.normal(size=(3, 40)), rng.normal(size=(n_atoms, 40)), 30)
+    assert codes.shape == (3, n_atoms)
+    assert codes.nnz == 3 * n_atoms
+
+
+def test_zero_rows_and_zero_or_repeated_atoms():
+    atoms = np.array([[0.0, 0, 0], [2, 0, 0], [2, 0, 0]])
+    codes = omp(np.array([[0.0, 0, 0], [4, 1, 0]]), atoms, 3)
+    assert_array_equal(codes.toarray(), [[0, 0, 0], [0, 2, 0]])
+
+
+def test_threads_change_nothing(rng):
+    rows, atoms = rng.normal(size=(700, 20)), rng.normal(size=(50, 20))
+    assert_array_equal(omp(rows, atoms, 6, 2).toarray(), omp(rows, atoms, 6, 1).toarray())
+
+
+@pytest.mark.parametrize(
+    ("rows", "atoms", "n_nonzero", "message"),
+    [
+        (np.ones((2, 3)), np.ones((4, 5)), 1, r"atoms must have shape \(any, 3\)"),
+        (np.ones(3), np.ones((4, 3)), 1, "rows must have shape"),
+        (np.full((2, 3), np.nan), np.ones((4, 3)), 1, "rows holds NaN in row 0, column 0"),
+        (np.ones((2, 3)), np.ones((4, 3)), 0, "n_nonzero"),
+    ],
+)
+def test_bad_input_is_named(rows, atoms, n_nonzero, message):
+    with pytest.raises(ValueError, match=message):
+        omp(rows, atoms, n_nonzero)

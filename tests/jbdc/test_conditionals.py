@@ -1,0 +1,148 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from numpy.testing import assert_allclose
+
+from bayesdict import jbdc
+from bayesdict.core import Bernoulli, MultivariateNormal, theorem_1
+from bayesdict.jbdc import conditionals, reference
+from tests.jbdc.cases import call, problems, replaced
+from tests.strategies import generators, precisions
+
+THE_TEN = [
+    "dictionary_atom",
+    "classifier_atom",
+    "inclusion",
+    "dictionary_weight",
+    "classifier_weight",
+    "inclusion_probability",
+    "dictionary_weight_precision",
+    "classifier_weight_precision",
+    "data_precision",
+    "label_precision",
+]
+both_twins = pytest.mark.parametrize("module", [conditionals, reference], ids=["cython", "python"])
+
+
+def assert_matches_joint(module, name, joint, problem, rng):
+    state, data, prior, *_ = problem
+    variable, index, law = call(module, name, *problem)
+    shape = np.shape(np.asarray(getattr(state, variable))[index])
+    values = [0, 1] if isinstance(law, Bernoulli) else rng.uniform(0.05, 0.95, (3, *shape))
+    ours = [law.logpdf(value) for value in values]
+    joints = [joint(replaced(state, variable, index, value), data, prior) for value in values]
+    assert_allclose(np.diff(ours), np.diff(joints), atol=1e-9, rtol=0)
+
+
+@both_twins
+@pytest.mark.parametrize("name", THE_TEN)
+@given(problems(), generators)
+def test_log_density_differences_equal_the_joints(module, name, problem, rng):
+    assert_matches_joint(module, name, jbdc.log_joint, problem, rng)
+
+
+@both_twins
+@given(problems(), generators)
+def test_collapsed_weight_precision_matches_the_marginal_joint(module, problem, rng):
+    name = "collapsed_weight_precision"
+    assert_matches_joint(module, name, jbdc.collapsed_log_joint, problem, rng)
+
+
+@both_twins
+@given(problems(), generators)
+def test_collapsed_z_then_s_and_t_match_the_marginal_joint(module, problem, rng):
+    state, data, prior, i, k = problem
+    off = replaced(state, "z", (i, k), False)
+    on = replaced(state, "z", (i, k), True)
+    on.s[i, k], on.t[i, k] = rng.normal(size=2)
+    coin, s, t = (
+        call(module, name, on, data, prior, i, k)[2]
+        for name in ("collapsed_inclusion", "dictionary_weight", "classifier_weight")
+    )
+    expected = jbdc.collapsed_log_joint(on, data, prior) - jbdc.collapsed_log_joint(
+        off, data, prior
+    )
+    ours = coin.log_odds + s.logpdf(on.s[i, k]) + t.logpdf(on.t[i, k])
+    assert ours == pytest.approx(expected, abs=1e-9)
+
+
+@pytest.mark.parametrize("name", [*THE_TEN, "collapsed_inclusion", "collapsed_weight_precision"])
+@given(problems(precisions))
+def test_cython_equals_its_twin(name, problem):
+    compiled, plain = call(conditionals, name, *problem)[2], call(reference, name, *problem)[2]
+    assert type(compiled) is type(plain)
+    for ours, twins in zip(compiled, plain, strict=True):
+        assert_allclose(ours, twins, rtol=1e-9, atol=1e-12)
+
+
+def channel(name, state, data, prior, c):
+    """Rows, weights, atoms, and the precisions of atoms, weights and noise."""
+    if name.startswith("dictionary"):
+        return data.Y, state.s, state.phi, prior.lambda_phi, state.lambda_s[c], state.lambda_y
+    return data.H, state.t, state.psi, prior.lambda_psi, state.lambda_t[c], state.lambda_h
+
+
+def assert_is_theorem_1(law, prior_precision, A, b, noise_precision, y):
+    n_observed, n_unknown = A.shape
+    prior = MultivariateNormal(np.zeros(n_unknown), prior_precision * np.eye(n_unknown))
+    expected = theorem_1(prior, A, b, noise_precision * np.eye(n_observed), y)
+    assert_allclose(law.precision * np.eye(n_unknown), expected.precision, rtol=1e-12)
+    assert_allclose(law.mean, expected.mean, rtol=1e-9)
+
+
+@both_twins
+@pytest.mark.parametrize("name", ["dictionary_atom", "classifier_atom"])
+@given(problems(precisions))
+def test_an_atom_is_theorem_1_on_the_stacked_design(module, name, problem):
+    state, data, prior, i, k = problem
+    rows, weights, atoms, lambda_atom, _, lambda_noise = channel(name, state, data, prior, 0)
+    codes = state.z * weights
+    A = np.vstack([code * np.eye(rows.shape[1]) for code in codes[:, k]])
+    b = np.delete(codes, k, axis=1) @ np.delete(atoms, k, axis=0)
+    law = call(module, name, state, data, prior, i, k)[2]
+    assert_is_theorem_1(law, lambda_atom, A, b.ravel(), lambda_noise, rows.ravel())
+
+
+@both_twins
+@pytest.mark.parametrize("name", ["dictionary_weight", "classifier_weight"])
+@given(problems(precisions))
+def test_a_weight_is_theorem_1_with_the_atom_as_design(module, name, problem):
+    state, data, prior, i, k = problem
+    c = data.labels[i]
+    rows, weights, atoms, _, lambda_weight, lambda_noise = channel(name, state, data, prior, c)
+    A = state.z[i, k] * atoms[k][:, None]
+    b = np.delete(state.z[i] * weights[i], k) @ np.delete(atoms, k, axis=0)
+    law = call(module, name, *problem)[2]
+    assert_is_theorem_1(law, lambda_weight, A, b, lambda_noise, rows[i])
+
+
+@both_twins
+def test_a_vanishing_pi_meets_a_huge_likelihood_ratio_without_nan(module):
+    atom = np.ones(3)
+    coin = module.inclusion(-1e5, 1.0, 1.0, atom, atom, atom, atom, 1e6, 1e6)
+    assert coin.log_odds == -1e5 + 3e6
+    assert coin.probability == 1
+
+
+V2, V3, M23, PRIOR = np.ones(2), np.ones(3), np.ones((2, 3)), jbdc.Prior()
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "message"),
+    [
+        ("residual_without", (2, V3, V2, M23), "k must be below"),
+        ("residual_without", (-1, V3, V2, M23), "k must be an integer"),
+        ("residual_without", (0, V3, V3, M23), "codes must have shape"),
+        ("dictionary_atom", (V3, V2, M23, 1, PRIOR), "z must have shape"),
+        ("dictionary_atom", (2 * V2, V2, M23, 1, PRIOR), "z must hold only 0 and 1"),
+        ("classifier_atom", (V3, V3, M23, 1, PRIOR), "q must have shape"),
+        ("inclusion", (0, 1, 1, V3, V2, V2, V2, 1, 1), "r must have shape"),
+        ("dictionary_weight", (1, V3, V3, 0, 1), "lambda_s must be a positive"),
+        ("inclusion_probability", (3, 2, 5, PRIOR), "class_size"),
+        ("inclusion_probability", (1, 2, 1, PRIOR), "improper"),
+        ("data_precision", ([["a"]], PRIOR), "residuals must be an array of real numbers"),
+    ],
+)
+def test_bad_arguments_are_named(name, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        getattr(conditionals, name)(*arguments)
