@@ -10,6 +10,9 @@ from setuptools import Extension, setup
 
 WINDOWS = sys.platform == "win32"
 NUMPY_CORE = Path(np.get_include()).parent
+FLAGS = [] if WINDOWS else ["-O3", "-g0", "-fno-math-errno"]
+# Cython's memoryview support, compiled once here and not in every module.
+SHARED = "bayesdict.core._cython_support"
 
 # Set here because a directive in a .pyx header does not reach the bodies in a .pxd.
 DIRECTIVES = {
@@ -20,6 +23,7 @@ DIRECTIVES = {
     "wraparound": False,
     "initializedcheck": False,
     "cdivision": True,
+    "cpow": True,
 }
 
 
@@ -32,14 +36,16 @@ def extension(source: Path) -> Extension:
         library_dirs=[str(NUMPY_CORE.parent / "random" / "lib"), str(NUMPY_CORE / "lib")],
         libraries=["npyrandom", "npymath"] + ([] if WINDOWS else ["m"]),
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
-        extra_compile_args=[] if WINDOWS else ["-O3", "-g0", "-fno-math-errno"],
+        extra_compile_args=FLAGS,
         depends=[header.as_posix() for header in Path("bayesdict").rglob("*.h")],
     )
 
 
 setup(
     ext_modules=cythonize(
-        [extension(source) for source in sorted(Path("bayesdict").rglob("*.pyx"))],
+        [extension(source) for source in sorted(Path("bayesdict").rglob("*.pyx"))]
+        + [Extension(SHARED, [], extra_compile_args=FLAGS)],
+        shared_utility_qualified_name=SHARED,
         compiler_directives=DIRECTIVES,
         build_dir="build/cython",
     ),

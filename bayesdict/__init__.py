@@ -4,12 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from bayesdict.isvm.estimator import GibbsISVMClassifier
     from bayesdict.jbdc.estimator import JBDCClassifier
+    from bayesdict.m2dpm.estimator import M2DPMClassifier
 
-__all__ = ["JBDCClassifier"]
+__all__ = ["GibbsISVMClassifier", "JBDCClassifier", "M2DPMClassifier"]
 
 # Imported on first use, so that `bayesdict --help` does not wait for scikit-learn.
-_HOMES = {"JBDCClassifier": "bayesdict.jbdc.estimator"}
+_HOMES = {"GibbsISVMClassifier": "bayesdict.isvm.estimator", "JBDCClassifier": "bayesdict.jbdc.estimator", "M2DPMClassifier": "bayesdict.m2dpm.estimator"}
 
 
 def __getattr__(name: str) -> Any:

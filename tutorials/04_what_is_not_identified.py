@@ -36,9 +36,8 @@ flipped.psi *= -1
 flipped.t *= -1
 for name, each in {"drawn": state, "flipped": flipped}.items():
     accuracy = np.mean(((each.z * each.s) @ each.psi).argmax(axis=1) == y)
-    print(
-        f"{name:8} log joint {jbdc.log_joint(each, data, prior):.1f}, linear rule {accuracy:.0%}"
-    )
+    log_joint = jbdc.log_joint(each, data, prior)
+    print(f"{name:8} log joint {log_joint:.1f}, linear rule {accuracy:.0%}")
 
 # %%
 # A chain that mixes must visit both signs of each atom, so the linear rule decays

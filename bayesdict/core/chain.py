@@ -4,7 +4,7 @@ import signal
 import sys
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
@@ -104,17 +104,20 @@ def _deferred_interrupt() -> Iterator[_Interrupt]:
         raise KeyboardInterrupt
 
 
+def progress_bar(
+    label: str | None, total: int, unit: str, items: Iterable | None = None, done: int = 0
+) -> tqdm:
+    """A bar on stderr, silent without a label. In a log file it is redrawn rarely."""
+    interval = 0.1 if sys.stderr and sys.stderr.isatty() else 10
+    return tqdm(
+        items, label, total, initial=done, unit=unit, disable=label is None, mininterval=interval
+    )
+
+
 def _run(
     chain: AnyChain, last_sweep: int, n_threads: int, label: str | None, interrupt: _Interrupt
 ) -> AnyChain:
-    bar = tqdm(
-        desc=label,
-        initial=chain.n_sweeps,
-        total=last_sweep,
-        unit="sweep",
-        disable=label is None,
-        mininterval=0.1 if sys.stderr and sys.stderr.isatty() else 10,
-    )
+    bar = progress_bar(label, last_sweep, "sweep", done=chain.n_sweeps)
     with bar, serial_blas():
         while chain.n_sweeps < last_sweep and not interrupt.requested:
             chain.step(n_threads)

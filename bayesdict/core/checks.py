@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import psutil
 
-from bayesdict.core.arrays import Floats
+from bayesdict.core.arrays import Floats, Integers
 
 # Products and squares of numbers in this range stay within floating point.
 SMALLEST, LARGEST = 1e-100, 1e100
@@ -19,6 +19,20 @@ def check_positive(name: str, value: Any) -> float:
     if not isinstance(value, Real) or not SMALLEST <= float(value) <= LARGEST:
         raise ValueError(f"{name} must be a positive number from 1e-100 to 1e100; got {value!r}.")
     return float(value)
+
+
+def check_not_negative(name: str, value: Any) -> float:
+    """Return ``value`` as a float, if it is finite and at least 0."""
+    if not isinstance(value, Real) or not 0 <= float(value) <= LARGEST:
+        raise ValueError(f"{name} must be a finite number of at least 0; got {value!r}.")
+    return float(value)
+
+
+def check_index(name: str, value: Any, limit: int) -> int:
+    """Return ``value`` as an int, if it is a whole number from 0 to ``limit`` − 1."""
+    if not isinstance(value, Integral) or not 0 <= int(value) < limit:
+        raise ValueError(f"{name} must be an integer from 0 to {limit - 1}; got {value!r}.")
+    return int(value)
 
 
 def check_count(name: str, value: Any, least: int) -> int:
@@ -51,6 +65,14 @@ def as_floats(name: str, value: Any, *shape: int | None) -> Floats:
     return array
 
 
+def as_positive(name: str, value: Any, length: int | None) -> Floats:
+    """Return ``value`` as a vector of positive numbers."""
+    vector = as_floats(name, value, length)
+    if not np.all((vector > 0) & np.isfinite(vector)):
+        raise ValueError(f"{name} must hold positive numbers.")
+    return vector
+
+
 def as_finite_matrix(
     name: str, value: Any, n_columns: int | None = None, column_names: Any = None
 ) -> Floats:
@@ -64,6 +86,16 @@ def as_finite_matrix(
             "values must be finite and at most 1e100 in size."
         )
     return matrix
+
+
+def as_indices(name: str, value: Any, length: int, limit: int) -> Integers:
+    """Return ``value`` as ``length`` integers from 0 to ``limit`` − 1."""
+    array = np.asarray(value)
+    if array.shape != (length,):
+        raise ValueError(f"{name} must have shape ({length},); got {array.shape}.")
+    if length and (array.dtype.kind not in "iub" or array.min() < 0 or array.max() >= limit):
+        raise ValueError(f"{name} must hold integers from 0 to {limit - 1}.")
+    return np.ascontiguousarray(array, dtype=np.intp)
 
 
 def describe_column(column: int, column_names: Any = None) -> str:

@@ -6,26 +6,37 @@ chain.
 """
 
 import math
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 from scipy.linalg import solve_triangular
-from scipy.special import betaln, expit, gammaln, log_expit, logit
+from scipy.special import betaln, expit, gammaln, log_expit, log_softmax, logit, softmax
 
 from bayesdict.core.arrays import Floats
 
 LOG_2PI = math.log(2 * math.pi)
 # A vague Gamma draw is usually below the smallest float, and a precision of 0 is no precision.
-SMALLEST_GAMMA_DRAW = 1e-100
+SMALLEST_DRAW = 1e-100
 
 
-def draw_log_gamma(shape: float, rng: Generator) -> float:
+def draw_log_gamma(shape: Any, rng: Generator) -> Any:
     """The logarithm of a Gamma(shape, 1) draw, finite even where the draw would round to 0."""
+    if np.ndim(shape):
+        return np.array([draw_log_gamma(each, rng) for each in shape])
     if shape >= 1:
         return math.log(rng.standard_gamma(shape))
     # Gamma(shape) has the law of Gamma(shape + 1) · U^(1/shape), and −ln U is exponential.
     return math.log(rng.standard_gamma(shape + 1)) - rng.standard_exponential() / shape
+
+
+def cholesky(matrix: Floats) -> Floats:
+    """The lower Cholesky factor. Where rounding has spoiled the matrix, its diagonal is lifted."""
+    for lift in (0, 1e-14, 1e-12, 1e-10):
+        with suppress(np.linalg.LinAlgError):
+            return np.linalg.cholesky(matrix + lift * np.diag(matrix.diagonal()))
+    raise ValueError("A precision matrix is not positive definite; the settings are too extreme.")
 
 
 class Normal(NamedTuple):
@@ -52,13 +63,13 @@ class MultivariateNormal(NamedTuple):
 
     def logpdf(self, x: Floats) -> float:
         """The log-density at the vector ``x``."""
-        root = np.linalg.cholesky(self.precision)
+        root = cholesky(self.precision)
         white = root.T @ (x - self.mean)
         return float(np.log(root.diagonal()).sum() - (len(white) * LOG_2PI + white @ white) / 2)
 
     def draw(self, rng: Generator) -> Floats:
         """One draw."""
-        root = np.linalg.cholesky(self.precision)
+        root = cholesky(self.precision)
         return self.mean + solve_triangular(root.T, rng.standard_normal(len(self.mean)))
 
 
@@ -87,8 +98,8 @@ class Beta(NamedTuple):
     For a small ``a``, π is usually below the smallest float, so samplers work with its logit.
     """
 
-    a: float
-    b: float
+    a: Any
+    b: Any
 
     def logpdf(self, pi: Any) -> float:
         """The log-density, summed over the entries of ``pi``."""
@@ -99,27 +110,79 @@ class Beta(NamedTuple):
         kernel = (self.a - 1) * log_expit(logit_pi) + (self.b - 1) * log_expit(-logit_pi)
         return float(np.sum(kernel - betaln(self.a, self.b)))
 
-    def draw(self, rng: Generator) -> float:
-        """One draw of π."""
-        return float(expit(self.draw_logit(rng)))
+    def draw(self, rng: Generator) -> Any:
+        """One draw of π, kept far enough from 0 and 1 that both logarithms are finite."""
+        return np.clip(expit(self.draw_logit(rng)), SMALLEST_DRAW, 1 - 2**-53)
 
-    def draw_logit(self, rng: Generator) -> float:
+    def draw_logit(self, rng: Generator) -> Any:
         """One draw of ln(π / (1 − π)): the odds are a ratio of two Gamma variables."""
+        if np.ndim(self.a):
+            return np.array([Beta(*pair).draw_logit(rng) for pair in zip(*self, strict=True)])
         return draw_log_gamma(self.a, rng) - draw_log_gamma(self.b, rng)
 
 
 class Gamma(NamedTuple):
     """A positive λ with density proportional to λ^(shape−1) exp(−rate λ)."""
 
-    shape: float
-    rate: float
+    shape: Any
+    rate: Any
 
     def logpdf(self, x: Any) -> float:
         """The log-density, summed over the entries of ``x``."""
         constant = self.shape * np.log(self.rate) - gammaln(self.shape)
         return float(np.sum(constant + (self.shape - 1) * np.log(x) - self.rate * x))
 
-    def draw(self, rng: Generator) -> float:
+    def draw(self, rng: Generator) -> Any:
         """One draw, raised to 1e-100 if it is smaller."""
-        log_draw = draw_log_gamma(self.shape, rng) - math.log(self.rate)
-        return max(math.exp(log_draw), SMALLEST_GAMMA_DRAW)
+        log_draw = draw_log_gamma(self.shape, rng) - np.log(self.rate)
+        return np.maximum(np.exp(log_draw), SMALLEST_DRAW)
+
+
+class InverseGamma(NamedTuple):
+    """A positive x whose reciprocal is Gamma(shape, rate)."""
+
+    shape: Any
+    rate: Any
+
+    def logpdf(self, x: Any) -> float:
+        """The log-density, summed over the entries of ``x``."""
+        return Gamma(*self).logpdf(1 / x) - 2 * float(np.sum(np.log(x)))
+
+    def draw(self, rng: Generator) -> Any:
+        """One draw."""
+        return 1 / Gamma(*self).draw(rng)
+
+
+class Dirichlet(NamedTuple):
+    """Shares that add up to 1, with density proportional to Π share^(concentration − 1)."""
+
+    concentration: Floats
+
+    def logpdf(self, shares: Floats) -> float:
+        """The log-density at one vector of shares."""
+        a = self.concentration
+        return float(gammaln(a.sum()) + np.sum((a - 1) * np.log(shares) - gammaln(a)))
+
+    def draw(self, rng: Generator) -> Floats:
+        """One draw, made of Gamma variables divided by their sum."""
+        return np.maximum(softmax(draw_log_gamma(self.concentration, rng)), SMALLEST_DRAW)
+
+
+class Categorical(NamedTuple):
+    """A choice among options, each with a weight that is held as its logarithm."""
+
+    log_weights: Floats
+
+    @property
+    def probabilities(self) -> Floats:
+        """The chance of each option."""
+        return softmax(self.log_weights)
+
+    def logpdf(self, option: int) -> float:
+        """The log-probability of one option."""
+        return float(log_softmax(self.log_weights)[option])
+
+    def draw(self, rng: Generator) -> int:
+        """One draw."""
+        running = np.cumsum(np.exp(self.log_weights - np.max(self.log_weights)))
+        return int(np.searchsorted(running, rng.random() * running[-1], side="right"))

@@ -1,13 +1,15 @@
 # The distributions of distributions.py as C structs, with the same draws from the same stream.
 
 from cpython.pycapsule cimport PyCapsule_GetPointer
-from libc.math cimport exp, fmax, log, sqrt
+from libc.math cimport exp, fmax, fmin, log, sqrt
 from numpy.random cimport bitgen_t
 from numpy.random.c_distributions cimport (
     random_standard_exponential,
     random_standard_gamma,
     random_standard_normal,
 )
+
+from bayesdict.core.linalg cimport solve_root
 
 
 cdef struct NormalLaw:
@@ -62,3 +64,40 @@ cdef inline double draw_logit_beta(BetaLaw law, bitgen_t* rng) noexcept nogil:
 
 cdef inline double draw_gamma(GammaLaw law, bitgen_t* rng) noexcept nogil:
     return fmax(exp(draw_log_gamma(law.shape, rng) - log(law.rate)), 1e-100)
+
+
+cdef inline double draw_beta(BetaLaw law, bitgen_t* rng) noexcept nogil:
+    return fmin(fmax(1 / (1 + exp(-draw_logit_beta(law, rng))), 1e-100), 1 - 0.5 ** 53)
+
+
+cdef inline Py_ssize_t draw_categorical(
+    double* log_weights, Py_ssize_t count, bitgen_t* rng
+) noexcept nogil:
+    """Overwrites the log-weights with their running totals."""
+    cdef Py_ssize_t k
+    cdef double largest = log_weights[0], total = 0
+    for k in range(1, count):
+        if log_weights[k] > largest:
+            largest = log_weights[k]
+    for k in range(count):
+        # The total ends above 1, where e^−40 is lost in rounding.
+        if log_weights[k] > largest - 40:
+            total += exp(log_weights[k] - largest)
+        log_weights[k] = total
+    total *= draw_uniform(rng)
+    for k in range(count - 1):
+        if log_weights[k] > total:
+            return k
+    return count - 1
+
+
+cdef inline void draw_multivariate_normal(
+    double* out, const double* mean, const double* root, int size, bitgen_t* rng
+) noexcept nogil:
+    """`root` is the Cholesky factor of the precision, as linalg.cholesky leaves it."""
+    cdef Py_ssize_t j
+    for j in range(size):
+        out[j] = random_standard_normal(rng)
+    solve_root(out, root, size)
+    for j in range(size):
+        out[j] += mean[j]

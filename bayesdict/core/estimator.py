@@ -15,7 +15,7 @@ from bayesdict.core.arrays import Floats, Integers
 from bayesdict.core.chain import AnyChain, run_chains, stack_traces
 from bayesdict.core.checks import as_finite_matrix, check_choice, check_count
 from bayesdict.core.noise import Noise, as_seed
-from bayesdict.core.threads import serial_blas, thread_count
+from bayesdict.core.threads import job_count, serial_blas, thread_count
 
 BACKENDS = ("cython", "reference")
 
@@ -101,9 +101,7 @@ class SampledClassifier(Classifier, Generic[AnyChain]):
         check_count("n_draws", self.n_draws, 1)
         n_chains = 1 if self.n_chains is None else check_count("n_chains", self.n_chains, 1)
         n_threads = thread_count(self.n_threads)
-        if self.n_jobs is not None and check_count("n_jobs", self.n_jobs, -(2**31)) == 0:
-            raise ValueError("n_jobs must be None or an integer other than 0.")
-        n_jobs = min(joblib.effective_n_jobs(self.n_jobs), n_chains)
+        n_jobs = min(job_count(self.n_jobs), n_chains)
         if self.n_threads is None:
             n_threads = max(n_threads // n_jobs, 1)
         fixed = {name: joblib.hash(getattr(self, name)) for name in self._FIXED_BY_THE_CHAIN}

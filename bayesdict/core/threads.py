@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from numbers import Integral
 from typing import Any, TypeVar
 
 import joblib
@@ -23,6 +24,13 @@ Result = TypeVar("Result")
 def thread_count(n_threads: int | None) -> int:
     """The threads to use, where None means one for each core."""
     return joblib.cpu_count() if n_threads is None else check_count("n_threads", n_threads, 1)
+
+
+def job_count(n_jobs: int | None) -> int:
+    """The jobs that joblib would run at once."""
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise ValueError(f"n_jobs must be None or an integer other than 0; got {n_jobs!r}.")
+    return joblib.effective_n_jobs(n_jobs)
 
 
 def thread_map(

@@ -59,7 +59,9 @@ def calibrate(scores: Floats, labels: Integers, log_prior: Floats) -> tuple[floa
         return Calibration(log_prior, typical_margin * math.exp(log_ratio), 2 / (len(rows) + 2))
 
     def log_loss(log_ratio: float) -> float:
-        return -np.log(at(log_ratio).probabilities(scores)[rows, labels]).mean()
+        # Without the second term, flawless folds would ask for a step in place of a slope.
+        total = -np.log(at(log_ratio).probabilities(scores)[rows, labels]).sum()
+        return total + math.exp(-log_ratio) / 4
 
     found = minimize_scalar(log_loss, bounds=(-4, 3), method="bounded", options={"xatol": 0.03})
     errors = at(found.x).probabilities(scores)

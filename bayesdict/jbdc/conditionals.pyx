@@ -6,7 +6,7 @@ conditionals.pxd that the sweep also calls. :mod:`bayesdict.jbdc.reference` has 
 
 import numpy as np
 
-from bayesdict.core.checks import as_floats, check_count, check_positive
+from bayesdict.core.checks import as_floats, check_count, check_index, check_positive
 from bayesdict.core.distributions import Bernoulli, Beta, Gamma, Normal
 from bayesdict.jbdc.model import Prior, check_n_atoms
 
@@ -26,9 +26,7 @@ def residual_without(k: int, rows: np.ndarray, codes: np.ndarray, atoms: np.ndar
     cdef double[:, ::1] left = result
     cdef const double[:, ::1] phi = as_floats("atoms", atoms, None, left.shape[1])
     cdef const double[:, ::1] weights = as_floats("codes", codes, left.shape[0], phi.shape[0])
-    if check_count("k", k, 0) >= phi.shape[0]:
-        raise ValueError(f"k must be below the number of atoms, {phi.shape[0]}; got {k}.")
-    cdef Py_ssize_t i, j, left_out = k
+    cdef Py_ssize_t i, j, left_out = check_index("k", k, phi.shape[0])
     for i in range(left.shape[0]):
         for j in range(phi.shape[0]):
             if j != left_out:

@@ -14,6 +14,7 @@ from scipy.special import expit, logit
 from bayesdict.core.arrays import Flags, Floats, Integers
 from bayesdict.core.checks import (
     as_finite_matrix,
+    as_indices,
     check_count,
     check_layout,
     check_positive,
@@ -68,9 +69,7 @@ class Data:
         self.H: Floats = as_finite_matrix("H", H)
         if len(self.H) != len(self.Y):
             raise ValueError(f"Y has {len(self.Y)} rows, but H has {len(self.H)}.")
-        if not np.isin(labels, np.arange(self.n_classes)).all():
-            raise ValueError(f"labels must be integers from 0 to {self.n_classes - 1}.")
-        self.labels: Integers = labels.astype(np.intp)
+        self.labels: Integers = as_indices("labels", labels, len(self.Y), self.n_classes)
 
     @property
     def n_classes(self) -> int:

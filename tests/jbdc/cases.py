@@ -4,9 +4,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from bayesdict import jbdc
-from tests.strategies import generators, sizes
-
-moderate = st.floats(-1.5, 1.5).map(lambda power: 10.0**power)
+from tests.strategies import generators, moderate, sizes
 
 
 @st.composite

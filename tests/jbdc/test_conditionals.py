@@ -130,7 +130,7 @@ V2, V3, M23, PRIOR = np.ones(2), np.ones(3), np.ones((2, 3)), jbdc.Prior()
 @pytest.mark.parametrize(
     ("name", "arguments", "message"),
     [
-        ("residual_without", (2, V3, V2, M23), "k must be below"),
+        ("residual_without", (2, V3, V2, M23), "k must be an integer from 0 to 1"),
         ("residual_without", (-1, V3, V2, M23), "k must be an integer"),
         ("residual_without", (0, V3, V3, M23), "codes must have shape"),
         ("dictionary_atom", (V3, V2, M23, 1, PRIOR), "z must have shape"),

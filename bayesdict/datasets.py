@@ -1,0 +1,70 @@
+"""Synthetic problems for the infinite SVM.
+
+They are reconstructions: the source names its synthetic sets but not how they were drawn, so
+figures on these are not directly comparable with its own.
+
+In each, cluster k = 1, 2, … has the centre (k, …, k) in 10 dimensions and weights w_k ~ N(0, I). A
+row is its centre plus noise e, and its label is 1 with probability logistic(w_k · e).
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+from scipy.special import expit
+
+from bayesdict.core.arrays import Floats, Integers
+from bayesdict.core.checks import check_count
+from bayesdict.core.noise import as_seed
+
+__all__ = ["Synthetic", "make_cluster_count_problem", "make_synth_1", "make_synth_2"]
+
+N_FEATURES = 10
+
+
+class Synthetic(NamedTuple):
+    """Rows in random order, with the truth behind them."""
+
+    X: Floats  #: The rows.
+    y: Integers  #: Their labels, 0 or 1.
+    clusters: Integers  #: Their clusters, numbered from 0.
+    probabilities: Floats  #: The true chance that each label is 1.
+
+
+def make_synth_1(n_rows: int = 1000, random_state: Any = None) -> Synthetic:
+    """A reconstruction of Synth I: at most 10 clusters from a CRP(1), with e ~ N(0, I/4)."""
+    rng = np.random.default_rng(as_seed(random_state))
+    return _fill(_restaurant(n_rows, 1.0, 10, rng), lambda size: rng.normal(0, 0.5, size), rng)
+
+
+def make_synth_2(n_rows: int = 10_000, random_state: Any = None) -> Synthetic:
+    """A reconstruction of Synth II: 10 equal clusters, with e uniform on [−½, ½]."""
+    rng = np.random.default_rng(as_seed(random_state))
+    clusters = np.arange(check_count("n_rows", n_rows, 1)) % 10
+    return _fill(clusters, lambda size: rng.uniform(-0.5, 0.5, size), rng)
+
+
+def make_cluster_count_problem(n_rows: int, random_state: Any = None) -> Synthetic:
+    """A reconstruction of the K₀ table's data: Synth I with an uncapped CRP(1.5)."""
+    rng = np.random.default_rng(as_seed(random_state))
+    return _fill(_restaurant(n_rows, 1.5, n_rows, rng), lambda size: rng.normal(0, 0.5, size), rng)
+
+
+def _restaurant(n_rows: int, alpha: float, most_clusters: int, rng: Generator) -> Integers:
+    clusters, n_clusters = np.empty(check_count("n_rows", n_rows, 1), dtype=np.intp), 0
+    for i, u in enumerate(rng.random(n_rows)):
+        # Joining a random earlier row is joining a cluster in proportion to its size.
+        neighbour = int(u * (i + alpha * (n_clusters < most_clusters)))
+        clusters[i] = clusters[neighbour] if neighbour < i else n_clusters
+        n_clusters += neighbour >= i
+    return clusters
+
+
+def _fill(clusters: Integers, draw_noise: Callable[[Any], Floats], rng: Generator) -> Synthetic:
+    clusters = rng.permutation(clusters)
+    weights = rng.standard_normal((clusters.max() + 1, N_FEATURES))
+    e = draw_noise((len(clusters), N_FEATURES))
+    probabilities = expit(np.sum(weights[clusters] * e, axis=1))
+    y = (rng.random(len(clusters)) < probabilities).astype(np.intp)
+    return Synthetic(clusters[:, None] + 1 + e, y, clusters, probabilities)

@@ -1,0 +1,18 @@
+"""The infinite SVM: a Dirichlet process mixture of SVMs, and its Gibbs sampler."""
+
+from bayesdict.isvm import conditionals, families, laws, reference
+from bayesdict.isvm.chain import sample
+from bayesdict.isvm.model import Data, Prior, State, augmented_log_joint, log_joint
+
+__all__ = [
+    "Data",
+    "Prior",
+    "State",
+    "augmented_log_joint",
+    "conditionals",
+    "families",
+    "laws",
+    "log_joint",
+    "reference",
+    "sample",
+]

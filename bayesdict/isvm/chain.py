@@ -1,0 +1,96 @@
+"""Running the infinite SVM's sampler: `sample` for people, `ISVMChain` for the estimator."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from bayesdict.core.chain import Chain
+from bayesdict.core.checks import check_choice, check_count, check_not_negative, check_positive
+from bayesdict.core.noise import Noise, as_seed
+from bayesdict.isvm import reference, sweep
+from bayesdict.isvm.model import Data, Prior, State, log_joint
+from bayesdict.isvm.predict import Mixture
+from bayesdict.isvm.start import blank_parameters
+
+SWEEPS = {"cython": sweep.sweep, "reference": reference.sweep}
+
+
+def split_merge_rate(split_merge: float | None, data: Data) -> float:
+    """Proposals for each sweep. The default falls as their cost grows with the size of η."""
+    if split_merge is None:
+        return min(1.0, (100 / (data.n_scores * data.U.shape[1])) ** 2)
+    return check_not_negative("split_merge", split_merge)
+
+
+def proposals_in(number: int, rate: float) -> int:
+    """The proposals in the sweep of this number, which spreads a fractional rate evenly."""
+    return math.floor(number * rate) - math.floor((number - 1) * rate)
+
+
+class ISVMChain(Chain[Mixture]):
+    """A state with its data, prior, trace and kept draws."""
+
+    def __init__(self, state: State, data: Data, prior: Prior, noise: Noise, n_draws: int) -> None:
+        super().__init__(noise, n_draws)
+        self.state, self.data, self.prior = state, data, prior
+        self.backend, self.split_merge = "cython", 0.0
+        self._record(self._traced(accepted=0))
+
+    def _sweep(self, noise: Noise, n_threads: int) -> dict[str, Any]:
+        n_proposals = proposals_in(noise.sweep, self.split_merge)
+        run = SWEEPS[self.backend]
+        return self._traced(run(self.state, self.data, self.prior, noise, True, n_proposals))
+
+    def _traced(self, accepted: int) -> dict[str, Any]:
+        state = self.state
+        return {
+            "log_joint": log_joint(state, self.data, self.prior),
+            "n_clusters": len(state.mu),
+            "largest_cluster": state.sizes.max(),
+            "alpha": state.alpha,
+            "variance": state.variance,
+            "splits_and_merges": accepted,
+        }
+
+    def _draw(self) -> Mixture:
+        return Mixture.of(self.state, 1 / self.state.variance)
+
+
+def sample(
+    X: Any,
+    labels: Any,
+    prior: Prior,
+    n_sweeps: int = 300,
+    backend: str = "cython",
+    seed: Any = None,
+    *,
+    U: Any = None,
+    alpha: float = 1.0,
+    variance: float = 1.0,
+    split_merge: float | None = None,
+) -> Iterator[State]:
+    """Run the sampler of :eq:`isvm-scan`, and yield a copy of the state after each sweep.
+
+    ``X``, ``labels`` and ``U`` are used as :class:`Data` takes them, with no scaling. The chain
+    begins with one cluster and these values of ``alpha`` and ``variance``, which stay fixed unless
+    the prior covers them. ``split_merge`` is as in :class:`~bayesdict.GibbsISVMClassifier`.
+    """
+    check_choice("backend", backend, SWEEPS)
+    check_count("n_sweeps", n_sweeps, 0)
+    data, noise = Data(X, labels, U), Noise(as_seed(seed, "seed"))
+    prior.family.check_fits(data.X.shape[1], check_positive("variance", variance))
+    prior.family.check_support(data.X)
+    rate, z = split_merge_rate(split_merge, data), np.zeros(len(data.X), dtype=np.intp)
+    mu, eta = blank_parameters(z, data, prior.family)
+    state = State(z, mu, eta, check_positive("alpha", alpha), variance)
+
+    # An inner generator, so that bad arguments raise at the call and not at the first draw.
+    def states() -> Iterator[State]:
+        for number in range(1, n_sweeps + 1):
+            key = noise._replace(sweep=number)
+            SWEEPS[backend](state, data, prior, key, True, proposals_in(number, rate))
+            yield state.copy()
+
+    return states()

@@ -1,0 +1,150 @@
+"""Working storage that the Gibbs sweep and M2DPM share."""
+
+import numpy as np
+
+from bayesdict.core.checks import as_floats, as_indices
+from bayesdict.core.noise import CHUNK_ROWS
+from bayesdict.isvm import families
+from bayesdict.isvm.model import N_OFFERS
+
+cimport cython
+from libc.math cimport log
+from libc.string cimport memcpy, memmove, memset
+
+from bayesdict.core.linalg cimport cholesky, set_scaled_identity, solve
+from bayesdict.isvm.conditionals cimport add_to_classifier_law, svm_of
+from bayesdict.isvm.families cimport Kind, prepare
+
+# In the order of the enum in families.pxd.
+KINDS = (families.Gaussian, families.Poisson, families.Bernoulli, families.Exponential,
+         families.Multinomial)
+
+
+cdef Gate gate_of(family, Py_ssize_t width, double variance) except *:
+    """The C view of a family, valid while the caller holds the family."""
+    if type(family) not in KINDS:
+        raise ValueError(f"The compiled code knows only the built-in families; got {family!r}.")
+    family.check_fits(width, variance)
+    cdef const double[::1] A = family.A, B = family.B
+    return Gate(<Kind> <int> KINDS.index(type(family)), width, &A[0], &B[0], variance)
+
+
+@cython.final
+cdef class Clusters:
+    """A partition of the data with its parameters, in arrays that can grow and shrink."""
+
+    def __init__(self, state, data, prior, double variance):
+        state.check(data)
+        self.X, self.z, self.family = data.X, state.z, prior.family
+        self.n_rows, self.count = len(data.X), len(state.mu)
+        self.U = as_floats("data.U", data.U, self.n_rows, None)
+        self.labels = as_indices("data.labels", data.labels, self.n_rows, data.n_classes)
+        self.gate = gate_of(self.family, self.X.shape[1], variance)
+        self.svm = svm_of(prior, data.n_classes, self.U.shape[1])
+        self.scores = np.empty(data.n_classes)
+        self.grouped_U = np.empty((self.n_rows, self.svm.width))
+        self.grouped_rows, self.grouped_labels = np.empty((2, self.n_rows), dtype=np.intp)
+        self.sizes, self.mu = np.bincount(state.z), state.mu
+        self.eta = state.eta.reshape(self.count, -1)
+        self._reserve(self.count + 4)
+
+    cdef _reserve(self, Py_ssize_t capacity):
+        cdef Py_ssize_t k, count = self.count
+        cdef Py_ssize_t[::1] sizes = np.empty(capacity, dtype=np.intp)
+        cdef double[:, ::1] mu = np.empty((capacity, self.mu.shape[1]))
+        cdef double[:, ::1] eta = np.empty((capacity, self.eta.shape[1]))
+        sizes[:count] = self.sizes[:count]
+        mu[:count] = self.mu[:count]
+        eta[:count] = self.eta[:count]
+        self.sizes, self.mu, self.eta = sizes, mu, eta
+        self.slopes, self.totals = np.empty((2, capacity, mu.shape[1]))
+        self.starts = np.empty(capacity, dtype=np.intp)
+        self.offsets, self.log_sizes = np.empty(capacity), np.empty(capacity)
+        self.options = np.empty(capacity + N_OFFERS)
+        for k in range(count):
+            self.refresh(k)
+            self.resize(k, 0)
+
+    cdef write_to(self, state):
+        state.mu = self.mu.base[:self.count].copy()
+        state.eta = self.eta.base[:self.count].reshape(self.count, self.svm.n_scores, -1).copy()
+
+    cdef void group(self) noexcept nogil:
+        """Copy the rows cluster by cluster, so that those of cluster k begin at starts[k]."""
+        cdef Py_ssize_t i, k, place = 0
+        for k in range(self.count):
+            place += self.sizes[k]
+            self.starts[k] = place
+        for i in range(self.n_rows - 1, -1, -1):
+            self.starts[self.z[i]] -= 1
+            place = self.starts[self.z[i]]
+            self.grouped_rows[place], self.grouped_labels[place] = i, self.labels[i]
+            memcpy(&self.grouped_U[place, 0], &self.U[i, 0], self.svm.width * sizeof(double))
+
+    cdef void add_up(self) noexcept nogil:
+        """Set totals[k] to the sum of cluster k's rows."""
+        cdef Py_ssize_t i, j
+        memset(&self.totals[0, 0], 0, self.count * self.gate.width * sizeof(double))
+        for i in range(self.n_rows):
+            for j in range(self.gate.width):
+                self.totals[self.z[i], j] += self.X[i, j]
+
+    cdef void refresh(self, Py_ssize_t k) noexcept nogil:
+        """To be called whenever μ_k changes."""
+        self.offsets[k] = prepare(&self.gate, &self.mu[k, 0], &self.slopes[k, 0])
+
+    cdef void resize(self, Py_ssize_t k, Py_ssize_t change) noexcept nogil:
+        self.sizes[k] += change
+        self.log_sizes[k] = log(self.sizes[k])
+
+    cdef Py_ssize_t add(self) except -1 nogil:
+        """Append an empty cluster. Pointers into the arrays do not survive this."""
+        if self.count == self.sizes.shape[0]:
+            with gil:
+                self._reserve(2 * self.count)
+        self.sizes[self.count] = 0
+        self.count += 1
+        return self.count - 1
+
+    cdef void remove(self, Py_ssize_t k) noexcept nogil:
+        """Delete cluster k, and renumber those after it."""
+        cdef Py_ssize_t i
+        self.count -= 1
+        for i in range(k, self.count):
+            self.sizes[i], self.log_sizes[i] = self.sizes[i + 1], self.log_sizes[i + 1]
+            self.offsets[i] = self.offsets[i + 1]
+        close_gap(self.mu, k, self.count)
+        close_gap(self.slopes, k, self.count)
+        close_gap(self.eta, k, self.count)
+        for i in range(self.n_rows):
+            self.z[i] -= self.z[i] > k
+
+
+cdef inline void close_gap(double[:, ::1] rows, Py_ssize_t gap, Py_ssize_t count) noexcept nogil:
+    memmove(&rows[gap, 0], &rows[gap + 1, 0], (count - gap) * rows.shape[1] * sizeof(double))
+
+
+@cython.final
+cdef class ClassifierLaw:
+    """The conditional of one weight vector, with its Cholesky factor."""
+
+    def __init__(self, prior, Py_ssize_t width):
+        self.svm = svm_of(prior, 2, width)
+        self.precision, self.root = np.empty((width, width)), np.empty((width, width))
+        self.mean, self.scratch = np.empty(width), np.empty((CHUNK_ROWS, width))
+
+    cdef int condition_on(
+        self, const double* U, const Target* targets, const double* omega, Py_ssize_t count
+    ) except -1 nogil:
+        cdef Py_ssize_t first = 0, width = self.svm.width, chunk = self.scratch.shape[0]
+        set_scaled_identity(&self.precision[0, 0], width, 1 / (self.svm.nu * self.svm.nu))
+        self.mean[:] = 0
+        while first < count:
+            add_to_classifier_law(
+                &self.svm, &self.precision[0, 0], &self.mean[0], U + first * width,
+                targets + first, omega + first, min(chunk, count - first), &self.scratch[0, 0],
+            )
+            first += chunk
+        cholesky(&self.root[0, 0], &self.precision[0, 0], width)
+        solve(&self.mean[0], &self.root[0, 0], width)
+        return 0

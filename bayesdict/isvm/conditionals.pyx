@@ -1,0 +1,221 @@
+"""The infinite SVM's conditionals, compiled.
+
+Each function checks its arguments and calls the formula that the sweep also calls.
+:mod:`bayesdict.isvm.reference` has the plain twins. ``scores`` has an entry for every class; with
+two classes it is (0, η·u).
+"""
+
+import numpy as np
+
+from bayesdict.core.checks import (
+    as_floats,
+    as_indices,
+    as_positive,
+    check_count,
+    check_index,
+    check_positive,
+)
+from bayesdict.core.distributions import (
+    Beta,
+    Categorical,
+    Dirichlet,
+    Gamma,
+    InverseGamma,
+    MultivariateNormal,
+    Normal,
+)
+from bayesdict.isvm.families import Family
+from bayesdict.isvm.laws import GammaMixture, ReciprocalInverseGaussian, TwoPieceNormal
+from bayesdict.isvm.model import Prior
+
+from bayesdict.isvm.clusters cimport ClassifierLaw, gate_of
+from bayesdict.isvm.families cimport (
+    MULTINOMIAL,
+    Gate,
+    least_surprise,
+    log_base,
+    log_predictive_of,
+    mean_law,
+    prepare,
+    surprise,
+)
+from bayesdict.isvm.proposal cimport Proposal
+
+
+def divergence(family: Family, x: np.ndarray, mu: np.ndarray) -> float:
+    """The family's Bregman divergence D(x, μ), for a μ inside its range: :eq:`isvm-divergence`."""
+    cdef const double[::1] row = as_floats("x", x, None)
+    cdef Gate gate = gate_of(family, row.shape[0], 1)
+    return _surprise(&gate, row, mu) - least_surprise(&gate, &row[0])
+
+
+def cluster_mean(family: Family, count: int, total: np.ndarray, variance: float = 1.0) -> tuple:
+    """Conditional of μ_k, given the count and the sum of its rows: :eq:`isvm-mu`."""
+    total, count = as_floats("total", total, None), check_count("count", count, 0)
+    cdef Gate gate = gate_of(family, len(total), check_positive("variance", variance))
+    laws = [mean_law(&gate, j, count, total[j]) for j in range(len(total))]
+    first, second = (np.array([law[part] for law in laws]) for part in ("first", "second"))
+    if gate.kind == MULTINOMIAL:
+        return Dirichlet(first)
+    return (Normal, Gamma, Beta, InverseGamma)[<int> gate.kind](first, second)
+
+
+def log_predictive(
+    family: Family, x: np.ndarray, count: int, total: np.ndarray, variance: float = 1.0
+) -> float:
+    """ln p(x) given a cluster's rows, with μ integrated out: :eq:`isvm-predictive`."""
+    cdef const double[::1] row = as_floats("x", x, None)
+    cdef const double[::1] sums = as_floats("total", total, row.shape[0])
+    cdef Gate gate = gate_of(family, row.shape[0], check_positive("variance", variance))
+    return log_predictive_of(&gate, &row[0], check_count("count", count, 0), &sums[0])
+
+
+def hinge_loss(scores: np.ndarray, label: int, margin: float) -> float:
+    """How far the label's score falls short of leading by the margin: :eq:`isvm-hinge`."""
+    cdef const double[::1] f = as_floats("scores", scores, None)
+    cdef Svm svm = Svm(0, 0, check_positive("margin", margin), f.shape[0], 0, 0)
+    return hinge(&svm, &f[0], check_index("label", label, f.shape[0]))
+
+
+def binary_problem(j: int, scores: np.ndarray, label: int, margin: float) -> tuple[float, float]:
+    """A row's sign and margin as the weights of class j see them: :eq:`isvm-one-class`."""
+    cdef const double[::1] f = as_floats("scores", scores, None)
+    cdef Svm svm = Svm(0, 0, check_positive("margin", margin), f.shape[0], 0, 0)
+    j, label = check_index("j", j, f.shape[0]), check_index("label", label, f.shape[0])
+    cdef Target target = one_class_target(&svm, j, &f[0], label)
+    return target.sign, target.margin
+
+
+def augmentation(slack: float, prior: Prior) -> ReciprocalInverseGaussian:
+    """Conditional of ω_i, given the row's slack ζ_i: :eq:`isvm-omega`."""
+    cdef Svm svm = svm_of(prior, 2, 0)
+    return ReciprocalInverseGaussian(omega_law(&svm, slack))
+
+
+def cluster_classifier(
+    U: np.ndarray, signs: np.ndarray, margins: np.ndarray, omega: np.ndarray, prior: Prior
+) -> MultivariateNormal:
+    """Conditional of η_k, or of one class's part of it: :eq:`isvm-eta`.
+
+    ``U`` holds the cluster's rows. With two classes, ``signs`` is y and every margin is ℓ.
+    """
+    cdef const double[:, ::1] rows = _rows(U)
+    cdef const double[::1] omegas = as_positive("omega", omega, len(rows))
+    cdef const double[:, ::1] targets = np.column_stack(
+        [as_floats("signs", signs, len(rows)), as_floats("margins", margins, len(rows))]
+    )
+    cdef ClassifierLaw law = ClassifierLaw(prior, rows.shape[1])
+    law.condition_on(&rows[0, 0], <const Target*> &targets[0, 0], &omegas[0], len(rows))
+    return _multivariate_normal(law.mean, law.precision)
+
+
+def gate_variance(residuals: np.ndarray, prior: Prior) -> InverseGamma:
+    """Conditional of σ², given each row less its cluster's mean: :eq:`isvm-variance`."""
+    residuals, (shape, rate) = as_floats("residuals", residuals, None, None), prior.learned("variance")
+    return InverseGamma(**variance_law(residuals.size, np.vdot(residuals, residuals), shape, rate))
+
+
+def concentration_auxiliary(alpha: float, n_rows: int) -> Beta:
+    """Conditional of the auxiliary t that makes α conjugate: :eq:`isvm-alpha-auxiliary`."""
+    return Beta(**auxiliary_law(check_positive("alpha", alpha), check_count("n_rows", n_rows, 1)))
+
+
+def concentration(t: float, n_clusters: int, n_rows: int, prior: Prior) -> GammaMixture:
+    """Conditional of α, given the auxiliary t: :eq:`isvm-alpha`."""
+    if not 0 < t <= 1:
+        raise ValueError(f"t must be above 0 and at most 1; got {t!r}.")
+    check_count("n_rows", n_rows, check_count("n_clusters", n_clusters, 1))
+    A, B = prior.learned("alpha")
+    return GammaMixture(**concentration_law(t, n_clusters, n_rows, A, B))
+
+
+def new_cluster_weight(q: float, prior: Prior) -> float:
+    """ln g, the label's factor averaged over the prior of η, for q = u·u: :eq:`isvm-new-weight`."""
+    cdef Svm svm = svm_of(prior, 2, 0)
+    return log_new_weight(&svm, 0 if q == 0 else check_positive("q", q))
+
+
+def newborn_score(q: float, prior: Prior) -> TwoPieceNormal:
+    """Conditional of y η·u in a cluster of one row, for q = u·u > 0: :eq:`isvm-newborn-score`."""
+    cdef Svm svm = svm_of(prior, 2, 0)
+    cdef TwoPieceLaw law = newborn_law(&svm, check_positive("q", q))
+    return TwoPieceNormal(law.cut, law.shift, law.sd, law.log_above - law.log_below)
+
+
+def newborn_classifier(scores: np.ndarray, u: np.ndarray, e: np.ndarray) -> np.ndarray:
+    """The prior draws ``e``, moved along u until they give these scores: :eq:`isvm-newborn`.
+
+    ``e`` is shaped like one cluster's η, and ``scores`` has an entry for each of its rows.
+    """
+    cdef const double[::1] row = as_floats("u", u, None)
+    result = as_floats("e", e, None, row.shape[0]).copy()
+    cdef double[:, ::1] eta = result
+    cdef Py_ssize_t j
+    for j, wanted in enumerate(as_floats("scores", scores, len(result))):
+        move_to_score(&eta[j, 0], &row[0], row.shape[0], wanted)
+    return result
+
+
+def assignment(
+    x: np.ndarray, u: np.ndarray, label: int, sizes: np.ndarray, mu: np.ndarray, eta: np.ndarray,
+    alpha: float, variance: float, prior: Prior, offers: np.ndarray | None = None,
+) -> Categorical:
+    """Conditional of z_i, with ω integrated out: :eq:`isvm-z`, :eq:`isvm-offers`.
+
+    ``sizes``, ``mu`` and ``eta`` describe the K clusters without row i. Option K is a new cluster.
+    With more than two classes, pass M rows of scores as ``offers``; they are options K and up.
+    """
+    cdef const double[::1] row = as_floats("x", x, None), features = as_floats("u", u, None)
+    cdef Gate gate = gate_of(prior.family, len(row), check_positive("variance", variance))
+    sizes = as_positive("sizes", sizes, None)
+    mu = as_floats("mu", mu, len(sizes), len(row))
+    offers = offers if offers is None else as_floats("offers", offers, None, None)
+    n_classes = 2 if offers is None else check_count("The columns of offers", offers.shape[1], 3)
+    cdef Svm svm = svm_of(prior, n_classes, len(features))
+    cdef const double[:, :, ::1] weights = as_floats("eta", eta, len(sizes), svm.n_scores, svm.width)
+    cdef double[::1] scores = np.empty(n_classes)
+    cdef Py_ssize_t k, y = check_index("label", label, n_classes)
+    options = []
+    for k in range(len(sizes)):
+        score(&svm, &scores[0], &weights[k, 0, 0], &features[0])
+        log_gate = log_base(&gate, &row[0]) - _surprise(&gate, row, mu[k]) / variance
+        options.append(log_seat_weight(&svm, log(sizes[k]), log_gate, hinge(&svm, &scores[0], y)))
+    log_alpha = log(check_positive("alpha", alpha))
+    log_gate = log_predictive(prior.family, row, 0, np.zeros(len(row)), variance)
+    if offers is None:
+        options.append(log_alpha + log_gate + log_new_weight(&svm, np.dot(features, features)))
+    for offer in () if offers is None else offers:
+        loss = hinge_loss(offer, y, svm.margin)
+        options.append(log_seat_weight(&svm, log_alpha - log(len(offers)), log_gate, loss))
+    return Categorical(np.array(options))
+
+
+def classifier_proposal(
+    U: np.ndarray, labels: np.ndarray, n_classes: int, prior: Prior
+) -> MultivariateNormal:
+    """A Gaussian near the posterior of a cluster's flattened η: :eq:`isvm-proposal`.
+
+    The split-merge move proposes from it. ``U`` and ``labels`` are the cluster's rows.
+    """
+    cdef const double[:, ::1] rows = _rows(U)
+    n, n_classes = check_count("The rows of U", len(rows), 1), check_count("n_classes", n_classes, 2)
+    cdef const Py_ssize_t[::1] classes = as_indices("labels", labels, n, n_classes)
+    cdef Proposal proposal = Proposal(prior, n_classes, rows.shape[1], n)
+    proposal.fit(&rows[0, 0], &classes[0], n)
+    return _multivariate_normal(proposal.mean, proposal.precision)
+
+
+cdef _rows(U):
+    U = as_floats("U", U, None, None)
+    check_count("The columns of U", U.shape[1], 1)
+    return U
+
+
+cdef double _surprise(const Gate* gate, const double[::1] x, mu) except? -1:
+    cdef const double[::1] mean = as_floats("mu", mu, gate.width)
+    cdef double[::1] slope = np.empty(gate.width)
+    return surprise(gate, &x[0], &slope[0], prepare(gate, &mean[0], &slope[0]))
+
+
+cdef _multivariate_normal(mean, upper):
+    return MultivariateNormal(np.array(mean), np.triu(upper) + np.triu(upper, 1).T)

@@ -1,0 +1,285 @@
+"""The five Bregman families that can gate a mixture. families.pxd has their compiled twins.
+
+A family holds the prior of a cluster's mean μ, as numbers ``A`` and ``B`` for each column. Rows are
+``X``; a cluster with ``count`` rows has their sum as its ``total``. Only the Gaussian family has a
+``variance``, σ²; the others take it to be 1.
+"""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from scipy.special import gammaln, rel_entr
+
+from bayesdict.core.arrays import Flags, Floats
+from bayesdict.core.checks import LARGEST, SMALLEST, as_floats, describe_column
+from bayesdict.core.distributions import LOG_2PI, Beta, Dirichlet, Gamma, InverseGamma, Normal
+
+
+class Family(ABC):
+    """The interface. ``A`` and ``B`` are vectors with an entry for each column."""
+
+    name: ClassVar[str]
+    _SUPPORT: ClassVar[str] = "whole numbers of at least 0"
+
+    def __init__(self, A: Any, B: Any = 1.0) -> None:
+        self.A = as_floats("A", A, None)
+        self.B = as_floats("B", np.full(len(self.A), B) if np.ndim(B) == 0 else B, len(self.A))
+        lowest_A = -LARGEST if isinstance(self, Gaussian) else SMALLEST
+        for name, values, lowest in ("A", self.A, lowest_A), ("B", self.B, SMALLEST):
+            if not np.all((lowest <= values) & (values <= LARGEST)):
+                raise ValueError(f"The {self.name} family's {name} must be from {lowest} to 1e100.")
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(A={self.A}, B={self.B})"
+
+    @classmethod
+    def for_data(cls, X: Floats) -> Self:
+        """The default prior: centred on the column means, and worth one row."""
+        return cls(cls.column_means(X))
+
+    @classmethod
+    def column_means(cls, X: Floats) -> Floats:
+        """The column means with a pseudo-count, so that a column of zeros does not give 0."""
+        return (X.sum(axis=0) + 0.5) / (len(X) + 1)
+
+    @classmethod
+    def check_support(cls, X: Floats, column_names: Any = None) -> None:
+        """Raise ValueError, naming the column, unless this family can produce ``X``."""
+        if not (allowed := cls._allows(X)).all():
+            row, column = np.argwhere(~allowed)[0]
+            raise ValueError(
+                f"X holds {X[row, column]:g} in row {row}, {describe_column(column, column_names)}"
+                f", but the {cls.name} family takes only {cls._SUPPORT}."
+            )
+
+    @classmethod
+    def _allows(cls, X: Floats) -> Flags:
+        return (X >= 0) & (X % 1 == 0)
+
+    def check_fits(self, n_columns: int, variance: float) -> None:
+        """Raise ValueError unless this family suits that many columns and that variance."""
+        if not len(self.A) == len(self.B) == n_columns > 0:
+            raise ValueError(f"The family has {len(self.A)} columns, but the rows have {n_columns}.")
+        if variance != 1 and not isinstance(self, Gaussian):
+            raise ValueError(f"The {self.name} family has no variance to set; got {variance}.")
+
+    def check_inside(self, X: Floats) -> None:
+        """Raise ValueError unless every row of ``X`` could serve as a μ."""
+        lowest = -np.inf if isinstance(self, Gaussian) else 0
+        highest = 1 if isinstance(self, Bernoulli) else np.inf
+        if not lowest < X.min() <= X.max() < highest:
+            raise ValueError(
+                f"For the {self.name} family X must lie strictly between {lowest} and {highest}. "
+                "Use 0.99 X plus 0.01 of the family's column_means(X)."
+            )
+
+    def log_likelihood(self, X: Floats, mu: Floats, variance: float = 1.0) -> Floats:
+        """ln p(x | μ) for each row of ``X`` and each row of ``mu``: :eq:`isvm-likelihood`."""
+        return self._log_base(X, variance)[:, None] + self.affinity(X, mu) / variance
+
+    def _log_base(self, X: Floats, variance: float) -> Floats:
+        return np.zeros(len(X))
+
+    def centre(self, count: int, total: Floats) -> Floats:
+        """The μ with the least total divergence from a cluster's rows: :eq:`m2dpm-centre`."""
+        return total / count
+
+    @abstractmethod
+    def affinity(self, X: Floats, mu: Floats) -> Floats:
+        """The terms of ln p(x | μ) that involve μ, at unit variance, for all pairs of rows."""
+
+    @abstractmethod
+    def divergence(self, X: Floats, mu: Floats) -> Any:
+        """D(x, μ) for one row, or for each row against its own μ: :eq:`isvm-divergence`."""
+
+    @abstractmethod
+    def posterior(self, count: int, total: Floats, variance: float = 1.0) -> Any:
+        """The distribution of μ given a cluster's rows, or its prior if none: :eq:`isvm-mu`."""
+
+    @abstractmethod
+    def log_predictive(self, x: Floats, count: int, total: Floats, variance: float = 1.0) -> float:
+        """ln p(x) given a cluster's rows, with μ integrated out: :eq:`isvm-predictive`."""
+
+    @abstractmethod
+    def prior(self) -> Any:
+        """The distribution of μ before any row is seen."""
+
+
+class Gaussian(Family):
+    """x ~ N(μ, σ²) and μ ~ N(A, B), where ``B`` is the variance ρ²."""
+
+    name = "gaussian"
+
+    @classmethod
+    def for_data(cls, X: Floats) -> Self:
+        return cls(X.mean(axis=0), max(X.var(axis=0).mean(), 1e-12))
+
+    @classmethod
+    def _allows(cls, X: Floats) -> Flags:
+        return np.isfinite(X)
+
+    def _log_base(self, X: Floats, variance: float) -> Floats:
+        return np.full(len(X), -X.shape[1] * (LOG_2PI + np.log(variance)) / 2)
+
+    def affinity(self, X: Floats, mu: Floats) -> Floats:
+        return -cdist(X, mu, "sqeuclidean") / 2
+
+    def prior(self) -> Normal:
+        return Normal(self.A, 1 / self.B)
+
+    def divergence(self, X: Floats, mu: Floats) -> Any:
+        """:eq:`isvm-divergence`"""
+        return np.sum((X - mu) ** 2, axis=-1) / 2
+
+    def posterior(self, count: int, total: Floats, variance: float = 1.0) -> Normal:
+        """:eq:`isvm-mu`"""
+        precision = 1 / self.B + count / variance
+        return Normal((self.A / self.B + total / variance) / precision, precision)
+
+    def log_predictive(self, x: Floats, count: int, total: Floats, variance: float = 1.0) -> float:
+        """:eq:`isvm-predictive`"""
+        mean, precision = self.posterior(count, total, variance)
+        return Normal(mean, 1 / (variance + 1 / precision)).logpdf(x)
+
+
+class Poisson(Family):
+    """x ~ Poisson(μ) and μ ~ Gamma(A, B)."""
+
+    name = "poisson"
+
+    def _log_base(self, X: Floats, variance: float) -> Floats:
+        return -gammaln(X + 1).sum(axis=1)
+
+    def affinity(self, X: Floats, mu: Floats) -> Floats:
+        return X @ np.log(mu).T - mu.sum(axis=1)
+
+    def prior(self) -> Gamma:
+        return Gamma(self.A, self.B)
+
+    def divergence(self, X: Floats, mu: Floats) -> Any:
+        """:eq:`isvm-divergence`"""
+        return np.sum(rel_entr(X, mu) - X + mu, axis=-1)
+
+    def posterior(self, count: int, total: Floats, variance: float = 1.0) -> Gamma:
+        """:eq:`isvm-mu`"""
+        return Gamma(self.A + total, self.B + count)
+
+    def log_predictive(self, x: Floats, count: int, total: Floats, variance: float = 1.0) -> float:
+        """:eq:`isvm-predictive`"""
+        a, b = self.posterior(count, total)
+        ways = gammaln(a + x) - gammaln(a) - gammaln(x + 1)
+        return float(np.sum(ways + a * np.log(b) - (a + x) * np.log(b + 1)))
+
+
+class Bernoulli(Family):
+    """x ~ Bernoulli(μ) and μ ~ Beta(A, B)."""
+
+    name = "bernoulli"
+    _SUPPORT = "0 and 1"
+
+    @classmethod
+    def for_data(cls, X: Floats) -> Self:
+        return cls(cls.column_means(X), 1 - cls.column_means(X))
+
+    @classmethod
+    def _allows(cls, X: Floats) -> Flags:
+        return (X == 0) | (X == 1)
+
+    def affinity(self, X: Floats, mu: Floats) -> Floats:
+        return X @ np.log(mu).T + (1 - X) @ np.log1p(-mu).T
+
+    def prior(self) -> Beta:
+        return Beta(self.A, self.B)
+
+    def divergence(self, X: Floats, mu: Floats) -> Any:
+        """:eq:`isvm-divergence`"""
+        return np.sum(rel_entr(X, mu) + rel_entr(1 - X, 1 - mu), axis=-1)
+
+    def posterior(self, count: int, total: Floats, variance: float = 1.0) -> Beta:
+        """:eq:`isvm-mu`"""
+        return Beta(self.A + total, self.B + (count - total))
+
+    def log_predictive(self, x: Floats, count: int, total: Floats, variance: float = 1.0) -> float:
+        """:eq:`isvm-predictive`"""
+        a, b = self.posterior(count, total)
+        return float(np.sum(np.log(np.where(x, a, b) / (a + b))))
+
+
+class Exponential(Family):
+    """x ~ Exponential with mean μ, and 1/μ ~ Gamma(A, B)."""
+
+    name = "exponential"
+    _SUPPORT = "numbers of at least 0"
+
+    @classmethod
+    def for_data(cls, X: Floats) -> Self:
+        return cls(np.ones(X.shape[1]), cls.column_means(X))
+
+    @classmethod
+    def column_means(cls, X: Floats) -> Floats:
+        # These columns have units, so a pseudo-count would make the result depend on them.
+        means = X.mean(axis=0)
+        return np.where(means > 0, means.clip(SMALLEST), 1.0)
+
+    @classmethod
+    def _allows(cls, X: Floats) -> Flags:
+        return X >= 0
+
+    def affinity(self, X: Floats, mu: Floats) -> Floats:
+        return -X @ (1 / mu).T - np.log(mu).sum(axis=1)
+
+    def prior(self) -> InverseGamma:
+        return InverseGamma(self.A, self.B)
+
+    def divergence(self, X: Floats, mu: Floats) -> Any:
+        """:eq:`isvm-divergence`"""
+        return np.sum(X / mu - np.log(X / mu) - 1, axis=-1)
+
+    def posterior(self, count: int, total: Floats, variance: float = 1.0) -> InverseGamma:
+        """:eq:`isvm-mu`"""
+        return InverseGamma(self.A + count, self.B + total)
+
+    def log_predictive(self, x: Floats, count: int, total: Floats, variance: float = 1.0) -> float:
+        """:eq:`isvm-predictive`"""
+        a, b = self.posterior(count, total)
+        return float(np.sum(np.log(a) + a * np.log(b) - (a + 1) * np.log(b + x)))
+
+
+class Multinomial(Family):
+    """x ~ Multinomial(row total, μ) and μ ~ Dirichlet(A). ``B`` is not used.
+
+    The multinomial coefficient is the same for every cluster, and is left out everywhere.
+    """
+
+    name = "multinomial"
+
+    def affinity(self, X: Floats, mu: Floats) -> Floats:
+        return X @ np.log(mu).T
+
+    def prior(self) -> Dirichlet:
+        return Dirichlet(self.A)
+
+    def centre(self, count: int, total: Floats) -> Floats:
+        """:eq:`m2dpm-centre`"""
+        return total / total.sum()
+
+    def divergence(self, X: Floats, mu: Floats) -> Any:
+        """:eq:`isvm-divergence`"""
+        return np.sum(rel_entr(X, X.sum(axis=-1, keepdims=True) * mu), axis=-1)
+
+    def posterior(self, count: int, total: Floats, variance: float = 1.0) -> Dirichlet:
+        """:eq:`isvm-mu`"""
+        return Dirichlet(self.A + total)
+
+    def log_predictive(self, x: Floats, count: int, total: Floats, variance: float = 1.0) -> float:
+        """:eq:`isvm-predictive`"""
+        a = self.posterior(count, total).concentration
+        ways = np.sum(gammaln(a + x) - gammaln(a))
+        return float(ways + gammaln(a.sum()) - gammaln(a.sum() + x.sum()))
+
+
+FAMILIES: dict[str, type[Family]] = {
+    family.name: family for family in (Gaussian, Poisson, Bernoulli, Exponential, Multinomial)
+}

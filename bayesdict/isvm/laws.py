@@ -1,0 +1,72 @@
+"""Three distributions that only the infinite SVM needs."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+from scipy.special import log_ndtr, ndtri_exp
+
+from bayesdict.core.distributions import LOG_2PI, Bernoulli, Gamma, Normal
+
+SMALLEST_OMEGA = 1e-12
+
+
+class ReciprocalInverseGaussian(NamedTuple):
+    """An ω whose reciprocal is inverse Gaussian with mean 1/``a`` and shape 1.
+
+    At ``a`` = 0 it is χ² with one degree of freedom.
+    """
+
+    a: float
+
+    def logpdf(self, omega: float) -> float:
+        """The log-density."""
+        return -(LOG_2PI + math.log(omega) + (omega - self.a) ** 2 / omega) / 2
+
+    def draw(self, rng: Generator) -> float:
+        """One draw, by :eq:`isvm-omega-draw`, which stays accurate as ``a`` goes to 0."""
+        a, v = self.a, rng.standard_normal() ** 2
+        w = a + v / 2 + math.sqrt(a * v + v**2 / 4)
+        return max(w if rng.random() * (w + a) <= w else a**2 / w, SMALLEST_OMEGA)
+
+
+class GammaMixture(NamedTuple):
+    """Gamma(``shape`` + 1, ``rate``) with these ``log_odds``, and otherwise Gamma(shape, rate)."""
+
+    shape: float
+    rate: float
+    log_odds: float
+
+    def logpdf(self, x: float) -> float:
+        """The log-density."""
+        coin = Bernoulli(self.log_odds)
+        parts = [coin.logpdf(e) + Gamma(self.shape + e, self.rate).logpdf(x) for e in (0, 1)]
+        return float(np.logaddexp(*parts))
+
+    def draw(self, rng: Generator) -> float:
+        """One draw."""
+        return Gamma(self.shape + Bernoulli(self.log_odds).draw(rng), self.rate).draw(rng)
+
+
+class TwoPieceNormal(NamedTuple):
+    """N(0, sd²) cut to lie above ``cut`` with these ``log_odds``, else N(shift, sd²) below it."""
+
+    cut: float
+    shift: float
+    sd: float
+    log_odds: float
+
+    def logpdf(self, t: float) -> float:
+        """The log-density."""
+        above = t >= self.cut
+        mean, side = (0, -1) if above else (self.shift, 1)
+        log_mass = log_ndtr(side * (self.cut - mean) / self.sd)
+        log_piece = Normal(mean, self.sd**-2).logpdf(t) - log_mass
+        return Bernoulli(self.log_odds).logpdf(above) + log_piece
+
+    def draw(self, rng: Generator) -> float:
+        """One draw. The normal CDF is inverted in logarithms, which is safe far into a tail."""
+        mean, side = (0, -1) if Bernoulli(self.log_odds).draw(rng) else (self.shift, 1)
+        log_mass = log_ndtr(side * (self.cut - mean) / self.sd)
+        return mean + side * self.sd * ndtri_exp(log_mass - rng.standard_exponential())

@@ -1,0 +1,91 @@
+"""Scaling, the pilot clustering that sets the defaults, and where a chain begins."""
+
+import math
+import warnings
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import ThreadpoolController
+
+from bayesdict.core.arrays import Floats, Integers
+from bayesdict.core.checks import check_choice, check_memory
+from bayesdict.isvm.families import Family
+from bayesdict.isvm.model import Data
+
+SCALINGS = ("columns", "common", "none")
+# The pilot's variance is at least this share of the total, or duplicate rows would make it 0.
+SMALLEST_VARIANCE_SHARE = 1e-4
+
+
+class Scaler(NamedTuple):
+    """Maps X to the classifiers' features, less their constant."""
+
+    centre: Floats
+    spread: Floats
+
+    def standardise(self, X: Floats) -> Floats:
+        """The scaled rows. The clip only keeps the squares of absurd new rows finite."""
+        return ((X - self.centre) / self.spread).clip(-1e60, 1e60)
+
+
+def fit_scaler(X: Floats, scaling: str) -> Scaler:
+    """Centre the columns, and divide each by its own spread, or all by one, or do neither."""
+    check_choice("scaling", scaling, SCALINGS)
+    if scaling == "none":
+        return Scaler(np.zeros(X.shape[1]), np.ones(X.shape[1]))
+    centre = X.mean(axis=0)
+    variances = np.where(np.ptp(X, axis=0) > 1e-12 * np.abs(centre), X.var(axis=0), 0)
+    if scaling == "common":
+        variances[:] = variances.mean()
+    return Scaler(centre, np.where(variances > 0, np.sqrt(variances), 1.0))
+
+
+def with_constant(standardised: Floats) -> Floats:
+    """u = (x, √d). The constant is as long as a typical row, so the intercept is not held back."""
+    n, d = standardised.shape
+    return np.column_stack([standardised, np.full(n, math.sqrt(d))])
+
+
+class Pilot(NamedTuple):
+    """A quick k-means clustering."""
+
+    z: Integers
+    variance: float  #: v, the variance within its clusters, for each column.
+
+    def default_nu(self, n_columns: int) -> float:
+        """The ν under which scores within a cluster have a standard deviation of about 4."""
+        return 4 / math.sqrt(n_columns * self.variance)
+
+
+@cache
+def _openmp() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="openmp")
+
+
+def run_pilot(standardised: Floats, rng: Generator) -> Pilot:
+    """k-means++ with min(⌈2 ln n⌉, ⌊n/2⌋) clusters."""
+    n, d = standardised.shape
+    n_clusters = max(min(math.ceil(2 * math.log(n)), n // 2), 1)
+    kmeans = KMeans(n_clusters, n_init=1, max_iter=30, random_state=int(rng.integers(2**32)))
+    # One thread, because k-means adds up its threads' sums in the order that they finish.
+    with _openmp().limit(limits=1), warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # Fewer distinct rows than clusters.
+        kmeans.fit(standardised)
+    floor = SMALLEST_VARIANCE_SHARE * (standardised.var(axis=0).mean() or 1)
+    variance = max(kmeans.inertia_ / (d * max(n - n_clusters, 1)), floor)
+    return Pilot(np.unique(kmeans.labels_, return_inverse=True)[1], float(variance))
+
+
+def blank_parameters(z: Integers, data: Data, family: Family) -> tuple[Floats, Floats]:
+    """A μ inside the family's range and η = 0 for each cluster. The first steps replace both."""
+    K, width = z.max() + 1, data.U.shape[1]
+    check_memory(
+        8 * (4 * width**2 + K * data.n_scores * width),
+        f"A classifier on {width - 1:,} columns",
+        "Reduce the columns first, with PCA for example.",
+    )
+    return np.full((K, len(family.A)), 0.5), np.zeros((K, data.n_scores, width))

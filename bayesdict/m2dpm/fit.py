@@ -1,0 +1,57 @@
+"""One M2DPM fit: rounds of the three steps until the objective stops falling."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bayesdict.core.arrays import Floats, Integers
+from bayesdict.core.checks import as_indices, check_choice, check_count, check_not_negative
+from bayesdict.core.threads import serial_blas
+from bayesdict.isvm.model import Data
+from bayesdict.isvm.start import blank_parameters
+from bayesdict.m2dpm import descent, reference
+from bayesdict.m2dpm.model import Settings, State, objective
+
+STEPS = {"cython": descent, "reference": reference}
+
+
+class Fit(NamedTuple):
+    """The result of :func:`minimise`."""
+
+    state: State  #: The local optimum.
+    objectives: Floats  #: J after each round.
+
+
+def minimise(
+    data: Data,
+    settings: Settings,
+    start: Any = None,
+    backend: str = "cython",
+    max_iter: int = 50,
+    tol: float = 1e-4,
+) -> Fit:
+    """Repeat :eq:`m2dpm-round` until J falls by less than the share ``tol``.
+
+    ``start`` gives each row's first cluster; the default is one cluster. The data are used as they
+    are, so for a family other than the Gaussian they must lie strictly inside its range.
+    """
+    check_choice("backend", backend, STEPS)
+    check_not_negative("tol", tol)
+    n, steps = len(data.X), STEPS[backend]
+    settings.family.check_fits(data.X.shape[1], 1)
+    settings.family.check_inside(data.X)
+    z: Integers = np.zeros(n, dtype=np.intp)
+    if start is not None:
+        z = np.unique(as_indices("start", start, n, n), return_inverse=True)[1]
+    state = State(z, *blank_parameters(z, data, settings.family), np.zeros((n, data.n_classes)))
+    objectives: list[float] = []
+    with serial_blas():
+        for _ in range(check_count("max_iter", max_iter, 1)):
+            if objectives:
+                steps.update_assignments(state, data, settings)
+            steps.update_centres(state, data, settings)
+            steps.update_classifiers(state, data, settings)
+            objectives.append(objective(state, data, settings))
+            if len(objectives) > 1 and objectives[-1] >= (1 - tol) * objectives[-2]:
+                break
+    return Fit(state, np.array(objectives))

@@ -1,0 +1,111 @@
+"""M2DPM's updates and its three steps in plain NumPy: the version to read.
+
+:mod:`bayesdict.m2dpm.updates` has the same updates, compiled.
+"""
+
+import numpy as np
+
+from bayesdict.core.arrays import Floats, Integers
+from bayesdict.isvm import reference as gibbs
+from bayesdict.isvm.families import Family
+from bayesdict.isvm.model import Data, Prior, class_scores
+from bayesdict.m2dpm.model import EPOCHS, REWEIGHTINGS, SMALLEST_OMEGA, Settings, State
+
+
+def cluster_centre(family: Family, count: int, total: Floats) -> Floats:
+    """The best μ_k, given the count and the sum of its rows: :eq:`m2dpm-centre`."""
+    return family.centre(count, total)
+
+
+def classifier_cost(eta: Floats, U: Floats, labels: Integers, settings: Settings) -> float:
+    """The terms of J that involve one cluster's classifier: :eq:`m2dpm-svm`."""
+    pairs = zip(class_scores(U, eta), labels, strict=True)
+    losses = sum(gibbs.hinge_loss(scores, label, settings.margin) for scores, label in pairs)
+    return float(np.sum(eta**2) / (2 * settings.nu**2) + 2 * settings.c * losses)
+
+
+def reweighted_classifier(eta: Floats, U: Floats, labels: Integers, settings: Settings) -> Floats:
+    """One reweighting step for a cluster with two classes: :eq:`m2dpm-reweight`."""
+    y, margins = 2.0 * labels - 1, np.full(len(U), settings.margin)
+    omega = np.maximum(settings.c * np.abs(margins - y * (U @ eta[0])), SMALLEST_OMEGA)
+    prior = Prior(settings.family, settings.c, settings.nu, settings.margin)
+    return gibbs.cluster_classifier(U, y, margins, omega, prior).mean[None]
+
+
+def row_duals(duals: Floats, scores: Floats, q: float, label: int, settings: Settings) -> Floats:
+    """One row's best dual variables, with the other rows' held fixed: :eq:`m2dpm-dual`."""
+    own = np.arange(len(scores)) == label
+    G = scores + settings.margin * ~own - q * duals
+    caps = 2 * settings.c * settings.nu**2 * own
+    # Σ_j a_j rises with θ, in straight pieces that bend where each class reaches its cap.
+    bends = np.sort(G + q * caps)
+    lines = (np.cumsum(bends[::-1]) - q * caps.sum()) / np.arange(1, len(G) + 1)
+    return np.minimum(caps, (lines.max() - G) / q)
+
+
+def newborn(u: Floats, label: int, n_classes: int, settings: Settings) -> tuple[Floats, float]:
+    """The best classifier for a cluster of one row, and Q(new): :eq:`m2dpm-newborn`."""
+    c, nu, margin = settings.c, settings.nu, settings.margin
+    if n_classes == 2:
+        direction = np.array([2.0 * label - 1])
+    else:
+        direction = np.where(np.arange(n_classes) == label, 1, -1 / (n_classes - 1))
+    q = (u @ u) * (direction @ direction)
+    tau = min(2 * c * nu**2, margin / q) if q else 0
+    cost = settings.penalty + 2 * c * (margin - tau * q) + tau**2 * q / (2 * nu**2)
+    return tau * np.outer(direction, u), cost
+
+
+def assignment_costs(
+    x: Floats, u: Floats, label: int, mu: Floats, eta: Floats, settings: Settings
+) -> Floats:
+    """Q(k) for each of the K clusters, and last Q(new): :eq:`m2dpm-assignment`."""
+    costs = [
+        settings.gate_weight * gibbs.divergence(settings.family, x, mu_k)
+        + 2 * settings.c * gibbs.hinge_loss(class_scores(u, eta_k), label, settings.margin)
+        for mu_k, eta_k in zip(mu, eta, strict=True)
+    ]
+    return np.array([*costs, newborn(u, label, max(eta.shape[1], 2), settings)[1]])
+
+
+def update_centres(state: State, data: Data, settings: Settings) -> None:
+    """Step 1 of :eq:`m2dpm-round`, in place."""
+    for k in range(len(state.mu)):
+        rows = data.X[state.z == k]
+        state.mu[k] = cluster_centre(settings.family, len(rows), rows.sum(axis=0))
+
+
+def update_classifiers(state: State, data: Data, settings: Settings) -> None:
+    """Step 2 of :eq:`m2dpm-round`, in place."""
+    for k, old in enumerate(state.eta):
+        rows = np.flatnonzero(state.z == k)
+        U, labels, eta = data.U[rows], data.labels[rows], old
+        if data.n_classes == 2:
+            for _ in range(REWEIGHTINGS):
+                eta = reweighted_classifier(eta, U, labels, settings)
+        else:
+            eta = state.duals[rows].T @ U
+            for i in np.tile(rows[U.any(axis=1)], EPOCHS):
+                u = data.U[i]
+                duals = row_duals(state.duals[i], eta @ u, u @ u, data.labels[i], settings)
+                eta += np.outer(duals - state.duals[i], u)
+                state.duals[i] = duals
+        if classifier_cost(eta, U, labels, settings) <= classifier_cost(old, U, labels, settings):
+            state.eta[k] = eta
+
+
+def update_assignments(state: State, data: Data, settings: Settings) -> None:
+    """Step 3 of :eq:`m2dpm-round`, in place."""
+    for i, (x, u, label) in enumerate(zip(data.X, data.U, data.labels, strict=True)):
+        home, state.z[i] = state.z[i], -1
+        if state.sizes[home] == 0:
+            state.remove(home)
+            home = len(state.mu)
+        costs = assignment_costs(x, u, label, state.mu, state.eta, settings)
+        best = home if costs[home] <= costs.min() else int(costs.argmin())
+        if best == len(state.mu):
+            eta = newborn(u, label, data.n_classes, settings)[0]
+            state.add(cluster_centre(settings.family, 1, x), eta)
+        if best != home:
+            state.duals[i] = 0
+        state.z[i] = best

@@ -1,0 +1,1 @@
+"""Checks of conditionals and samplers."""

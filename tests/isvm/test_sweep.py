@@ -1,0 +1,118 @@
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from bayesdict import isvm
+from bayesdict.core import Gamma, InverseGamma, Noise
+from bayesdict.isvm import families
+from bayesdict.isvm.sweep import Sweeper, sweep
+from bayesdict.verify.enumeration import enumerate_posterior, first_row_score
+from tests.isvm.cases import rows_of
+
+X, SIGNS = np.array([[-1.5], [-0.5], [0.2], [1], [2]]), [1, -1, 1, 1, -1]
+U = np.column_stack([X, np.ones(5)])
+FIXTURE = isvm.Prior(families.Gaussian([0.0]), c=1, nu=1.5)
+CASES = {
+    "gaussian": (X, SIGNS, {}),
+    "poisson": ([[0], [1], [1], [3], [6]], SIGNS, {"family": families.Poisson([1.5], 0.7)}),
+    "bernoulli": ([[0], [0], [1], [0], [1]], SIGNS, {"family": families.Bernoulli([0.6], 0.9)}),
+    "exponential": (np.exp(X), SIGNS, {"family": families.Exponential([1.5], 2)}),
+    "multinomial": (
+        [[0, 3], [1, 1], [0, 0], [4, 1], [2, 0]],
+        SIGNS,
+        {"family": families.Multinomial([0.8, 1.3])},
+    ),
+    "alpha": (X, SIGNS, {"alpha": Gamma(2, 1.5)}),
+    "variance": (X, SIGNS, {"variance": InverseGamma(3, 1)}),
+    "three classes": (X, [0, 1, 2, 0, 1], {}),
+}
+
+
+def tiny(case):
+    rows, labels, changes = CASES[case]
+    data = isvm.Data(rows, labels, U)
+    mu, eta = np.full((1, data.X.shape[1]), 0.5), np.zeros((1, data.n_scores, 2))
+    return isvm.State(np.zeros(5, dtype=np.intp), mu, eta), data, replace(FIXTURE, **changes)
+
+
+def test_enumeration_reproduces_the_known_fixture():
+    exact = enumerate_posterior(*tiny("gaussian"))
+    by_count = np.bincount(exact.partitions.max(axis=1), exact.probabilities)
+    assert len(exact.partitions) == 52
+    assert_allclose(by_count, [0.0018, 0.1911, 0.4822, 0.2809, 0.0440], atol=1e-4)
+    assert exact.score == pytest.approx(2.498, abs=1e-3)
+
+
+@pytest.mark.parametrize("moves", [(True, 0), (False, 8)], ids=["gibbs", "split-merge alone"])
+@pytest.mark.parametrize("case", CASES)
+def test_the_chain_matches_exact_enumeration(case, moves, rng):
+    state, data, prior = tiny(case)
+    exact, sweeper, n = enumerate_posterior(state, data, prior), Sweeper(state, data, prior), 400_000
+    z, eta = np.empty((n, 5), dtype=np.intp), np.empty((n, data.n_scores, 2))
+    for number in range(n):
+        sweeper.run(rng, *moves)
+        z[number], eta[number] = state.z, state.eta[state.z[0]]
+
+    def keys(z):  # The first row in each row's cluster, which ignores how clusters are numbered.
+        return ((z[:, :, None] == z[:, None, :]).argmax(axis=2) @ 5 ** np.arange(5)).tolist()
+
+    visits = Counter(keys(z))
+    shares = np.array([visits[key] / n for key in keys(exact.partitions)])
+    assert np.abs(shares - exact.probabilities).sum() / 2 < 0.01
+    assert first_row_score(eta, data).mean() == pytest.approx(exact.score, abs=0.015)
+
+
+def test_with_the_likelihood_off_the_clusters_follow_the_restaurant(rng):
+    data = isvm.Data(np.zeros((10, 2)), np.arange(10) % 2)
+    prior = isvm.Prior(families.Multinomial([1.0, 1.0]), c=1e-12)
+    states = isvm.sample(data.X, data.labels, prior, 10_000, seed=0, split_merge=0)
+    assert np.mean([len(state.mu) for state in states]) == pytest.approx(2.929, abs=0.08)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("name", families.FAMILIES)
+def test_one_seed_gives_one_chain_on_both_backends(name, n_classes, rng):
+    rows, labels = rows_of(name, (12, 2), rng), np.arange(12) % n_classes
+    features = rng.normal(size=(12, 3)) * (np.arange(12) > 0)[:, None]
+    variance = InverseGamma(2, 1) if name == "gaussian" else None
+    prior = isvm.Prior(families.FAMILIES[name].for_data(rows), 0.5, 2, 1.3, Gamma(4, 1), variance)
+    chains = [
+        isvm.sample(rows, labels, prior, 50, backend, seed=0, U=features, split_merge=1.5)
+        for backend in ("cython", "reference")
+    ]
+    for compiled, plain in zip(*chains, strict=True):
+        assert_array_equal(compiled.z, plain.z)
+        for part in "mu", "eta", "alpha", "variance":
+            assert_allclose(getattr(compiled, part), getattr(plain, part), rtol=1e-9, atol=1e-9)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_split_merge_alone_repairs_large_clusters(n_classes, rng):
+    truth, e = np.arange(1500) % 3, rng.normal(size=(1500, 2))
+    labels = np.argmax(3 * e @ rng.normal(size=(2, n_classes)) + rng.gumbel(size=(1500, n_classes)), 1)
+    data = isvm.Data(12 * truth[:, None] + e, labels, np.column_stack([e, np.ones(1500)]))
+    prior = isvm.Prior(families.Gaussian([12.0, 12.0], 100), c=0.1)
+    # The first two true clusters are lumped together, and the third is cut in two at random.
+    z = np.where(truth < 2, 0, 1 + np.arange(1500) % 2)
+    state = isvm.State(z, np.zeros((3, 2)), np.zeros((3, data.n_scores, 3)))
+    for number in range(150):
+        sweep(state, data, prior, Noise(0, sweep=number), reassign=False, n_split_merge=1)
+    assert len(set(zip(truth, state.z, strict=True))) == len(state.mu) == 3
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "message"),
+    [
+        ("z", np.array([0, 0, 0, 0, 1]), "state.z must hold integers from 0 to 0"),
+        ("z", np.zeros(5), "state.z must be"),
+        ("eta", np.zeros((1, 1, 3)), "state.eta must be"),
+        ("alpha", 0, "state.alpha must be"),
+    ],
+)
+def test_the_compiled_sweep_refuses_a_misshapen_state(field, value, message):
+    state, data, prior = tiny("gaussian")
+    with pytest.raises(ValueError, match=message):
+        sweep(replace(state, **{field: value}), data, prior, Noise(0))
