@@ -11,7 +11,11 @@ if TYPE_CHECKING:
 __all__ = ["GibbsISVMClassifier", "JBDCClassifier", "M2DPMClassifier"]
 
 # Imported on first use, so that `bayesdict --help` does not wait for scikit-learn.
-_HOMES = {"GibbsISVMClassifier": "bayesdict.isvm.estimator", "JBDCClassifier": "bayesdict.jbdc.estimator", "M2DPMClassifier": "bayesdict.m2dpm.estimator"}
+_HOMES = {
+    "GibbsISVMClassifier": "bayesdict.isvm.estimator",
+    "JBDCClassifier": "bayesdict.jbdc.estimator",
+    "M2DPMClassifier": "bayesdict.m2dpm.estimator",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,10 +1,9 @@
 """Synthetic problems for the infinite SVM.
 
-They are reconstructions: the source names its synthetic sets but not how they were drawn, so
-figures on these are not directly comparable with its own.
-
-In each, cluster k = 1, 2, … has the centre (k, …, k) in 10 dimensions and weights w_k ~ N(0, I). A
-row is its centre plus noise e, and its label is 1 with probability logistic(w_k · e).
+All but :func:`make_local_rules` are reconstructions: the source names its synthetic sets but not
+how they were drawn, so figures on these are not directly comparable with its own. In those,
+cluster k = 1, 2, … has the centre (k, …, k) in 10 dimensions and weights w_k ~ N(0, I). A row is
+its centre plus noise e, and its label is 1 with probability logistic(w_k · e).
 """
 
 from collections.abc import Callable
@@ -18,7 +17,13 @@ from bayesdict.core.arrays import Floats, Integers
 from bayesdict.core.checks import check_count
 from bayesdict.core.noise import as_seed
 
-__all__ = ["Synthetic", "make_cluster_count_problem", "make_synth_1", "make_synth_2"]
+__all__ = [
+    "Synthetic",
+    "make_cluster_count_problem",
+    "make_local_rules",
+    "make_synth_1",
+    "make_synth_2",
+]
 
 N_FEATURES = 10
 
@@ -51,6 +56,15 @@ def make_cluster_count_problem(n_rows: int, random_state: Any = None) -> Synthet
     return _fill(_restaurant(n_rows, 1.5, n_rows, rng), lambda size: rng.normal(0, 0.5, size), rng)
 
 
+def make_local_rules(n_rows: int = 400, random_state: Any = None) -> Synthetic:
+    """A problem to look at: four round clusters in the plane, each cut by a line of its own."""
+    rng = np.random.default_rng(as_seed(random_state))
+    clusters = rng.permutation(np.arange(check_count("n_rows", n_rows, 1)) % 4)
+    centres = np.array([[-3.5, -3], [-2.5, 4], [4, 3], [3, -4]])
+    weights = np.array([[7, 4], [-2, -8], [-7, 4], [5, 6]])
+    return _label(centres, weights, clusters, rng.standard_normal((n_rows, 2)), rng)
+
+
 def _restaurant(n_rows: int, alpha: float, most_clusters: int, rng: Generator) -> Integers:
     clusters, n_clusters = np.empty(check_count("n_rows", n_rows, 1), dtype=np.intp), 0
     for i, u in enumerate(rng.random(n_rows)):
@@ -64,7 +78,13 @@ def _restaurant(n_rows: int, alpha: float, most_clusters: int, rng: Generator) -
 def _fill(clusters: Integers, draw_noise: Callable[[Any], Floats], rng: Generator) -> Synthetic:
     clusters = rng.permutation(clusters)
     weights = rng.standard_normal((clusters.max() + 1, N_FEATURES))
-    e = draw_noise((len(clusters), N_FEATURES))
+    centres = np.arange(1.0, len(weights) + 1)[:, None]
+    return _label(centres, weights, clusters, draw_noise((len(clusters), N_FEATURES)), rng)
+
+
+def _label(
+    centres: Floats, weights: Floats, clusters: Integers, e: Floats, rng: Generator
+) -> Synthetic:
     probabilities = expit(np.sum(weights[clusters] * e, axis=1))
     y = (rng.random(len(clusters)) < probabilities).astype(np.intp)
-    return Synthetic(clusters[:, None] + 1 + e, y, clusters, probabilities)
+    return Synthetic(centres[clusters] + e, y, clusters, probabilities)

@@ -6,18 +6,22 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba_array
 from matplotlib.ticker import MaxNLocator
 
+from bayesdict.core.arrays import Floats
 from bayesdict.core.checks import as_floats, check_choice
 
 if TYPE_CHECKING:
     from bayesdict import JBDCClassifier
 
-__all__ = ["plot_atoms", "plot_class_usage", "plot_trace"]
+__all__ = ["plot_atoms", "plot_class_usage", "plot_clusters", "plot_decision_regions", "plot_trace"]
 
 # Okabe and Ito's palette, which the common kinds of colour blindness can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442")
+MARKERS = "ox^s+D"
 TRACE_LABELS = {
+    "n_clusters": "clusters",
     "log_joint": "log joint",
     "lambda_y": r"data precision $\lambda_y$",
     "lambda_h": r"label precision $\lambda_h$",
@@ -81,6 +85,66 @@ def plot_trace(
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     ax.set(xlabel="sweep", ylabel=TRACE_LABELS.get(name, name.replace("_", " ")))
     return ax
+
+
+def plot_decision_regions(model: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes:
+    """Rows with two features, over the classes that any fitted classifier predicts around them.
+
+    The stronger a region's colour, the surer the prediction.
+    """
+    X, y = as_floats("X", X, None, 2), np.asarray(y)
+    xs, ys, grid = _grid(X)
+    probabilities = model.predict_proba(grid)
+    n_classes = probabilities.shape[1]
+    sureness = (probabilities.max(axis=1) - 1 / n_classes) / (1 - 1 / n_classes)
+    shades = to_rgba_array(COLOURS)[probabilities.argmax(axis=1) % len(COLOURS)]
+    shades[:, 3] = 0.1 + 0.4 * sureness.clip(0, 1)
+    ax = _axes(ax)
+    extent = (xs[0], xs[-1], ys[0], ys[-1])
+    ax.imshow(shades.reshape(len(ys), len(xs), 4), origin="lower", extent=extent, aspect="auto")
+    for number, label in enumerate(model.classes_):
+        colour, marker = COLOURS[number % len(COLOURS)], MARKERS[number % len(MARKERS)]
+        ax.plot(*X[y == label].T, marker, ms=3.5, color=colour, label=str(label))
+    ax.legend(title="class")
+    ax.set(xlabel="feature 1", ylabel="feature 2")
+    return ax
+
+
+def plot_clusters(model: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes:
+    """A mixture's training rows, with two features, coloured by cluster and marked by class.
+
+    Within each cluster's region, a solid line is its classifier's boundary. With two classes,
+    dashed lines are its margins.
+    """
+    X, y = as_floats("X", X, len(model.labels_), 2), np.asarray(y)
+    xs, ys, grid = _grid(X)
+    owners, ax = model.predict_cluster(grid).reshape(len(ys), len(xs)), _axes(ax)
+    for rank, k in enumerate(np.argsort(-model.cluster_sizes_)):
+        colour = COLOURS[rank % len(COLOURS)]
+        for number, label in enumerate(model.classes_):
+            rows, marker = (model.labels_ == k) & (y == label), MARKERS[number % len(MARKERS)]
+            ax.plot(*X[rows].T, marker, ms=3.5, color=colour, alpha=0.7)
+        scores = model.cluster_coef_[k] @ grid.T + model.cluster_intercept_[k][:, None]
+        surfaces, levels = scores, [-1, 0, 1]
+        if len(scores) > 1:
+            leads = [own - np.delete(scores, j, axis=0).max(axis=0) for j, own in enumerate(scores)]
+            surfaces, levels = np.array(leads), [0]
+        for surface in surfaces if (owners == k).any() else ():
+            inside = np.ma.masked_where(owners != k, surface.reshape(owners.shape))
+            dashes: Any = ["dashed" if level else "solid" for level in levels]
+            ax.contour(xs, ys, inside, levels, colors=colour, linestyles=dashes, linewidths=1.3)
+    for number, label in enumerate(model.classes_):
+        ax.plot([], [], MARKERS[number % len(MARKERS)], ms=4, color="0.4", label=str(label))
+    ax.plot(*model.cluster_centers_.T, "*", ms=11, color="white", mec="black", label="centre")
+    ax.legend()
+    ax.set(xlabel="feature 1", ylabel="feature 2")
+    return ax
+
+
+def _grid(X: Floats) -> tuple[Floats, Floats, Floats]:
+    pad = 0.08 * np.where(np.ptp(X, axis=0) > 0, np.ptp(X, axis=0), 1)
+    xs, ys = np.linspace(X.min(axis=0) - pad, X.max(axis=0) + pad, 200).T
+    return xs, ys, np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2)
 
 
 def _axes(ax: Axes | None) -> Axes:

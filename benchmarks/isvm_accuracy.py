@@ -22,7 +22,7 @@ SEEDS = range(20)
 
 
 def entrants(seed: int, n_rows: int) -> dict[str, BaseEstimator]:
-    """Our estimators, then the controls. The SVM is tuned on the training rows while that is cheap."""
+    """Our estimators, then the controls. The SVM is tuned by inner folds while that is cheap."""
     grid = {"C": [1, 10, 100], "gamma": [0.01, 0.03, 0.1, 0.3, 1]}
     return {
         "Gibbs-iSVM": GibbsISVMClassifier(random_state=seed),
@@ -84,6 +84,10 @@ def accuracy_table(folder: Path) -> None:
     report("Parkinson's by speaker", parkinsons(folder, by_speaker=True))
     report("Protein, F1", protein(folder, keep_duplicates=True), macro_f1)
     report("Protein without duplicates, F1", protein(folder, keep_duplicates=False), macro_f1)
+    for name, make in {"Synth I": make_synth_1, "Synth II": make_synth_2}.items():
+        problems = (make(random_state=seed) for seed in SEEDS)
+        hits = [((p.probabilities > 0.5) == p.y)[len(p.y) * 4 // 5 :] for p in problems]
+        print(f"The Bayes rule on the test rows of {name}: {100 * np.mean(hits):.1f}")
 
 
 def count_clusters(n_rows: int, seed: int) -> list[float]:
@@ -91,7 +95,9 @@ def count_clusters(n_rows: int, seed: int) -> list[float]:
     X, y, truth, _ = make_cluster_count_problem(n_rows, seed)
     common = {"scaling": "common", "random_state": seed}
     descent = M2DPMClassifier(n_starts=0, **common).fit(X, y)
-    gibbs, plain = (GibbsISVMClassifier(split_merge=r, **common).fit(X, y) for r in (None, 0))
+    gibbs, plain = (
+        GibbsISVMClassifier(n_chains=1, split_merge=r, **common).fit(X, y) for r in (None, 0)
+    )
     indices = [adjusted_rand_score(truth, model.labels_) for model in (descent, gibbs, plain)]
     K0, K = truth.max() + 1, descent.n_clusters_
     return [K0, K, abs(K - K0), gibbs.n_clusters_, *indices]
@@ -114,10 +120,10 @@ def seconds_to_fit(model: BaseEstimator, X: np.ndarray, y: np.ndarray) -> float:
 
 
 def time_table() -> None:
-    print_header("training rows", "Gibbs-iSVM, s", "one M2DPM fit, s", "ratio", "RBF SVC, s")
+    print_header("training rows", "one Gibbs chain, s", "one M2DPM fit, s", "ratio", "RBF SVC, s")
     for n_rows in 1250, 10_000, 125_000:
         X, y, *_ = standardised(*synthetic_split(make_synth_2(n_rows, random_state=0)))
-        gibbs = seconds_to_fit(GibbsISVMClassifier(random_state=0), X, y)
+        gibbs = seconds_to_fit(GibbsISVMClassifier(n_chains=1, random_state=0), X, y)
         one_fit = M2DPMClassifier(n_starts=0, random_state=0)
         descent = min(seconds_to_fit(one_fit, X, y) for _ in range(3))
         svc = f"{seconds_to_fit(SVC(), X, y):.2f}" if len(y) <= 10_000 else "skipped"

@@ -8,13 +8,16 @@ from matplotlib.image import imread
 from bayesdict.cli import main
 
 
-def test_the_demo_prints_accuracies_and_saves_a_picture(tmp_path, monkeypatch, capsys):
+@pytest.mark.parametrize("model", ["jbdc", "gibbs-isvm", "m2dpm"])
+def test_the_demo_prints_accuracies_and_saves_a_picture(model, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    assert main(["demo"]) == 0
+    assert main(["demo", "--model", model]) == 0
     accuracies = dict(re.findall(r"^  (.+?) +([\d.]+)%$", capsys.readouterr().out, re.MULTILINE))
-    assert any(name.startswith("control") for name in accuracies)
-    assert float(next(iter(accuracies.values()))) > 95
-    assert imread(tmp_path / "bayesdict-jbdc.png").std() > 0.1
+    assert "logistic regression" in accuracies
+    assert float(next(iter(accuracies.values()))) > (
+        95 if model == "jbdc" else float(accuracies["logistic regression"]) + 20
+    )
+    assert imread(tmp_path / f"bayesdict-{model}.png").std() > 0.1
 
 
 @pytest.mark.parametrize(

@@ -5,11 +5,16 @@ from pathlib import Path
 
 import pytest
 
-from bayesdict import jbdc
+from bayesdict import isvm, jbdc, m2dpm
 
 DOCS = Path(__file__).parents[1] / "docs"
 TEXT = "".join(page.read_text(encoding="utf-8") for page in DOCS.rglob("*.rst"))
-TWINS = [(jbdc.conditionals, jbdc.reference)]
+DRIVERS = {"sweep", *(f"update_{part}" for part in ("centres", "classifiers", "assignments"))}
+TWINS = [
+    (jbdc.conditionals, jbdc.reference),
+    (isvm.conditionals, isvm.reference),
+    (m2dpm.updates, m2dpm.reference),
+]
 
 
 def public_functions(module):
@@ -39,4 +44,4 @@ def test_a_conditional_and_its_twin_cite_one_equation_that_links_back(compiled, 
 
 @pytest.mark.parametrize(("compiled", "plain"), TWINS)
 def test_every_plain_conditional_has_a_compiled_twin(compiled, plain):
-    assert set(public_functions(plain)) - set(public_functions(compiled)) == {"sweep"}
+    assert set(public_functions(plain)) - set(public_functions(compiled)) <= DRIVERS

@@ -13,7 +13,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from bayesdict import JBDCClassifier
+from bayesdict import GibbsISVMClassifier, JBDCClassifier, M2DPMClassifier
 from bayesdict.core.chain import Chain
 from bayesdict.jbdc import NoDictionaryControl
 from tests.problems import blobs
@@ -21,9 +21,12 @@ from tests.problems import blobs
 SAMPLERS = {
     "jbdc": JBDCClassifier(n_sweeps=6, random_state=0),
     "jbdc-collapsed": JBDCClassifier(8, 6, "refit", "collapsed", random_state=0),
+    "gibbs-isvm": GibbsISVMClassifier(n_sweeps=6, n_chains=1, random_state=0),
 }
 CLASSIFIERS = SAMPLERS | {
     "jbdc-linear": JBDCClassifier(n_sweeps=6, rule="linear", random_state=0),
+    "m2dpm": M2DPMClassifier(n_starts=2, random_state=0),
+    "m2dpm-single": M2DPMClassifier(n_starts=0, gate="hard", random_state=0),
     "control": NoDictionaryControl(random_state=0),
 }
 Colour = enum.Enum("Colour", "RED GREEN BLUE")

@@ -3,7 +3,7 @@ import pytest
 from matplotlib.figure import Figure
 from numpy.testing import assert_array_equal
 
-from bayesdict import JBDCClassifier, plots
+from bayesdict import JBDCClassifier, M2DPMClassifier, plots
 from tests.problems import blobs
 
 
@@ -39,3 +39,19 @@ def test_class_usage_names_the_classes(model, ax):
 def test_a_trace_has_one_line_for_each_chain(model, ax):
     lines = plots.plot_trace(model.trace_, "lambda_y", ax=ax).lines
     assert_array_equal([line.get_ydata() for line in lines], model.trace_["lambda_y"][:, 1:])
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_clusters_and_regions_show_every_row(n_classes, rng):
+    X = rng.normal(size=(90, 2))
+    y = np.digitize(X[:, 0], [0, 0.7][: n_classes - 1])
+    mixture = M2DPMClassifier(n_starts=0, penalty=np.inf, random_state=0).fit(X, y)
+    left, right = Figure().subplots(1, 2)
+    plots.plot_clusters(mixture, X, y, left)
+    plots.plot_decision_regions(mixture, X, y, right)
+    assert sum(len(line.get_xdata()) for line in left.lines) == 90 + mixture.n_clusters_
+    assert sum(len(line.get_xdata()) for line in right.lines) == 90
+    if n_classes == 2:
+        boundary = left.collections[0].get_paths()[1].vertices
+        scores = boundary @ mixture.cluster_coef_[0, 0] + mixture.cluster_intercept_[0, 0]
+        assert np.abs(scores).max() < 1e-9

@@ -7,7 +7,11 @@ from typing import Any
 
 from bayesdict.cli.options import add_seed, picture_file
 
-DEMOS = {"jbdc": "bayesdict.cli.demo_jbdc"}
+DEMOS = {
+    "jbdc": "bayesdict.cli.demo_jbdc",
+    "gibbs-isvm": "bayesdict.cli.demo_mixture",
+    "m2dpm": "bayesdict.cli.demo_mixture",
+}
 
 
 def add_parser(commands: Any) -> None:

@@ -1,6 +1,15 @@
 """What every model shares: distributions, Theorem 1, keyed noise and the chain driver."""
 
-from bayesdict.core.distributions import Bernoulli, Beta, Categorical, Dirichlet, Gamma, InverseGamma, MultivariateNormal, Normal
+from bayesdict.core.distributions import (
+    Bernoulli,
+    Beta,
+    Categorical,
+    Dirichlet,
+    Gamma,
+    InverseGamma,
+    MultivariateNormal,
+    Normal,
+)
 from bayesdict.core.noise import Noise
 from bayesdict.core.omp import orthogonal_matching_pursuit
 from bayesdict.core.theorem import theorem_1

@@ -35,7 +35,7 @@ def cholesky(matrix: Floats) -> Floats:
     """The lower Cholesky factor. Where rounding has spoiled the matrix, its diagonal is lifted."""
     for lift in (0, 1e-14, 1e-12, 1e-10):
         with suppress(np.linalg.LinAlgError):
-            return np.linalg.cholesky(matrix + lift * np.diag(matrix.diagonal()))
+            return np.linalg.cholesky(matrix + lift * np.diag(matrix.diagonal())).astype(float)
     raise ValueError("A precision matrix is not positive definite; the settings are too extreme.")
 
 

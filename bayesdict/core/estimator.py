@@ -91,6 +91,9 @@ class SampledClassifier(Classifier, Generic[AnyChain]):
     def _summarise(self) -> None:
         """Set the fitted attributes from the chains."""
 
+    def _default_n_chains(self, X: Floats) -> int:
+        return 1
+
     def __sklearn_is_fitted__(self) -> bool:
         return getattr(self, "_summarised", False)
 
@@ -99,11 +102,9 @@ class SampledClassifier(Classifier, Generic[AnyChain]):
         check_choice("backend", self.backend, BACKENDS)
         check_count("n_sweeps", self.n_sweeps, 0)
         check_count("n_draws", self.n_draws, 1)
-        n_chains = 1 if self.n_chains is None else check_count("n_chains", self.n_chains, 1)
-        n_threads = thread_count(self.n_threads)
-        n_jobs = min(job_count(self.n_jobs), n_chains)
-        if self.n_threads is None:
-            n_threads = max(n_threads // n_jobs, 1)
+        if self.n_chains is not None:
+            check_count("n_chains", self.n_chains, 1)
+        n_threads, n_jobs = thread_count(self.n_threads), job_count(self.n_jobs)
         fixed = {name: joblib.hash(getattr(self, name)) for name in self._FIXED_BY_THE_CHAIN}
         if self.warm_start and hasattr(self, "_chains"):
             self._training_data(X, y, resuming=True)
@@ -116,11 +117,15 @@ class SampledClassifier(Classifier, Generic[AnyChain]):
             seed = as_seed(self.random_state)
             with self._undone_on_error(), serial_blas():
                 X, labels = self._training_data(X, y)
+                n_chains = self.n_chains or self._default_n_chains(X)
                 keys = [Noise(seed, chain) for chain in range(n_chains)]
                 self._chains, self._fixed = self._start_chains(X, labels, keys), fixed
             self._summarised = False
         for chain in self._chains:
             self._configure(chain)
+        n_jobs = min(n_jobs, len(self._chains))
+        if self.n_threads is None:
+            n_threads = max(n_threads // n_jobs, 1)
         run_chains(self._chains, self.n_sweeps, n_jobs, n_threads, self.verbose)
         self.trace_ = stack_traces(self._chains)
         with serial_blas():

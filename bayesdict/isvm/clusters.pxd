@@ -35,10 +35,12 @@ cdef class Clusters:
     cdef Py_ssize_t add(self) except -1 nogil
     cdef void remove(self, Py_ssize_t k) noexcept nogil
 
-    cdef inline double surprise(self, Py_ssize_t k, const double* x) noexcept nogil:
+    cdef inline double surprise_at(self, Py_ssize_t k, const double* x) noexcept nogil:
         return surprise(&self.gate, x, &self.slopes[k, 0], self.offsets[k])
 
-    cdef inline double loss(self, const double* eta, const double* u, Py_ssize_t label) noexcept nogil:
+    cdef inline double loss(
+        self, const double* eta, const double* u, Py_ssize_t label
+    ) noexcept nogil:
         score(&self.svm, &self.scores[0], eta, u)
         return hinge(&self.svm, &self.scores[0], label)
 

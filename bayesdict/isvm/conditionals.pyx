@@ -111,7 +111,8 @@ def cluster_classifier(
 
 def gate_variance(residuals: np.ndarray, prior: Prior) -> InverseGamma:
     """Conditional of σ², given each row less its cluster's mean: :eq:`isvm-variance`."""
-    residuals, (shape, rate) = as_floats("residuals", residuals, None, None), prior.learned("variance")
+    residuals = as_floats("residuals", residuals, None, None)
+    shape, rate = prior.learned("variance")
     return InverseGamma(**variance_law(residuals.size, np.vdot(residuals, residuals), shape, rate))
 
 
@@ -172,7 +173,9 @@ def assignment(
     offers = offers if offers is None else as_floats("offers", offers, None, None)
     n_classes = 2 if offers is None else check_count("The columns of offers", offers.shape[1], 3)
     cdef Svm svm = svm_of(prior, n_classes, len(features))
-    cdef const double[:, :, ::1] weights = as_floats("eta", eta, len(sizes), svm.n_scores, svm.width)
+    cdef const double[:, :, ::1] weights = as_floats(
+        "eta", eta, len(sizes), svm.n_scores, svm.width
+    )
     cdef double[::1] scores = np.empty(n_classes)
     cdef Py_ssize_t k, y = check_index("label", label, n_classes)
     options = []
@@ -198,7 +201,8 @@ def classifier_proposal(
     The split-merge move proposes from it. ``U`` and ``labels`` are the cluster's rows.
     """
     cdef const double[:, ::1] rows = _rows(U)
-    n, n_classes = check_count("The rows of U", len(rows), 1), check_count("n_classes", n_classes, 2)
+    n = check_count("The rows of U", len(rows), 1)
+    check_count("n_classes", n_classes, 2)
     cdef const Py_ssize_t[::1] classes = as_indices("labels", labels, n, n_classes)
     cdef Proposal proposal = Proposal(prior, n_classes, rows.shape[1], n)
     proposal.fit(&rows[0, 0], &classes[0], n)

@@ -29,7 +29,10 @@ class GibbsISVMClassifier(MixtureClassifier, SampledClassifier[ISVMChain]):
         The distribution of the rows within a cluster.
     n_sweeps : int
         Gibbs sweeps in each call of ``fit``.
-    backend, n_chains, n_jobs, warm_start, random_state, verbose, n_draws
+    n_chains : int, optional
+        Independent chains, whose draws are pooled. The default is four for up to 2000 rows, where
+        chains are cheap and settle on different partitions, and otherwise one.
+    backend, n_jobs, warm_start, random_state, verbose, n_draws
         As in :class:`~bayesdict.JBDCClassifier`.
     n_threads : int, optional
         Threads for prediction. A sweep visits the rows in order, on one thread.
@@ -69,8 +72,8 @@ class GibbsISVMClassifier(MixtureClassifier, SampledClassifier[ISVMChain]):
     cluster_intercept_ : array of shape (n_clusters, 1 or n_classes)
         Their intercepts.
     trace_ : dict of arrays, indexed by chain and then by sweep from 0
-        ``log_joint``, ``n_clusters``, ``largest_cluster``, ``alpha``, ``variance``, and the accepted
-        ``splits_and_merges``.
+        ``log_joint``, ``n_clusters``, ``largest_cluster``, ``alpha``, ``variance``, and the
+        accepted ``splits_and_merges``.
     prior_ : Prior
         The prior that was used.
 
@@ -131,6 +134,9 @@ class GibbsISVMClassifier(MixtureClassifier, SampledClassifier[ISVMChain]):
     def fit(self, X: Any, y: Any) -> Self:
         """Run the chains on the rows ``X`` and labels ``y``."""
         return self._sample(X, y)
+
+    def _default_n_chains(self, X: Floats) -> int:
+        return 4 if len(X) <= 2000 else 1
 
     def _threads(self) -> int:
         return thread_count(self.n_threads)

@@ -61,7 +61,9 @@ class Family(ABC):
     def check_fits(self, n_columns: int, variance: float) -> None:
         """Raise ValueError unless this family suits that many columns and that variance."""
         if not len(self.A) == len(self.B) == n_columns > 0:
-            raise ValueError(f"The family has {len(self.A)} columns, but the rows have {n_columns}.")
+            raise ValueError(
+                f"The family has {len(self.A)} columns, but the rows have {n_columns}."
+            )
         if variance != 1 and not isinstance(self, Gaussian):
             raise ValueError(f"The {self.name} family has no variance to set; got {variance}.")
 

@@ -42,7 +42,7 @@ class GammaMixture(NamedTuple):
         """The log-density."""
         coin = Bernoulli(self.log_odds)
         parts = [coin.logpdf(e) + Gamma(self.shape + e, self.rate).logpdf(x) for e in (0, 1)]
-        return float(np.logaddexp(*parts))
+        return float(np.logaddexp.reduce(parts))
 
     def draw(self, rng: Generator) -> float:
         """One draw."""

@@ -40,7 +40,9 @@ class Prior:
         for name, kind in ("alpha", Gamma), ("variance", InverseGamma):
             law = getattr(self, name)
             if law is not None and not isinstance(law, kind):
-                raise ValueError(f"The prior's {name} must be None or {kind.__name__}(shape, rate).")
+                raise ValueError(
+                    f"The prior's {name} must be None or {kind.__name__}(shape, rate)."
+                )
             for value in law or ():
                 check_positive(f"Each parameter of the prior on {name}", value)
         if self.variance is not None and not isinstance(self.family, Gaussian):

@@ -100,9 +100,10 @@ cdef class Proposal:
                         self.gradient[(j - pinned) * width + a] += weight * u[i * width + a]
                 for k in range(j, self.svm.n_classes):
                     for i in range(n):
-                        weight = self.chances[first + i, j] * ((j == k) - self.chances[first + i, k])
+                        weight = (j == k) - self.chances[first + i, k]
+                        weight *= sharpness * self.chances[first + i, j]
                         for a in range(width):
-                            self.scratch[i, a] = sharpness * weight * u[i * width + a]
+                            self.scratch[i, a] = weight * u[i * width + a]
                     add_crossproduct(
                         &self.precision[(j - pinned) * width, (k - pinned) * width], self.size,
                         &self.scratch[0, 0], u, n, width,

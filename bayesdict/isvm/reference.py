@@ -10,11 +10,27 @@ from numpy.random import Generator
 from scipy.special import gammaln, log_ndtr, logsumexp, softmax
 
 from bayesdict.core.arrays import Floats, Integers
-from bayesdict.core.distributions import Bernoulli, Beta, Categorical, InverseGamma, MultivariateNormal, Normal
+from bayesdict.core.distributions import (
+    Bernoulli,
+    Beta,
+    Categorical,
+    InverseGamma,
+    MultivariateNormal,
+    Normal,
+)
 from bayesdict.core.noise import Noise
 from bayesdict.isvm.families import Family
 from bayesdict.isvm.laws import GammaMixture, ReciprocalInverseGaussian, TwoPieceNormal
-from bayesdict.isvm.model import HALVINGS, N_OFFERS, NEWTON_STEPS, NEWTON_TOLERANCE, Data, Prior, State, class_scores
+from bayesdict.isvm.model import (
+    HALVINGS,
+    N_OFFERS,
+    NEWTON_STEPS,
+    NEWTON_TOLERANCE,
+    Data,
+    Prior,
+    State,
+    class_scores,
+)
 
 
 def divergence(family: Family, x: Floats, mu: Floats) -> float:
@@ -120,7 +136,7 @@ def assignment(
     existing = np.log(sizes) + gates - 2 * prior.c * np.array(losses)
     birth = np.log(alpha) + log_predictive(prior.family, x, 0, 0 * x, variance)
     if offers is None:
-        return Categorical(np.append(existing, birth + new_cluster_weight(u @ u, prior)))
+        return Categorical(np.append(existing, birth + new_cluster_weight(np.sum(u**2), prior)))
     losses = [hinge_loss(scores, label, prior.margin) for scores in offers]
     offered = birth - np.log(len(offers)) - 2 * prior.c * np.array(losses)
     return Categorical(np.append(existing, offered))
@@ -191,7 +207,9 @@ def _draw_mean(rows: Floats, state: State, prior: Prior, rng: Generator) -> Floa
     return cluster_mean(prior.family, len(rows), rows.sum(axis=0), state.variance).draw(rng)
 
 
-def _draw_classifier(eta: Floats, U: Floats, labels: Integers, prior: Prior, rng: Generator) -> None:
+def _draw_classifier(
+    eta: Floats, U: Floats, labels: Integers, prior: Prior, rng: Generator
+) -> None:
     signs, margins, omega = np.empty((3, len(U)))
     for row in range(len(eta)):
         j = row if len(eta) > 1 else 1

@@ -123,7 +123,9 @@ cdef class Move:
         cdef double losses = 0, variance = self.clusters.svm.nu ** 2
         self.fit(block)
         if known < 0:
-            draw_multivariate_normal(eta, &self.proposal.mean[0], &self.proposal.root[0, 0], size, rng)
+            draw_multivariate_normal(
+                eta, &self.proposal.mean[0], &self.proposal.root[0, 0], size, rng
+            )
         else:
             self.set_eta(block, &self.clusters.eta[known, 0])
         for i in range(self.counts[block]):

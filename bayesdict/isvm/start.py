@@ -66,10 +66,10 @@ def _openmp() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="openmp")
 
 
-def run_pilot(standardised: Floats, rng: Generator) -> Pilot:
-    """k-means++ with min(⌈2 ln n⌉, ⌊n/2⌋) clusters."""
+def run_pilot(standardised: Floats, rng: Generator, share: float = 1.0) -> Pilot:
+    """k-means++ with min(⌈2 ln n⌉, ⌊n/2⌋) clusters, or that share of them."""
     n, d = standardised.shape
-    n_clusters = max(min(math.ceil(2 * math.log(n)), n // 2), 1)
+    n_clusters = max(math.ceil(share * min(math.ceil(2 * math.log(n)), n // 2)), 1)
     kmeans = KMeans(n_clusters, n_init=1, max_iter=30, random_state=int(rng.integers(2**32)))
     # One thread, because k-means adds up its threads' sums in the order that they finish.
     with _openmp().limit(limits=1), warnings.catch_warnings():

@@ -76,7 +76,9 @@ cdef class Sweeper:
     def __init__(self, state, data, prior):
         self.state, self.prior = state, prior
         self.alpha = check_positive("state.alpha", state.alpha)
-        self.clusters = Clusters(state, data, prior, check_positive("state.variance", state.variance))
+        self.clusters = Clusters(
+            state, data, prior, check_positive("state.variance", state.variance)
+        )
         self.svm, n = &self.clusters.svm, self.clusters.n_rows
         self.law = ClassifierLaw(prior, self.svm.width)
         self.n_offers = N_OFFERS if self.svm.n_classes > 2 else 0
@@ -142,7 +144,9 @@ cdef class Sweeper:
                 self.omega[i] = draw_omega(omega_law(svm, slack), rng)
             self.law.condition_on(U, targets, &self.omega[0], count)
             weights = &self.clusters.eta[k, (j - pinned) * svm.width]
-            draw_multivariate_normal(weights, &self.law.mean[0], &self.law.root[0, 0], svm.width, rng)
+            draw_multivariate_normal(
+                weights, &self.law.mean[0], &self.law.root[0, 0], svm.width, rng
+            )
             for i in range(count if j + 1 < svm.n_classes else 0):
                 self.scores[i, j] = short_dot(weights, U + i * svm.width, svm.width)
         return 0
@@ -152,7 +156,7 @@ cdef class Sweeper:
         cdef Py_ssize_t i, count = clusters.n_rows * clusters.gate.width
         cdef double squares = 0
         for i in range(clusters.n_rows):
-            squares += 2 * clusters.surprise(clusters.z[i], &clusters.X[i, 0])
+            squares += 2 * clusters.surprise_at(clusters.z[i], &clusters.X[i, 0])
         clusters.gate.variance = 1 / draw_gamma(variance_law(count, squares, shape, rate), rng)
 
     cdef void draw_alpha(self, double A, double B, bitgen_t* rng) noexcept:
@@ -190,7 +194,8 @@ cdef class Sweeper:
         cdef double sharpness = 1 / self.clusters.gate.variance
         for k in range(count):
             options[k] = log_seat_weight(
-                self.svm, self.clusters.log_sizes[k], base - sharpness * self.clusters.surprise(k, x),
+                self.svm, self.clusters.log_sizes[k],
+                base - sharpness * self.clusters.surprise_at(k, x),
                 self.clusters.loss(&self.clusters.eta[k, 0], &self.clusters.U[i, 0], label),
             )
         cdef double log_gate = log_predictive_of(&self.clusters.gate, x, 0, &self.no_rows[0])

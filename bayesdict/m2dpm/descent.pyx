@@ -60,7 +60,9 @@ def update_classifiers(state: State, data: Data, settings: Settings) -> None:
             if svm.n_classes == 2:
                 memcpy(&trial[0], old, n_bytes)
                 for _ in range(REWEIGHTINGS):
-                    reweight(svm, targets, &omega[0], &trial[0], u, &y[first], count, SMALLEST_OMEGA)
+                    reweight(
+                        svm, targets, &omega[0], &trial[0], u, &y[first], count, SMALLEST_OMEGA
+                    )
                     law.condition_on(u, targets, &omega[0], count)
                     memcpy(&trial[0], &law.mean[0], n_bytes)
             else:
@@ -121,7 +123,7 @@ def update_assignments(state: State, data: Data, settings: Settings) -> None:
             least = least_surprise(&clusters.gate, x)
             for k in range(clusters.count):
                 costs[k] = seat_cost(
-                    svm, gate_weight, clusters.surprise(k, x) - least,
+                    svm, gate_weight, clusters.surprise_at(k, x) - least,
                     clusters.loss(&clusters.eta[k, 0], u, label),
                 )
             newborn = best_newborn(svm, short_dot(u, u, svm.width), penalty)

@@ -33,7 +33,7 @@ class M2DPMClassifier(MixtureClassifier):
     family : {"gaussian", "poisson", "bernoulli", "exponential", "multinomial"}
         The divergence between a row and a centre.
     n_starts : int
-        Predictions average this many fits, each from its own k-means partition and row order.
+        Predictions average this many fits, from k-means partitions that range from coarse to fine.
         With 0 they come from the single fit that starts with one cluster, as in the source.
     gate : {"soft", "hard"}
         Whether a new row weighs all the clusters' classifiers, or takes the nearest.
@@ -123,7 +123,7 @@ class M2DPMClassifier(MixtureClassifier):
             state, objectives = minimise(data, settings, None, *options)
             self._describe(state, settings.gate_weight)
             self.objective_, self.n_iter_ = float(objectives[-1]), len(objectives)
-            starts = [_start(data, noise._replace(chain=n)) for n in range(self.n_starts)]
+            starts = [_start(data, noise, number, self.n_starts) for number in range(self.n_starts)]
             fits = Parallel(n_jobs, prefer="threads", return_as="generator")(
                 delayed(_fit_from)(data, settings, *start, options) for start in starts
             )
@@ -151,9 +151,10 @@ class M2DPMClassifier(MixtureClassifier):
         return Settings(self._family, self.c, **defaults | given)
 
 
-def _start(data: Data, noise: Noise) -> tuple[Integers, Integers]:
-    rng = noise.stream(STARTS)
-    return rng.permutation(len(data.X)), run_pilot(data.U[:, :-1], rng).z
+def _start(data: Data, noise: Noise, number: int, n_starts: int) -> tuple[Integers, Integers]:
+    # From coarse to fine: descent seldom merges clusters, so the starts must vary their number.
+    rng, share = noise.stream(STARTS, number), (number + 1) / n_starts
+    return rng.permutation(len(data.X)), run_pilot(data.U[:, :-1], rng, share).z
 
 
 def _fit_from(

@@ -39,7 +39,7 @@ def partitions_of(n_rows: int) -> Iterator[tuple[int, ...]]:
 
 
 def first_row_score(eta: Floats, data: Data) -> Floats:
-    """η·u for the first row, for any stack of classifiers; of several classes, its own class's lead."""
+    """The first row's η·u under each classifier; with more classes, its own less their mean."""
     scores = eta @ data.U[0]
     return scores[..., 0] if data.n_classes == 2 else scores[..., data.labels[0]] - scores.mean(-1)
 

@@ -231,7 +231,9 @@ def test_the_new_cluster_weight_equals_quadrature(module, c, nu, q):
 @both_twins
 def test_the_new_cluster_weight_at_its_extremes(module):
     assert np.exp(module.new_cluster_weight(1, UNIT)) == pytest.approx(0.3173105)
-    assert module.new_cluster_weight(0, UNIT) == pytest.approx(module.new_cluster_weight(1e-20, UNIT))
+    assert module.new_cluster_weight(0, UNIT) == pytest.approx(
+        module.new_cluster_weight(1e-20, UNIT)
+    )
     assert module.new_cluster_weight(1e12, UNIT) == pytest.approx(np.log(0.5), abs=1e-5)
 
 

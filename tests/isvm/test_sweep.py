@@ -50,7 +50,11 @@ def test_enumeration_reproduces_the_known_fixture():
 @pytest.mark.parametrize("case", CASES)
 def test_the_chain_matches_exact_enumeration(case, moves, rng):
     state, data, prior = tiny(case)
-    exact, sweeper, n = enumerate_posterior(state, data, prior), Sweeper(state, data, prior), 400_000
+    exact, sweeper, n = (
+        enumerate_posterior(state, data, prior),
+        Sweeper(state, data, prior),
+        400_000,
+    )
     z, eta = np.empty((n, 5), dtype=np.intp), np.empty((n, data.n_scores, 2))
     for number in range(n):
         sweeper.run(rng, *moves)
@@ -92,7 +96,9 @@ def test_one_seed_gives_one_chain_on_both_backends(name, n_classes, rng):
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_split_merge_alone_repairs_large_clusters(n_classes, rng):
     truth, e = np.arange(1500) % 3, rng.normal(size=(1500, 2))
-    labels = np.argmax(3 * e @ rng.normal(size=(2, n_classes)) + rng.gumbel(size=(1500, n_classes)), 1)
+    labels = np.argmax(
+        3 * e @ rng.normal(size=(2, n_classes)) + rng.gumbel(size=(1500, n_classes)), 1
+    )
     data = isvm.Data(12 * truth[:, None] + e, labels, np.column_stack([e, np.ones(1500)]))
     prior = isvm.Prior(families.Gaussian([12.0, 12.0], 100), c=0.1)
     # The first two true clusters are lumped together, and the third is cut in two at random.

@@ -21,7 +21,9 @@ def problems(draw, **choices):
     state, data, prior = draw(mixtures(**choices))
     family = prior.family
     data.X = 0.99 * data.X + 0.01 * family.column_means(data.X)
-    settings = m2dpm.Settings(family, prior.c, prior.nu, prior.margin, draw(moderate), draw(moderate))
+    settings = m2dpm.Settings(
+        family, prior.c, prior.nu, prior.margin, draw(moderate), draw(moderate)
+    )
     duals = np.zeros((len(data.X), data.n_classes))
     return m2dpm.State(state.z, state.mu, state.eta, duals), data, settings
 
@@ -63,8 +65,11 @@ def test_no_other_centre_is_better(module, problem, rng):
 def test_the_classifier_cost_is_the_objectives_share(module, problem, rng):
     state, data, settings = problem
     rows, costs, objectives = state.z == 0, [], []
-    for state.eta[0] in rng.normal(size=(2, *state.eta.shape[1:])):
-        costs.append(module.classifier_cost(state.eta[0], data.U[rows], data.labels[rows], settings))
+    values = rng.normal(size=(2, *state.eta.shape[1:]))
+    for state.eta[0] in values:
+        costs.append(
+            module.classifier_cost(state.eta[0], data.U[rows], data.labels[rows], settings)
+        )
         objectives.append(m2dpm.objective(*problem))
     assert_allclose(np.diff(costs), np.diff(objectives), atol=1e-9)
 
