@@ -26,7 +26,7 @@ numfig = True
 
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"
-napoleon_use_ivar = True
+napoleon_custom_sections = [("Attributes", "params_style")]
 napoleon_use_param = False
 
 mathjax3_config = {

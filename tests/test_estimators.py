@@ -108,6 +108,7 @@ def test_bad_data_is_named_and_leaves_the_earlier_fit_whole(model):
         (X[:, :2], 0 * y, "one class only"),
         (X, y[:-1], "inconsistent numbers of samples"),
         (X, X[:, 0], "continuous"),
+        (X, X[:, 0].astype(object), "continuous"),
         (X, np.array([*y[:-1], None]), "no label .* in row 59"),
     ]:
         with pytest.raises(ValueError, match=message):

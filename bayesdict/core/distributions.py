@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 from scipy.linalg import solve_triangular
-from scipy.special import betaln, expit, gammaln, log_expit, log_softmax, logit, softmax
+from scipy.special import betaln, expit, gammaln, log_expit, log_softmax, logit, ndtri, softmax
 
 from bayesdict.core.arrays import Floats
 
@@ -51,8 +51,9 @@ class Normal(NamedTuple):
         return float(np.sum(np.log(self.precision) - LOG_2PI - squared_distance) / 2)
 
     def draw(self, rng: Generator) -> Any:
-        """One draw, shaped like ``mean``."""
-        return self.mean + rng.standard_normal(np.shape(self.mean)) / np.sqrt(self.precision)
+        """One draw, shaped like ``mean``: the quantile of one uniform draw for each entry."""
+        uniform = np.maximum(rng.random(np.shape(self.mean)), 2**-54)
+        return self.mean + ndtri(uniform) / np.sqrt(self.precision)
 
 
 class MultivariateNormal(NamedTuple):

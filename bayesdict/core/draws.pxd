@@ -7,9 +7,15 @@ from numpy.random.c_distributions cimport (
     random_standard_exponential,
     random_standard_gamma,
     random_standard_normal,
+    random_standard_uniform_fill,
 )
 
 from bayesdict.core.linalg cimport solve_root
+
+
+cdef extern from "quantiles.h" nogil:
+    double normal_quantile(double u)
+    void normal_quantiles(double* out, const double* u, Py_ssize_t length)
 
 
 cdef struct NormalLaw:
@@ -36,17 +42,30 @@ cdef inline double draw_uniform(bitgen_t* rng) noexcept nogil:
     return rng.next_double(rng.state)
 
 
+cdef inline void fill_uniform(double* out, Py_ssize_t count, bitgen_t* rng) noexcept nogil:
+    random_standard_uniform_fill(rng, count, out)
+
+
+cdef inline double normal_from(NormalLaw law, double standard) noexcept nogil:
+    # A product with the reciprocal, which a loop with one precision computes only once.
+    return law.mean + standard * (1 / sqrt(law.precision))
+
+
 cdef inline double draw_normal(NormalLaw law, bitgen_t* rng) noexcept nogil:
-    return law.mean + random_standard_normal(rng) / sqrt(law.precision)
+    return normal_from(law, normal_quantile(draw_uniform(rng)))
 
 
 cdef inline bint draw_bernoulli(double log_odds, bitgen_t* rng) noexcept nogil:
-    cdef double u = draw_uniform(rng), x = -log_odds
+    return bernoulli_from(log_odds, draw_uniform(rng))
+
+
+cdef inline bint bernoulli_from(double log_odds, double u) noexcept nogil:
+    cdef double x = -log_odds
     # The draw is u (1 + e^x) < 1. As e^x is at least its cubic Taylor polynomial for every x,
     # most zeros are settled exactly without calling exp.
     if u * (2 + x * (1 + x * (0.5 + x * (1.0 / 6)))) >= 1:
         return False
-    return u < 1 / (1 + exp(x))
+    return x < -40 or u < 1 / (1 + exp(x))
 
 
 cdef inline double draw_log_gamma(double shape, bitgen_t* rng) noexcept nogil:

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
+from numbers import Real
 from typing import Any, Generic, Self
 
 import joblib
@@ -59,7 +60,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     @contextmanager
     def _undone_on_error(self) -> Iterator[None]:
-        """Leave an earlier fit whole when the block refuses its input."""
+        """Leave an earlier fit whole when the block refuses its input or is interrupted."""
         before = dict(self.__dict__)
         try:
             yield
@@ -101,11 +102,11 @@ class SampledClassifier(Classifier, Generic[AnyChain]):
         """The body of ``fit``."""
         check_choice("backend", self.backend, BACKENDS)
         check_count("n_sweeps", self.n_sweeps, 0)
-        check_count("n_draws", self.n_draws, 1)
-        if self.n_chains is not None:
-            check_count("n_chains", self.n_chains, 1)
+        for name in "n_chains", "n_draws":
+            if getattr(self, name) is not None:
+                check_count(name, getattr(self, name), 1)
         n_threads, n_jobs = thread_count(self.n_threads), job_count(self.n_jobs)
-        fixed = {name: joblib.hash(getattr(self, name)) for name in self._FIXED_BY_THE_CHAIN}
+        fixed = {name: _digest(getattr(self, name)) for name in self._FIXED_BY_THE_CHAIN}
         if self.warm_start and hasattr(self, "_chains"):
             self._training_data(X, y, resuming=True)
             if changed := [name for name in fixed if fixed[name] != self._fixed[name]]:
@@ -127,11 +128,15 @@ class SampledClassifier(Classifier, Generic[AnyChain]):
         if self.n_threads is None:
             n_threads = max(n_threads // n_jobs, 1)
         run_chains(self._chains, self.n_sweeps, n_jobs, n_threads, self.verbose)
-        self.trace_ = stack_traces(self._chains)
-        with serial_blas():
+        with self._undone_on_error(), serial_blas():
+            self.trace_ = stack_traces(self._chains)
             self._summarise()
         self._summarised = True
         return self
+
+
+def _digest(value: Any) -> str:
+    return joblib.hash(float(value) if isinstance(value, Real) else value)
 
 
 def _number_classes(y: np.ndarray) -> tuple[np.ndarray, Integers]:
@@ -144,6 +149,8 @@ def _number_classes(y: np.ndarray) -> tuple[np.ndarray, Integers]:
         classes = np.fromiter(numbers, dtype=object)
     if y.dtype.kind in "fc":
         check_classification_targets(y)
+    elif y.dtype == object and all(isinstance(label, float) for label in classes):
+        check_classification_targets(y.astype(float))
     if y.dtype == object and any(label is None for label in classes):
         raise ValueError(f"y has no label (None) in row {y.tolist().index(None)}.")
     if len(classes) < 2:

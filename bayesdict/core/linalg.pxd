@@ -9,6 +9,8 @@ cdef extern from "vectors.h" nogil:
     void add_rows(double* out, Py_ssize_t length, const double* matrix, Py_ssize_t stride,
                   const Py_ssize_t* picks, const double* weights, Py_ssize_t count)
     void add_scaled(double* out, Py_ssize_t length, const double* x, double weight)
+    Py_ssize_t find_set(const unsigned char* flags, Py_ssize_t length, Py_ssize_t* places)
+    void prefetch(const void* address)
 
 
 cdef inline double dot(const double* x, const double* y, int length) noexcept nogil:

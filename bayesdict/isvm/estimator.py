@@ -32,7 +32,7 @@ class GibbsISVMClassifier(MixtureClassifier, SampledClassifier[ISVMChain]):
     n_chains : int, optional
         Independent chains, whose draws are pooled. The default is four for up to 2000 rows, where
         chains are cheap and settle on different partitions, and otherwise one.
-    backend, n_jobs, warm_start, random_state, verbose, n_draws
+    backend, n_jobs, warm_start, random_state, verbose
         As in :class:`~bayesdict.JBDCClassifier`.
     n_threads : int, optional
         Threads for prediction. A sweep visits the rows in order, on one thread.
@@ -55,6 +55,8 @@ class GibbsISVMClassifier(MixtureClassifier, SampledClassifier[ISVMChain]):
     split_merge : float, optional
         Split-merge proposals for each sweep, which may be a fraction. The default is 1, or less
         when a cluster has over 100 classifier weights.
+    n_draws : int, optional
+        The most draws that each chain keeps, all from its second half. The default is 100.
 
     Attributes
     ----------
@@ -111,7 +113,7 @@ class GibbsISVMClassifier(MixtureClassifier, SampledClassifier[ISVMChain]):
         variance: float | None = None,
         scaling: str = "columns",
         split_merge: float | None = None,
-        n_draws: int = 100,
+        n_draws: int | None = None,
     ) -> None:
         self.family = family
         self.n_sweeps = n_sweeps
@@ -166,7 +168,7 @@ class GibbsISVMClassifier(MixtureClassifier, SampledClassifier[ISVMChain]):
         for number in range(WARM_UP_PASSES):
             noise = Noise(int(key.stream(WARM_UP, number).integers(2**63)))
             SWEEPS[self.backend](state, data, self.prior_, noise, reassign=False)
-        return ISVMChain(state, data, self.prior_, key, self.n_draws)
+        return ISVMChain(state, data, self.prior_, key, self.n_draws or 100)
 
     def _configure(self, chain: ISVMChain) -> None:
         chain.split_merge = split_merge_rate(self.split_merge, chain.data)

@@ -5,6 +5,7 @@ Tests use this file as their oracle, so it imports neither set of conditionals.
 
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, Self
 
 import numpy as np
@@ -135,7 +136,8 @@ def class_scores(U: Floats, eta: Floats) -> Floats:
 def hinge_losses(state: Partition, data: Data, margin: float) -> Floats:
     """Each row's loss under its own cluster's classifier: :eq:`isvm-hinge`."""
     scores, own = _own_scores(state, data)
-    return np.max(scores + margin * ~own, axis=1) - scores[own]
+    # Class by class, because NumPy is slow to reduce along a short axis.
+    return reduce(np.maximum, (scores + margin * ~own).T) - scores[np.arange(len(own)), data.labels]
 
 
 def log_joint(state: State, data: Data, prior: Prior) -> float:

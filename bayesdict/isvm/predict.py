@@ -87,7 +87,7 @@ class MixtureClassifier(Classifier):
         kind.check_support(X, getattr(self, "feature_names_in_", None))
         self._scaler = fit_scaler(X, self.scaling)
         self._family = kind.for_data(self._scaler.standardise(X) if kind is Gaussian else X)
-        X, U = self._views(X)
+        X, U = self._views(X.copy())  # A chain must not see the caller's later edits.
         return Data(X, labels, U)
 
     def _views(self, X: Floats) -> tuple[Floats, Floats]:

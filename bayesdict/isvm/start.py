@@ -57,7 +57,7 @@ class Pilot(NamedTuple):
     variance: float  #: v, the variance within its clusters, for each column.
 
     def default_nu(self, n_columns: int) -> float:
-        """The ν under which scores within a cluster have a standard deviation of about 4."""
+        """The ν under which a prior draw's scores vary by about 4 across a cluster's rows."""
         return 4 / math.sqrt(n_columns * self.variance)
 
 

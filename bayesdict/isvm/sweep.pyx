@@ -9,7 +9,7 @@ from bayesdict.isvm import model
 from bayesdict.isvm.model import Data, Prior, State
 
 cimport cython
-from libc.math cimport log, sqrt
+from libc.math cimport INFINITY, log, sqrt
 from numpy.random cimport bitgen_t
 from numpy.random.c_distributions cimport random_standard_normal
 
@@ -178,26 +178,31 @@ cdef class Sweeper:
             if self.clusters.sizes[old] == 0:
                 score(self.svm, &self.offers[0, 0], &self.clusters.eta[old, 0], u)
                 self.clusters.remove(old)
-            choice = draw_categorical(&self.clusters.options[0], self.weigh(i, q), rng)
+            choice = draw_categorical(&self.clusters.options[0], self.weigh(i, old, q), rng)
             if choice >= self.clusters.count:
                 choice = self.give_birth(i, q, choice - self.clusters.count, rng)
             self.clusters.z[i] = choice
             self.clusters.resize(choice, 1)
         return 0
 
-    cdef inline Py_ssize_t weigh(self, Py_ssize_t i, double q) noexcept nogil:
+    cdef inline Py_ssize_t weigh(self, Py_ssize_t i, Py_ssize_t old, double q) noexcept nogil:
         """Write the log-weight of each option for row i, and return their number."""
-        cdef Py_ssize_t k, count = self.clusters.count, label = self.clusters.labels[i]
+        cdef Py_ssize_t turn, k, count = self.clusters.count, label = self.clusters.labels[i]
         cdef const double* x = &self.clusters.X[i, 0]
         cdef double* options = &self.clusters.options[0]
         cdef double base = log_base(&self.clusters.gate, x)
         cdef double sharpness = 1 / self.clusters.gate.variance
+        cdef double loss, best = -INFINITY
         for k in range(count):
-            options[k] = log_seat_weight(
-                self.svm, self.clusters.log_sizes[k],
-                base - sharpness * self.clusters.surprise_at(k, x),
-                self.clusters.loss(&self.clusters.eta[k, 0], &self.clusters.U[i, 0], label),
-            )
+            options[k] = base - sharpness * self.clusters.surprise_at(k, x)
+        for turn in range(count):  # The old cluster first, as it is usually the best.
+            k = turn + old if turn + old < count else turn + old - count
+            # A loss can only lower a weight, so one that is already lost in rounding needs none.
+            loss = 0
+            if self.clusters.log_sizes[k] + options[k] > best - 40:
+                loss = self.clusters.loss(&self.clusters.eta[k, 0], &self.clusters.U[i, 0], label)
+            options[k] = log_seat_weight(self.svm, self.clusters.log_sizes[k], options[k], loss)
+            best = options[k] if options[k] > best else best
         cdef double log_gate = log_predictive_of(&self.clusters.gate, x, 0, &self.no_rows[0])
         if self.n_offers == 0:
             options[count] = log(self.alpha) + log_gate + log_new_weight(self.svm, q)

@@ -42,9 +42,12 @@ def prune(state: State) -> Draw:
     used = state.z.any(axis=0)
     entries = np.flatnonzero(state.z)
     row_ends = np.searchsorted(entries, np.arange(len(state.z) + 1) * state.n_atoms)
-    columns = (np.cumsum(used) - 1)[entries % state.n_atoms]
+    index = np.int32 if len(entries) < 2**31 else np.int64
+    weights = state.s.ravel()[entries]
+    entries %= state.n_atoms
+    columns = (np.cumsum(used, dtype=index) - 1)[entries]
     codes = csr_array(
-        (state.s.ravel()[entries], columns.astype(np.int32), row_ends),
+        (weights, columns, row_ends.astype(index)),
         shape=(len(state.z), np.count_nonzero(used)),
     )
     return Draw(state.phi[used], state.psi[used], codes, state.lambda_y)

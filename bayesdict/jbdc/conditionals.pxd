@@ -14,7 +14,7 @@ cdef inline NormalLaw atom_law(
 ) noexcept nogil:
     """One feature of φ_k or ψ_k, from Σ (z s)² and Σ z s r: :eq:`jbdc-phi`, :eq:`jbdc-psi`."""
     cdef double precision = lambda_atom + lambda_noise * weight_squares
-    return NormalLaw(lambda_noise * weighted_residual / precision, precision)
+    return NormalLaw(lambda_noise / precision * weighted_residual, precision)
 
 
 cdef inline double evidence(

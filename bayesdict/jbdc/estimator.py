@@ -20,7 +20,7 @@ from bayesdict.jbdc.chain import FOLDS, Draw, JBDCChain, prune, start_state
 from bayesdict.jbdc.code_rules import LONGEST_DEFAULT_CODE, CodeRule, fit_code_rule
 from bayesdict.jbdc.gaussian_rule import GaussianRule, Reconstruction, fit_gaussian_rule
 from bayesdict.jbdc.model import SCHEMES, Data, Prior, check_n_atoms
-from bayesdict.jbdc.start import check_state_fits, default_n_atoms, resolve_prior
+from bayesdict.jbdc.start import check_state_fits, default_n_atoms, default_n_draws, resolve_prior
 
 RULES = ("gaussian", "linear", "refit")
 
@@ -56,7 +56,7 @@ class JBDCClassifier(
         If true, a further ``fit`` on the same data adds ``n_sweeps`` to the same chains. That
         also resumes a fit that Ctrl-C stopped.
     random_state : int or generator, optional
-        The seed.
+        The seed. A warm start keeps the seed that its chains began with.
     verbose : bool
         Show a progress bar on stderr.
     prior : Prior or dict, optional
@@ -67,8 +67,9 @@ class JBDCClassifier(
     n_nonzero_coefs : int, optional
         The most atoms in the code of a new row, clipped to the atoms and features there are. By
         default ``transform`` allows 50, and the linear and refit rules choose up to 50.
-    n_draws : int
-        The most draws that each chain keeps for prediction, all from its second half.
+    n_draws : int, optional
+        The most draws that each chain keeps for prediction, all from its second half. The default
+        is 8, falling to 2 at 80,000 rows, where draws are large and differ little.
 
     Attributes
     ----------
@@ -119,7 +120,7 @@ class JBDCClassifier(
         prior: Prior | Mapping[str, float] | None = None,
         dict_init: Any = None,
         n_nonzero_coefs: int | None = None,
-        n_draws: int = 8,
+        n_draws: int | None = None,
     ) -> None:
         self.n_atoms = n_atoms
         self.n_sweeps = n_sweeps
@@ -176,10 +177,11 @@ class JBDCClassifier(
                 raise ValueError(f"n_atoms is {n_atoms}, but dict_init has {len(atoms)} rows.")
             n_atoms = len(atoms)
         n_atoms = check_n_atoms(default_n_atoms(len(X)) if n_atoms is None else n_atoms)
-        check_state_fits(data, n_atoms, len(keys), self.n_draws)
+        n_draws = self.n_draws or default_n_draws(len(X))
+        check_state_fits(data, n_atoms, len(keys), n_draws)
         states = [start_state(data, n_atoms, prior, self.scheme, key, atoms) for key in keys]
         return [
-            JBDCChain(state, data, prior, self.scheme, key, self.n_draws)
+            JBDCChain(state, data, prior, self.scheme, key, n_draws)
             for state, key in zip(states, keys, strict=True)
         ]
 
@@ -223,13 +225,12 @@ class NoDictionaryControl(Classifier):
     def fit(self, X: Any, y: Any) -> Self:
         """Fit the rule to the rows ``X`` and labels ``y``."""
         n_threads, seed = thread_count(self.n_threads), as_seed(self.random_state)
-        with self._undone_on_error():
+        with self._undone_on_error(), serial_blas():
             X, labels = self._training_data(X, y)
-        self.scale_ = _root_mean_square(X)
-        Y = X / self.scale_
-        # The tiny variance only keeps the covariance invertible when no class has any spread.
-        raw = Reconstruction(Y.__getitem__, noise_variance=1e-12)
-        with serial_blas():
+            self.scale_ = _root_mean_square(X)
+            Y = X / self.scale_
+            # The tiny variance only keeps the covariance invertible when no class has any spread.
+            raw = Reconstruction(Y.__getitem__, noise_variance=1e-12)
             self._rule = fit_gaussian_rule([raw], Y, labels, _folds(labels, seed), n_threads)
         self.rule_settings_ = self._rule.settings
         return self

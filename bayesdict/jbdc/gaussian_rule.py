@@ -34,8 +34,11 @@ def class_moments(class_rows: Iterable[Floats], noise_variance: float) -> Moment
     for rows in class_rows:
         means.append(rows.mean(axis=0))
         degrees.append(len(rows) - 1)
-        root = (rows - means[-1]) / np.sqrt(max(degrees[-1], 1))
-        roots.append(np.linalg.qr(root, mode="r") if len(root) > root.shape[1] else root)
+        root = rows - means[-1]
+        if len(root) > root.shape[1]:
+            spreads, directions = np.linalg.eigh(root.T @ root)
+            root = np.sqrt(spreads.clip(0))[:, None] * directions.T
+        roots.append(root / np.sqrt(max(degrees[-1], 1)))
     weights = np.sqrt(np.array(degrees) / max(sum(degrees), 1))
     pooled_root = np.vstack([weight * root for weight, root in zip(weights, roots, strict=True)])
     span = None

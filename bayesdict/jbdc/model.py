@@ -22,8 +22,8 @@ from bayesdict.core.checks import (
 from bayesdict.core.distributions import Bernoulli, Beta, Gamma, Normal
 
 SCHEMES = ("printed", "collapsed")
-# The blocks of a sweep, each with its own noise stream.
-ATOMS, CODES, HYPERPARAMETERS = range(3)
+# The noise streams of a sweep: one for what all rows share, and two for each chunk of rows.
+SHARED, COINS, WEIGHTS = range(3)
 
 
 @dataclass(frozen=True)

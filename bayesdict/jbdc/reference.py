@@ -11,7 +11,7 @@ from bayesdict.core.arrays import Flags, Floats
 from bayesdict.core.checks import check_choice
 from bayesdict.core.distributions import Bernoulli, Beta, Gamma, Normal
 from bayesdict.core.noise import Noise, row_chunks
-from bayesdict.jbdc.model import ATOMS, CODES, HYPERPARAMETERS, SCHEMES, Data, Prior, State
+from bayesdict.jbdc.model import COINS, SCHEMES, SHARED, WEIGHTS, Data, Prior, State
 from bayesdict.jbdc.trace import Sums, sums_of
 
 
@@ -130,16 +130,17 @@ def sweep(
     ``n_threads`` is ignored; it gives this function the compiled sweep's signature.
     """
     check_choice("scheme", scheme, SCHEMES)
-    _draw_atoms(state, data, prior, noise.stream(ATOMS))
+    shared = noise.stream(SHARED)
+    _draw_atoms(state, data, prior, shared)
     draw_code = _draw_collapsed_code if scheme == "collapsed" else _draw_printed_code
     for chunk, rows in enumerate(row_chunks(len(data.Y))):
-        rng = noise.stream(CODES, chunk)
+        coins, rng = noise.stream(COINS, chunk), noise.stream(WEIGHTS, chunk)
         for i in rows:
             for k in range(state.n_atoms):
                 r = residual_without(k, data.Y[i], state.z[i] * state.s[i], state.phi)
                 q = residual_without(k, data.H[i], state.z[i] * state.t[i], state.psi)
-                draw_code(state, i, k, data.labels[i], r, q, rng)
-    _draw_hyperparameters(state, data, prior, scheme, noise.stream(HYPERPARAMETERS))
+                draw_code(state, i, k, data.labels[i], r, q, coins, rng)
+    _draw_hyperparameters(state, data, prior, scheme, shared)
     return sums_of(state, data)
 
 
@@ -154,23 +155,23 @@ def _draw_atoms(state: State, data: Data, prior: Prior, rng: Generator) -> None:
 
 
 def _draw_printed_code(
-    state: State, i: int, k: int, c: int, r: Floats, q: Floats, rng: Generator
+    state: State, i: int, k: int, c: int, r: Floats, q: Floats, coins: Generator, rng: Generator
 ) -> None:
     phi, psi, lambda_y, lambda_h = state.phi[k], state.psi[k], state.lambda_y, state.lambda_h
     s, t = state.s[i, k], state.t[i, k]
-    z = inclusion(state.logit_pi[c, k], s, t, phi, psi, r, q, lambda_y, lambda_h).draw(rng)
+    z = inclusion(state.logit_pi[c, k], s, t, phi, psi, r, q, lambda_y, lambda_h).draw(coins)
     state.z[i, k] = z
     state.s[i, k] = dictionary_weight(z, phi, r, state.lambda_s[c], lambda_y).draw(rng)
     state.t[i, k] = classifier_weight(z, psi, q, state.lambda_t[c], lambda_h).draw(rng)
 
 
 def _draw_collapsed_code(
-    state: State, i: int, k: int, c: int, r: Floats, q: Floats, rng: Generator
+    state: State, i: int, k: int, c: int, r: Floats, q: Floats, coins: Generator, rng: Generator
 ) -> None:
     phi, psi, lambda_y, lambda_h = state.phi[k], state.psi[k], state.lambda_y, state.lambda_h
     logit_pi, lambda_s, lambda_t = state.logit_pi[c, k], state.lambda_s[c], state.lambda_t[c]
     coin = collapsed_inclusion(logit_pi, lambda_s, lambda_t, phi, psi, r, q, lambda_y, lambda_h)
-    z = state.z[i, k] = coin.draw(rng)
+    z = state.z[i, k] = coin.draw(coins)
     state.s[i, k] = dictionary_weight(z, phi, r, lambda_s, lambda_y).draw(rng) if z else 0
     state.t[i, k] = classifier_weight(z, psi, q, lambda_t, lambda_h).draw(rng) if z else 0
 

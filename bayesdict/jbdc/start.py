@@ -24,6 +24,11 @@ def default_n_atoms(n_rows: int) -> int:
     return min(math.ceil(1.25 * n_rows), 1024)
 
 
+def default_n_draws(n_rows: int) -> int:
+    """Eight, or as few as two: each draw holds a code for every row."""
+    return min(max(160_000 // n_rows, 2), 8)
+
+
 def resolve_prior(prior: Prior | Mapping[str, float] | None, data: Data) -> Prior:
     """A Prior as it is; otherwise the default for these data, with any named numbers replaced."""
     if isinstance(prior, Prior):

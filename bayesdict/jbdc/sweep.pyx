@@ -1,6 +1,6 @@
 """The compiled Gibbs sweep: loops, residuals and threads. The formulas are in conditionals.pxd.
 
-The model has two halves of one form, y ≈ (z s) Φ and h ≈ (z t) Ψ. A `Channel` is either half.
+The model has two halves of one form, y ≈ (z s) Φ and h ≈ (z t) Ψ; channel.pxd handles either half.
 """
 
 from functools import partial
@@ -8,27 +8,40 @@ from functools import partial
 import numpy as np
 
 from bayesdict.core.checks import check_choice, check_count
-from bayesdict.core.noise import Noise, row_chunks
+from bayesdict.core.noise import CHUNK_ROWS, Noise, row_chunks
 from bayesdict.core.threads import serial_blas, thread_map
-from bayesdict.jbdc.model import ATOMS, CODES, HYPERPARAMETERS, SCHEMES, Data, Prior, State
+from bayesdict.jbdc.model import COINS, SCHEMES, SHARED, WEIGHTS, Data, Prior, State
 from bayesdict.jbdc.trace import Sums
 
 cimport cython
-from libc.string cimport memcpy
 from numpy.random cimport bitgen_t
 
 from bayesdict.core.draws cimport (
-    draw_bernoulli,
+    bernoulli_from,
     draw_gamma,
     draw_logit_beta,
     draw_normal,
+    fill_uniform,
+    normal_from,
+    normal_quantiles,
     stream_of,
 )
-from bayesdict.core.linalg cimport add_rows, add_scaled, dot, dot_all_pairs, upper_gram
+from bayesdict.core.linalg cimport dot_all_pairs, find_set, prefetch
+from bayesdict.jbdc.channel cimport (
+    ACTIVE_WEIGHTS,
+    GOVERNED_WEIGHTS,
+    RESIDUALS,
+    Channel,
+    add_weighted_row,
+    draw_all_atoms,
+    measure_row,
+    pass_on,
+    prepare_for_codes,
+    restore_own_atoms,
+    write_residual,
+)
 from bayesdict.jbdc.conditionals cimport (
     Parabola,
-    atom_law,
-    collapsed_evidence,
     evidence,
     precision_law,
     usage_law,
@@ -46,7 +59,8 @@ def sweep(
 ) -> Sums:
     """Draw every unknown once, in place, in the order of :eq:`jbdc-scan`.
 
-    The result depends on ``noise`` and not on ``n_threads``.
+    The result depends on ``noise`` and not on ``n_threads``. The collapsed scheme never reads an
+    inactive weight, and sets a weight to 0 when it turns inactive.
     """
     check_choice("scheme", scheme, SCHEMES)
     state.check(data)
@@ -55,279 +69,314 @@ def sweep(
     cdef Sweep work = Sweep(state, data, prior, scheme == "collapsed")
     with serial_blas():
         thread_map(partial(work.sum_over_rows, n_threads), range(n_threads), n_threads)
-        work.draw_atoms(noise.stream(ATOMS))
-        chunks = list(enumerate(row_chunks(len(data.Y))))
-        thread_map(partial(work.draw_codes, noise), chunks, n_threads)
-        return work.draw_hyperparameters(state, data, prior, noise.stream(HYPERPARAMETERS))
-
-
-cdef inline Py_ssize_t find_active(
-    const unsigned char* z, Py_ssize_t n_atoms, Py_ssize_t* picks
-) noexcept nogil:
-    cdef Py_ssize_t k, count = 0
-    for k in range(n_atoms):
-        picks[count] = k
-        count += z[k] != 0
-    return count
-
-
-@cython.final
-cdef class Channel:
-    cdef const double[:, ::1] rows          # Y
-    cdef double[:, ::1] atoms               # Φ
-    cdef double[:, ::1] weights             # s
-    cdef double[::1] lambda_weight          # λ_s of each class
-    cdef double lambda_atom, lambda_noise   # λ_φ, λ_y
-    cdef Py_ssize_t n_atoms, width
-    # With W = z s: WᵀY, and a K × K matrix that holds WᵀW for the atoms, then ΦΦᵀ for the codes.
-    cdef double[:, ::1] weighted_rows, gram
-    cdef double[::1] energies               # φ_k · φ_k
-    cdef Parabola[:, ::1] parabolas         # the collapsed evidence of each class and atom
-    # For each row, filled by its chunk and added up in row order whatever the threads did.
-    cdef double[::1] residual_squares, active_squares, all_squares
-
-    def __init__(self, rows, atoms, weights, lambda_weight, lambda_atom, lambda_noise):
-        self.rows, self.atoms, self.weights = rows, atoms, weights
-        self.lambda_weight, self.lambda_atom = lambda_weight, lambda_atom
-        self.lambda_noise = lambda_noise
-        self.n_atoms, self.width = atoms.shape
-        self.weighted_rows = np.zeros(atoms.shape)
-        self.gram = np.zeros((self.n_atoms, self.n_atoms))
-        self.energies = np.empty(self.n_atoms)
-        self.parabolas = np.empty((len(lambda_weight), self.n_atoms), dtype="f8, f8")
-        self.residual_squares, self.active_squares, self.all_squares = np.empty((3, len(rows)))
-
-    cdef void add_to_sums(
-        self, Py_ssize_t i, Py_ssize_t k, const Py_ssize_t* picks, Py_ssize_t count
-    ) noexcept nogil:
-        """Add row i to row k of WᵀY and of WᵀW."""
-        cdef Py_ssize_t j
-        cdef double weight = self.weights[i, k]
-        add_scaled(&self.weighted_rows[k, 0], self.width, &self.rows[i, 0], weight)
-        for j in range(count):
-            self.gram[k, picks[j]] += weight * self.weights[i, picks[j]]
-
-    cdef void draw_atoms(self, Py_ssize_t* picks, double* overlaps, bitgen_t* rng) noexcept nogil:
-        """Σ_i z s r_ik is row k of WᵀY less the other atoms, weighted by row k of WᵀW."""
-        cdef Py_ssize_t j, k, feature, count
-        cdef double* total
-        cdef double squares
-        for k in range(self.n_atoms):
-            count = 0
-            for j in range(self.n_atoms):
-                if self.gram[k, j] != 0 and j != k:
-                    picks[count], overlaps[count] = j, -self.gram[k, j]
-                    count += 1
-            total, squares = &self.weighted_rows[k, 0], self.gram[k, k]
-            add_rows(total, self.width, &self.atoms[0, 0], self.width, picks, overlaps, count)
-            for feature in range(self.width):
-                self.atoms[k, feature] = draw_normal(
-                    atom_law(squares, total[feature], self.lambda_atom, self.lambda_noise), rng
-                )
-
-    cdef void prepare_for_codes(self, bint collapsed) noexcept nogil:
-        cdef Py_ssize_t c, k
-        upper_gram(&self.gram[0, 0], &self.atoms[0, 0], self.n_atoms, self.width)
-        for k in range(self.n_atoms):
-            self.energies[k] = self.gram[k, k]
-        if collapsed:
-            for c in range(self.lambda_weight.shape[0]):
-                for k in range(self.n_atoms):
-                    self.parabolas[c, k] = collapsed_evidence(
-                        self.energies[k], self.lambda_weight[c], self.lambda_noise
-                    )
-
-    cdef double residual(
-        self, double* out, Py_ssize_t i, const Py_ssize_t* picks, Py_ssize_t count, double* scratch
-    ) noexcept nogil:
-        """Write row i less its active atoms to `out`, and return Σ (z s)²."""
-        cdef Py_ssize_t j
-        cdef double squares = 0
-        for j in range(count):
-            scratch[j] = -self.weights[i, picks[j]]
-            squares += scratch[j] * scratch[j]
-        memcpy(out, &self.rows[i, 0], self.width * sizeof(double))
-        add_rows(out, self.width, &self.atoms[0, 0], self.width, picks, scratch, count)
-        return squares
-
-    cdef void project(
-        self, double* out, const unsigned char[:, ::1] z, Py_ssize_t first, Py_ssize_t last,
-        double* residuals, Py_ssize_t* picks, double* scratch,
-    ) noexcept nogil:
-        """out[i − first, k] = φ_k · r_ik for a chunk of rows, in one matrix product."""
-        cdef Py_ssize_t i, k, count, K = self.n_atoms
-        for i in range(first, last):
-            count = find_active(&z[i, 0], K, picks)
-            self.residual(residuals + (i - first) * self.width, i, picks, count, scratch)
-        dot_all_pairs(out, residuals, last - first, &self.atoms[0, 0], K, self.width)
-        for i in range(first, last):
-            for k in range(K):
-                if z[i, k]:
-                    out[(i - first) * K + k] += self.weights[i, k] * self.energies[k]
-
-    cdef inline void draw_weight(
-        self, Py_ssize_t i, Py_ssize_t k, Py_ssize_t c, bint was_active, bint active,
-        bint collapsed, double* projections, bitgen_t* rng,
-    ) noexcept nogil:
-        """Draw s_ik, and pass its change on to the projections of the atoms still to come."""
-        cdef double new = 0, old = self.weights[i, k]
-        if active or not collapsed:
-            new = draw_normal(
-                weight_law(
-                    active, self.energies[k], projections[k], self.lambda_weight[c],
-                    self.lambda_noise,
-                ),
-                rng,
-            )
-        self.weights[i, k] = new
-        if active or was_active:
-            add_scaled(
-                projections + k + 1, self.n_atoms - k - 1, &self.gram[k, k] + 1,
-                was_active * old - active * new,
-            )
-
-    cdef void sum_row(
-        self, Py_ssize_t i, const Py_ssize_t* picks, Py_ssize_t count, double* residual,
-        double* scratch,
-    ) noexcept nogil:
-        self.active_squares[i] = self.residual(residual, i, picks, count, scratch)
-        self.residual_squares[i] = dot(residual, residual, self.width)
-        self.all_squares[i] = dot(&self.weights[i, 0], &self.weights[i, 0], self.n_atoms)
-
-    cdef draw_weight_precisions(self, labels, n_weights, prior, bitgen_t* rng):
-        """Draw λ_s for each class, and return Σ (z s)² for each class."""
-        cdef Py_ssize_t c, n_classes = self.lambda_weight.shape[0]
-        cdef double shape = prior.c, rate = prior.d
-        cdef const double[::1] squares = np.bincount(labels, self.all_squares, n_classes)
-        for c in range(n_classes):
-            self.lambda_weight[c] = draw_gamma(
-                precision_law(n_weights[c], squares[c], shape, rate), rng
-            )
-        return np.bincount(labels, self.active_squares, n_classes)
-
-    cdef double draw_noise_precision(self, prior, bitgen_t* rng):
-        """Draw λ_y, and return the sum of the squared residuals."""
-        cdef double squares = np.sum(self.residual_squares)
-        self.lambda_noise = draw_gamma(
-            precision_law(self.rows.shape[0] * self.width, squares, prior.e, prior.f), rng
-        )
-        return squares
+        generator = noise.stream(SHARED)
+        work.draw_atoms(generator)
+        chunks = enumerate(row_chunks(len(data.Y)))
+        thread_map(partial(work.draw_codes, noise), [chunks] * n_threads, n_threads)
+        return work.draw_hyperparameters(state, prior, generator)
 
 
 @cython.final
 cdef class Sweep:
     cdef Channel y, h
-    cdef unsigned char[:, ::1] z
+    cdef list buffers  # Keeps alive what the channels point to.
+    cdef unsigned char[:, ::1] z, shared  # shared[j, k]: does any row use both atoms?
     cdef double[:, ::1] logit_pi
     cdef const Py_ssize_t[::1] labels
+    cdef object class_sizes
     cdef Py_ssize_t n_atoms
     cdef bint collapsed
 
     def __init__(self, state, data, prior, collapsed):
-        self.y = Channel(
-            data.Y, state.phi, state.s, state.lambda_s, prior.lambda_phi, state.lambda_y
-        )
-        self.h = Channel(
-            data.H, state.psi, state.t, state.lambda_t, prior.lambda_psi, state.lambda_h
-        )
-        self.z, self.logit_pi, self.labels = state.z.view(np.uint8), state.logit_pi, data.labels
-        self.n_atoms, self.collapsed = state.n_atoms, collapsed
+        self.class_sizes, self.buffers = data.class_sizes, []
         if len(data.labels) != len(data.Y) or len(data.H) != len(data.Y):
             raise ValueError("data.Y, data.H and data.labels must have the same number of rows.")
-        if len(data.class_sizes) != data.n_classes:
+        if len(self.class_sizes) != data.n_classes:
             raise ValueError(f"data.labels must be integers from 0 to {data.n_classes - 1}.")
+        self.z, self.logit_pi, self.labels = state.z.view(np.uint8), state.logit_pi, data.labels
+        self.n_atoms, self.collapsed = state.n_atoms, collapsed
+        self.shared = np.zeros((self.n_atoms, self.n_atoms), dtype=np.uint8)
+        self.y = self.channel(
+            data.Y, state.phi, state.s, state.lambda_s, prior.lambda_phi, state.lambda_y
+        )
+        self.h = self.channel(
+            data.H, state.psi, state.t, state.lambda_t, prior.lambda_psi, state.lambda_h
+        )
+
+    cdef Channel channel(
+        self, const double[:, ::1] rows, double[:, ::1] atoms, double[:, ::1] weights,
+        double[::1] lambda_weight, double lambda_atom, double lambda_noise,
+    ) except *:
+        cdef Py_ssize_t N = rows.shape[0], L = rows.shape[1]
+        cdef Py_ssize_t K = self.n_atoms, C = lambda_weight.shape[0]
+        self.buffers += rows.base, atoms.base, weights.base, lambda_weight.base
+        return Channel(
+            n_rows=N, width=L, n_atoms=K, n_classes=C, rows=&rows[0, 0], atoms=&atoms[0, 0],
+            weights=&weights[0, 0], lambda_weight=&lambda_weight[0], lambda_atom=lambda_atom,
+            lambda_noise=lambda_noise, weighted_rows=self.keep(np.zeros(K * L + 8)),
+            gram=self.keep(np.empty(K * K + 8)), energies=self.keep(np.empty(K + 8)),
+            parabolas=<Parabola*> self.keep(np.empty(2 * C * K + 8)),
+            row_sums=self.keep(np.empty(3 * N + 8)),
+        )
+
+    cdef double* keep(self, double[::1] array) except NULL:
+        self.buffers.append(array.base)
+        return aligned(&array[0])
+
+    cdef inline Py_ssize_t list_active(
+        self, Py_ssize_t i, Py_ssize_t* picks, bint fetch_y, bint fetch_t
+    ) noexcept nogil:
+        """List row i's atoms one turn early, and start loading what will be read of the row."""
+        cdef Py_ssize_t j, count = find_set(&self.z[i, 0], self.n_atoms, picks)
+        for j in range(count):
+            prefetch(self.y.weights + i * self.n_atoms + picks[j])
+            if fetch_t:
+                prefetch(self.h.weights + i * self.n_atoms + picks[j])
+        for j in range(0, self.y.width if fetch_y else 0, 8):
+            prefetch(self.y.rows + i * self.y.width + j)
+        return count
 
     def sum_over_rows(self, Py_ssize_t n_parts, Py_ssize_t part):
-        """WᵀY and WᵀW for one share of the atoms. Each sum runs in row order in one thread."""
-        cdef Py_ssize_t i, j, count
-        cdef Py_ssize_t low = self.n_atoms * part // n_parts
-        cdef Py_ssize_t high = self.n_atoms * (part + 1) // n_parts
-        cdef Py_ssize_t[::1] picks = np.empty(self.n_atoms, dtype=np.intp)
+        """One share of WᵀY and WᵀW. Each entry is summed in row order, by one thread.
+
+        Even parts take WᵀY and odd parts the rest, so that only half the threads read Y.
+        """
+        cdef Py_ssize_t i, j, count, N = self.y.n_rows, K = self.n_atoms
+        cdef bint with_rows = part % 2 == 0, with_rest = part % 2 == 1 or n_parts == 1
+        cdef Py_ssize_t n_shares = (n_parts + with_rows) // 2, share = part // 2
+        cdef Py_ssize_t[:, ::1] lists = np.empty((2, K), dtype=np.intp)
+        cdef Py_ssize_t* picks
+        cdef Py_ssize_t next_count = self.list_active(0, &lists[0, 0], with_rows, with_rest)
         with nogil:
-            for i in range(self.z.shape[0]):
-                count = find_active(&self.z[i, 0], self.n_atoms, &picks[0])
+            for i in range(N):
+                picks, count = &lists[i % 2, 0], next_count
+                if i + 1 < N:
+                    next_count = self.list_active(i + 1, &lists[1 - i % 2, 0], with_rows, with_rest)
                 for j in range(count):
-                    if low <= picks[j] < high:
-                        self.y.add_to_sums(i, picks[j], &picks[0], count)
-                        self.h.add_to_sums(i, picks[j], &picks[0], count)
+                    if n_shares > 1 and picks[j] % n_shares != share:
+                        continue
+                    if with_rows:
+                        add_weighted_row(&self.y, i, picks[j])
+                    if with_rest:
+                        add_weighted_row(&self.h, i, picks[j])
+                        self.add_overlaps(i, picks + j, count - j)
+
+    cdef inline void add_overlaps(
+        self, Py_ssize_t i, Py_ssize_t* picks, Py_ssize_t count
+    ) noexcept nogil:
+        """Add row i to both channels' WᵀW, in the row of the first pick, from the diagonal on."""
+        cdef Py_ssize_t j, m, k = picks[0], K = self.n_atoms
+        cdef const double* s = self.y.weights + i * K
+        cdef const double* t = self.h.weights + i * K
+        cdef double* ss = self.y.gram + k * K
+        cdef double* tt = self.h.gram + k * K
+        cdef unsigned char* shared = &self.shared[k, 0]
+        cdef double s_k = s[k], t_k = t[k]
+        for m in range(count):
+            j = picks[m]
+            if not shared[j]:  # Zeroed on first use, because most entries are never used.
+                shared[j], ss[j], tt[j] = True, 0, 0
+            ss[j] += s_k * s[j]
+            tt[j] += t_k * t[j]
 
     def draw_atoms(self, generator):
         cdef bitgen_t* rng = stream_of(generator)
         cdef Py_ssize_t[::1] picks = np.empty(self.n_atoms, dtype=np.intp)
-        cdef double[::1] overlaps = np.empty(self.n_atoms)
+        cdef double[::1] scratch = np.empty(self.n_atoms + 2 * max(self.y.width, self.h.width))
+        cdef Py_ssize_t j, k
         with nogil:
-            self.y.draw_atoms(&picks[0], &overlaps[0], rng)
-            self.h.draw_atoms(&picks[0], &overlaps[0], rng)
-            self.y.prepare_for_codes(self.collapsed)
-            self.h.prepare_for_codes(self.collapsed)
+            for k in range(self.n_atoms):
+                for j in range(find_set(&self.shared[k, k], self.n_atoms - k, &picks[0])):
+                    self.shared[k + picks[j], k] = True
+            draw_all_atoms(&self.y, &self.shared[0, 0], &picks[0], &scratch[0], rng)
+            draw_all_atoms(&self.h, &self.shared[0, 0], &picks[0], &scratch[0], rng)
+            prepare_for_codes(&self.y, self.collapsed)
+            prepare_for_codes(&self.h, self.collapsed)
 
-    def draw_codes(self, noise, numbered_chunk):
-        number, rows = numbered_chunk
-        generator = noise.stream(CODES, number)
-        cdef bitgen_t* rng = stream_of(generator)
-        cdef Py_ssize_t i, count, first = rows.start, last = rows.stop, K = self.n_atoms
-        cdef double[:, ::1] phi_r = np.empty((last - first, K))
-        cdef double[:, ::1] psi_q = np.empty((last - first, K))
-        cdef double[::1] residuals = np.empty((last - first) * max(self.y.width, self.h.width))
-        cdef double[::1] scratch = np.empty(K)
-        cdef Py_ssize_t[::1] picks = np.empty(K, dtype=np.intp)
-        with nogil:
-            self.y.project(&phi_r[0, 0], self.z, first, last, &residuals[0], &picks[0], &scratch[0])
-            self.h.project(&psi_q[0, 0], self.z, first, last, &residuals[0], &picks[0], &scratch[0])
-            for i in range(first, last):
-                self.draw_code(i, &phi_r[i - first, 0], &psi_q[i - first, 0], rng)
-                count = find_active(&self.z[i, 0], K, &picks[0])
-                self.y.sum_row(i, &picks[0], count, &residuals[0], &scratch[0])
-                self.h.sum_row(i, &picks[0], count, &residuals[0], &scratch[0])
+    def draw_codes(self, noise, chunks):
+        """Take numbered chunks from an iterator that the threads share, until none is left."""
+        cdef Py_ssize_t first, n, most = min(self.y.n_rows, CHUNK_ROWS), K = self.n_atoms
+        cdef double[::1] block = np.empty(most * (2 * K + self.y.width + self.h.width) + 5 * K + 8)
+        cdef Py_ssize_t[:, ::1] picks = np.empty((most, K), dtype=np.intp)
+        cdef Py_ssize_t[::1] counts = np.empty(most, dtype=np.intp)
+        cdef bitgen_t* coins
+        cdef bitgen_t* rng
+        for number, rows in chunks:
+            generators = noise.stream(COINS, number), noise.stream(WEIGHTS, number)
+            coins, rng = stream_of(generators[0]), stream_of(generators[1])
+            first, n = rows.start, len(rows)
+            with nogil:
+                self.draw_chunk(first, n, aligned(&block[0]), picks, counts, coins, rng)
 
-    cdef void draw_code(
-        self, Py_ssize_t i, double* phi_r, double* psi_q, bitgen_t* rng
+    cdef void draw_chunk(
+        self, Py_ssize_t first, Py_ssize_t n, double* block, Py_ssize_t[:, ::1] picks,
+        Py_ssize_t[::1] counts, bitgen_t* coins, bitgen_t* rng,
     ) noexcept nogil:
-        cdef Py_ssize_t k, c = self.labels[i]
-        cdef double log_odds
-        cdef bint was_active, active
-        for k in range(self.n_atoms):
-            log_odds = self.logit_pi[c, k]
+        """One matrix product gives every φ_k · r for these n rows; then each row is drawn."""
+        cdef Py_ssize_t row, i, count, K = self.n_atoms, L = self.y.width, C = self.h.width
+        cdef double* phi_r = block
+        cdef double* psi_q = phi_r + n * K
+        cdef double* r = psi_q + n * K
+        cdef double* q = r + n * L
+        cdef double* scratch = q + n * C
+        counts[0] = self.list_active(first, &picks[0, 0], True, True)
+        for row in range(n):
+            i, count = first + row, counts[row]
+            if row + 1 < n:
+                counts[row + 1] = self.list_active(i + 1, &picks[row + 1, 0], True, True)
+            write_residual(&self.y, r + row * L, i, &picks[row, 0], count, scratch)
+            write_residual(&self.h, q + row * C, i, &picks[row, 0], count, scratch)
+        dot_all_pairs(phi_r, r, n, self.y.atoms, K, L)
+        dot_all_pairs(psi_q, q, n, self.h.atoms, K, C)
+        for row in range(n):
+            i = first + row
+            if row + 1 < n:
+                self.list_active(i + 1, &picks[row + 1, 0], True, True)
+            restore_own_atoms(&self.y, phi_r + row * K, i, &picks[row, 0], counts[row])
+            restore_own_atoms(&self.h, psi_q + row * K, i, &picks[row, 0], counts[row])
             if self.collapsed:
-                log_odds += value_at(self.y.parabolas[c, k], phi_r[k])
-                log_odds += value_at(self.h.parabolas[c, k], psi_q[k])
+                self.draw_collapsed_code(
+                    i, phi_r + row * K, psi_q + row * K, scratch, coins, rng
+                )
             else:
-                log_odds += evidence(
-                    self.y.weights[i, k], self.y.energies[k], phi_r[k], self.y.lambda_noise
-                )
-                log_odds += evidence(
-                    self.h.weights[i, k], self.h.energies[k], psi_q[k], self.h.lambda_noise
-                )
-            was_active, active = self.z[i, k] != 0, draw_bernoulli(log_odds, rng)
-            self.z[i, k] = active
-            self.y.draw_weight(i, k, c, was_active, active, self.collapsed, phi_r, rng)
-            self.h.draw_weight(i, k, c, was_active, active, self.collapsed, psi_q, rng)
+                self.draw_printed_code(i, phi_r + row * K, psi_q + row * K, scratch, coins, rng)
+            count = find_set(&self.z[i, 0], K, &picks[0, 0])
+            measure_row(&self.y, i, &picks[0, 0], count, self.collapsed, r, scratch)
+            measure_row(&self.h, i, &picks[0, 0], count, self.collapsed, q, scratch)
 
-    def draw_hyperparameters(self, state, data, prior, generator):
+    cdef void draw_printed_code(
+        self, Py_ssize_t i, double* phi_r, double* psi_q, double* noise, bitgen_t* coins,
+        bitgen_t* rng,
+    ) noexcept nogil:
+        # Local copies, which the compiler can keep in registers.
+        cdef Channel y = self.y, h = self.h
+        cdef Py_ssize_t k, K = self.n_atoms, c = self.labels[i]
+        cdef double lambda_s = y.lambda_weight[c], lambda_t = h.lambda_weight[c], old_s, old_t
+        cdef const double* logit_pi = &self.logit_pi[c, 0]
+        cdef unsigned char* z = &self.z[i, 0]
+        cdef double* s = y.weights + i * K
+        cdef double* t = h.weights + i * K
+        cdef double* normals = noise + 3 * K
+        cdef bint active
+        fill_uniform(noise + 2 * K, K, coins)
+        fill_uniform(noise, 2 * K, rng)
+        normal_quantiles(normals, noise, 2 * K)
+        for k in range(K):
+            old_s, old_t = s[k], t[k]
+            active = bernoulli_from(
+                logit_pi[k]
+                + evidence(old_s, y.energies[k], phi_r[k], y.lambda_noise)
+                + evidence(old_t, h.energies[k], psi_q[k], h.lambda_noise),
+                noise[2 * K + k],
+            )
+            s[k] = normal_from(
+                weight_law(active, y.energies[k], phi_r[k], lambda_s, y.lambda_noise),
+                normals[2 * k],
+            )
+            t[k] = normal_from(
+                weight_law(active, h.energies[k], psi_q[k], lambda_t, h.lambda_noise),
+                normals[2 * k + 1],
+            )
+            if active or z[k]:
+                pass_on(&y, phi_r, k, z[k] * old_s - active * s[k])
+                pass_on(&h, psi_q, k, z[k] * old_t - active * t[k])
+                z[k] = active
+
+    cdef void draw_collapsed_code(
+        self, Py_ssize_t i, double* phi_r, double* psi_q, double* uniforms, bitgen_t* coins,
+        bitgen_t* rng,
+    ) noexcept nogil:
+        cdef Py_ssize_t k, K = self.n_atoms, c = self.labels[i]
+        cdef const double* logit_pi = &self.logit_pi[c, 0]
+        cdef const Parabola* for_y = self.y.parabolas + c * K
+        cdef const Parabola* for_h = self.h.parabolas + c * K
+        cdef unsigned char* z = &self.z[i, 0]
+        cdef bint active
+        fill_uniform(uniforms, K, coins)
+        for k in range(K):
+            active = bernoulli_from(
+                logit_pi[k] + value_at(for_y[k], phi_r[k]) + value_at(for_h[k], psi_q[k]),
+                uniforms[k],
+            )
+            if active or z[k]:
+                draw_collapsed_weight(&self.y, i, k, c, z[k], active, phi_r, rng)
+                draw_collapsed_weight(&self.h, i, k, c, z[k], active, psi_q, rng)
+                z[k] = active
+
+    def draw_hyperparameters(self, state, prior, generator):
         cdef bitgen_t* rng = stream_of(generator)
-        counts, sizes = np.zeros(state.logit_pi.shape, dtype=np.intp), data.class_sizes
-        self.draw_usage(counts, sizes, prior.a, prior.b, rng)
-        # The collapsed scheme holds inactive weights at 0, so only their number differs.
-        n_weights = counts.sum(axis=1) if self.collapsed else sizes * self.n_atoms
-        s_squares = self.y.draw_weight_precisions(data.labels, n_weights, prior, rng)
-        t_squares = self.h.draw_weight_precisions(data.labels, n_weights, prior, rng)
-        y_squares = self.y.draw_noise_precision(prior, rng)
-        h_squares = self.h.draw_noise_precision(prior, rng)
+        counts = np.zeros(state.logit_pi.shape, dtype=np.intp)
+        self.draw_usage(counts, self.class_sizes, prior.a, prior.b, rng)
+        n_weights = counts.sum(axis=1) if self.collapsed else self.class_sizes * self.n_atoms
+        s_squares = self.draw_weight_precisions(&self.y, n_weights, prior.c, prior.d, rng)
+        t_squares = self.draw_weight_precisions(&self.h, n_weights, prior.c, prior.d, rng)
+        y_squares = draw_noise_precision(&self.y, prior.e, prior.f, rng)
+        h_squares = draw_noise_precision(&self.h, prior.e, prior.f, rng)
         state.lambda_y, state.lambda_h = self.y.lambda_noise, self.h.lambda_noise
         return Sums(counts, s_squares, t_squares, y_squares, h_squares)
 
-    cdef void draw_usage(
+    cdef draw_usage(
         self, Py_ssize_t[:, ::1] counts, const Py_ssize_t[::1] sizes, double a, double b,
         bitgen_t* rng,
-    ) noexcept:
+    ):
         cdef Py_ssize_t i, c, k, K = self.n_atoms
+        cdef Py_ssize_t[::1] picks = np.empty(K, dtype=np.intp)
         with nogil:
             for i in range(self.z.shape[0]):
-                c = self.labels[i]
-                for k in range(K):
-                    counts[c, k] += self.z[i, k]
+                for k in range(find_set(&self.z[i, 0], K, &picks[0])):
+                    counts[self.labels[i], picks[k]] += 1
             for c in range(counts.shape[0]):
                 for k in range(K):
                     self.logit_pi[c, k] = draw_logit_beta(
                         usage_law(counts[c, k], sizes[c], K, a, b), rng
                     )
+
+    cdef draw_weight_precisions(
+        self, Channel* half, const Py_ssize_t[::1] n_weights, double shape, double rate,
+        bitgen_t* rng,
+    ):
+        """Draw λ_s for each class, and return Σ (z s)² for each class."""
+        cdef Py_ssize_t i, c
+        cdef double[:, ::1] squares = np.zeros((2, half.n_classes))
+        for i in range(half.n_rows):
+            squares[0, self.labels[i]] += half.row_sums[3 * i + ACTIVE_WEIGHTS]
+            squares[1, self.labels[i]] += half.row_sums[3 * i + GOVERNED_WEIGHTS]
+        for c in range(half.n_classes):
+            half.lambda_weight[c] = draw_gamma(
+                precision_law(n_weights[c], squares[1, c], shape, rate), rng
+            )
+        return squares.base[0]
+
+
+cdef inline double* aligned(double* start) noexcept nogil:
+    """The first cache line of a buffer that has 8 numbers to spare. Vector loops run faster there."""
+    return start + (64 - <size_t> start % 64) // sizeof(double)
+
+
+cdef void draw_collapsed_weight(
+    const Channel* half, Py_ssize_t i, Py_ssize_t k, Py_ssize_t c, bint was_active, bint active,
+    double* projections, bitgen_t* rng,
+) noexcept nogil:
+    cdef double* weight = half.weights + i * half.n_atoms + k
+    cdef double new = 0, old = weight[0] if was_active else 0
+    if active:
+        new = draw_normal(
+            weight_law(
+                True, half.energies[k], projections[k], half.lambda_weight[c], half.lambda_noise
+            ),
+            rng,
+        )
+    weight[0] = new
+    pass_on(half, projections, k, old - new)
+
+
+cdef double draw_noise_precision(Channel* half, double shape, double rate, bitgen_t* rng) noexcept:
+    """Draw λ_y, and return the sum of the squared residuals."""
+    cdef Py_ssize_t i
+    cdef double squares = 0
+    for i in range(half.n_rows):
+        squares += half.row_sums[3 * i + RESIDUALS]
+    half.lambda_noise = draw_gamma(
+        precision_law(half.n_rows * half.width, squares, shape, rate), rng
+    )
+    return squares

@@ -1,12 +1,14 @@
 """What a chain records after each sweep, computed from sums that the sweep already has."""
 
+from itertools import chain, repeat
+from math import lgamma, log
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import betaln
 
 from bayesdict.core.arrays import Floats, Integers
-from bayesdict.core.distributions import LOG_2PI, Gamma
+from bayesdict.core.distributions import LOG_2PI
 from bayesdict.core.noise import row_chunks
 from bayesdict.jbdc.model import Data, Prior, State
 
@@ -40,29 +42,42 @@ def sums_of(state: State, data: Data) -> Sums:
 
 def traced_log_joint(state: State, data: Data, prior: Prior, sums: Sums) -> float:
     """The joint with π and the inactive weights integrated out: :eq:`jbdc-traced-joint`."""
-    K, n_active = state.n_atoms, sums.counts.sum(axis=1)
-    # The Normal factors, each as (number of variables, precision, sum of squares).
-    factors: list[Any] = [
-        (state.phi.size, prior.lambda_phi, np.vdot(state.phi, state.phi)),
-        (state.psi.size, prior.lambda_psi, np.vdot(state.psi, state.psi)),
-        (data.Y.size, state.lambda_y, sums.y_squares),
-        (data.H.size, state.lambda_h, sums.h_squares),
-        (n_active, state.lambda_s, sums.s_squares),
-        (n_active, state.lambda_t, sums.t_squares),
-    ]
-    n, precision, squares = np.column_stack(factors)
-    a, b, sizes = prior.a / K, prior.b * (K - 1) / K, data.class_sizes
+    K, sizes = state.n_atoms, data.class_sizes
+    n_active, total = sums.counts.sum(axis=1).tolist(), 0.0
+    # In plain floats: on a small problem, NumPy's overhead here would rival the sweep.
+    for atoms, precision in (state.phi, prior.lambda_phi), (state.psi, prior.lambda_psi):
+        total += _log_normals(atoms.size, precision, np.vdot(atoms, atoms))
+    for n, precision, squares, shape, rate in chain(
+        [(data.Y.size, state.lambda_y, sums.y_squares, prior.e, prior.f)],
+        [(data.H.size, state.lambda_h, sums.h_squares, prior.e, prior.f)],
+        zip(
+            n_active,
+            state.lambda_s.tolist(),
+            sums.s_squares.tolist(),
+            repeat(prior.c),
+            repeat(prior.d),
+        ),
+        zip(
+            n_active,
+            state.lambda_t.tolist(),
+            sums.t_squares.tolist(),
+            repeat(prior.c),
+            repeat(prior.d),
+        ),
+    ):
+        total += _log_normals(n, precision, squares)
+        total += shape * log(rate) - lgamma(shape) + (shape - 1) * log(precision) - rate * precision
+    a, b = prior.a / K, prior.b * (K - 1) / K
     # Most counts are 0: take that term for all, then correct the others.
     if_unused = betaln(a, b + sizes)
     c, k = sums.counts.nonzero()
     m = sums.counts[c, k]
-    return float(
-        np.sum(n * (np.log(precision) - LOG_2PI) - precision * squares) / 2
-        + Gamma(prior.e, prior.f).logpdf(precision[2:4])
-        + Gamma(prior.c, prior.d).logpdf(precision[4:])
-        + K * np.sum(if_unused - betaln(a, b))
-        + np.sum(betaln(a + m, b + (sizes[c] - m)) - if_unused[c])
-    )
+    total += K * (if_unused - betaln(a, b)).sum()
+    return float(total + (betaln(a + m, b + (sizes[c] - m)) - if_unused[c]).sum())
+
+
+def _log_normals(n: int, precision: float, squares: Any) -> float:
+    return (n * (log(precision) - LOG_2PI) - precision * squares) / 2
 
 
 def traced(state: State, data: Data, prior: Prior, sums: Sums) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from bayesdict.isvm.model import Data
 from bayesdict.m2dpm import model
 from bayesdict.m2dpm.model import Settings, State
 
+from libc.math cimport INFINITY
 from libc.string cimport memcpy, memset
 
 from bayesdict.core.linalg cimport add_scaled, short_dot
@@ -106,31 +107,37 @@ def update_assignments(state: State, data: Data, settings: Settings) -> None:
     cdef Clusters clusters = Clusters(state, data, settings, 1)
     cdef double[:, ::1] duals = duals_of(state, data)
     cdef Svm* svm = &clusters.svm
-    cdef double gate_weight = settings.gate_weight, penalty = settings.penalty, least
+    cdef double gate_weight = settings.gate_weight, penalty = settings.penalty
     cdef Py_ssize_t i, k, home, best, label
     cdef const double* x
     cdef const double* u
-    cdef double* costs
+    cdef double least, lowest, distance, loss
     cdef Newborn newborn
     with nogil:
         for i in range(clusters.n_rows):
             x, u = &clusters.X[i, 0], &clusters.U[i, 0]
-            home, label, costs = clusters.z[i], clusters.labels[i], &clusters.options[0]
+            home, label = clusters.z[i], clusters.labels[i]
+            if clusters.sizes[home] == 1 and penalty == INFINITY:
+                continue  # Its cluster could not be born again.
             clusters.sizes[home] -= 1
             if clusters.sizes[home] == 0:
                 clusters.remove(home)
                 home = clusters.count
             least = least_surprise(&clusters.gate, x)
-            for k in range(clusters.count):
-                costs[k] = seat_cost(
-                    svm, gate_weight, clusters.surprise_at(k, x) - least,
-                    clusters.loss(&clusters.eta[k, 0], u, label),
-                )
             newborn = best_newborn(svm, short_dot(u, u, svm.width), penalty)
-            costs[clusters.count], best = newborn.cost, home
-            for k in range(clusters.count + 1):
-                if costs[k] < costs[best]:
-                    best = k
+            best, lowest = home, newborn.cost
+            if home < clusters.count:
+                loss = clusters.loss(&clusters.eta[home, 0], u, label)
+                lowest = seat_cost(svm, gate_weight, clusters.surprise_at(home, x) - least, loss)
+            for k in range(clusters.count):
+                distance = clusters.surprise_at(k, x) - least
+                # A loss can only add to the cost, so most clusters are ruled out without one.
+                if k != home and seat_cost(svm, gate_weight, distance, 0) < lowest:
+                    loss = clusters.loss(&clusters.eta[k, 0], u, label)
+                    if seat_cost(svm, gate_weight, distance, loss) < lowest:
+                        best, lowest = k, seat_cost(svm, gate_weight, distance, loss)
+            if newborn.cost < lowest:
+                best = clusters.count
             if best == clusters.count:
                 clusters.add()
                 set_centre(&clusters.gate, &clusters.mu[best, 0], 1, x)

@@ -28,7 +28,7 @@ class Settings:
     nu: float = 1.0  #: ν. Each cluster is an SVM with C = 2cν².
     margin: float = 1.0  #: ℓ.
     gate_weight: float = 1.0  #: s, the weight of the divergence.
-    penalty: float = 1.0  #: λ, the price of a cluster. Infinity forbids new ones.
+    penalty: float = 1.0  #: λ, the price of a cluster. Infinity fixes their number.
 
     def __post_init__(self) -> None:
         for name in "c", "nu", "margin", "gate_weight":
@@ -47,7 +47,7 @@ class State(Partition):
 def objective(state: Partition, data: Data, settings: Settings) -> float:
     """J, the quantity that no step may raise: :eq:`m2dpm-objective`.
 
-    An infinite penalty is left out, since no cluster can then be born.
+    An infinite penalty is left out, since the number of clusters is then fixed.
     """
     divergences = settings.family.divergence(data.X, state.mu.take(state.z, axis=0))
     return float(

@@ -97,6 +97,8 @@ def update_classifiers(state: State, data: Data, settings: Settings) -> None:
 def update_assignments(state: State, data: Data, settings: Settings) -> None:
     """Step 3 of :eq:`m2dpm-round`, in place."""
     for i, (x, u, label) in enumerate(zip(data.X, data.U, data.labels, strict=True)):
+        if state.sizes[state.z[i]] == 1 and settings.penalty == np.inf:
+            continue  # Its cluster could not be born again.
         home, state.z[i] = state.z[i], -1
         if state.sizes[home] == 0:
             state.remove(home)

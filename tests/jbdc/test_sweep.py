@@ -80,6 +80,7 @@ def test_threads_change_nothing(scheme, rng):
 @both_schemes
 def test_the_sweep_returns_the_sums_of_its_new_state(scheme, rng):
     state, data = jbdc.simulate(np.arange(200) % 3, 6, 5, PROPER, rng)
+    state.s *= state.z
     sums = sweep(state, data, PROPER, Noise(0), scheme)
     for returned, recomputed in zip(sums, sums_of(state, data), strict=True):
         assert_allclose(returned, recomputed, rtol=1e-10)

@@ -17,19 +17,18 @@ STEPS = ["update_centres", "update_classifiers", "update_assignments"]
 
 
 @st.composite
-def problems(draw, **choices):
+def problems(draw, penalties=moderate, **choices):
     state, data, prior = draw(mixtures(**choices))
     family = prior.family
     data.X = 0.99 * data.X + 0.01 * family.column_means(data.X)
-    settings = m2dpm.Settings(
-        family, prior.c, prior.nu, prior.margin, draw(moderate), draw(moderate)
-    )
+    weights = draw(moderate), draw(penalties)
+    settings = m2dpm.Settings(family, prior.c, prior.nu, prior.margin, *weights)
     duals = np.zeros((len(data.X), data.n_classes))
     return m2dpm.State(state.z, state.mu, state.eta, duals), data, settings
 
 
 @pytest.mark.parametrize("steps", [descent, reference], ids=["cython", "python"])
-@given(problems())
+@given(problems(moderate | st.just(np.inf)))
 def test_no_step_raises_the_objective(steps, problem):
     before = m2dpm.objective(*problem)
     for name in STEPS * 3:
