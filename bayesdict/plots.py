@@ -8,14 +8,24 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.ticker import MaxNLocator
+from scipy.stats import binom
 
 from bayesdict.core.arrays import Floats
 from bayesdict.core.checks import as_floats, check_choice
 
 if TYPE_CHECKING:
     from bayesdict import JBDCClassifier
+    from bayesdict.verify import Result
 
-__all__ = ["plot_atoms", "plot_class_usage", "plot_clusters", "plot_decision_regions", "plot_trace"]
+__all__ = [
+    "plot_atoms",
+    "plot_class_usage",
+    "plot_clusters",
+    "plot_decision_regions",
+    "plot_invariance",
+    "plot_ranks",
+    "plot_trace",
+]
 
 # Okabe and Ito's palette, which the common kinds of colour blindness can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442")
@@ -138,6 +148,39 @@ def plot_clusters(model: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes:
     ax.plot(*model.cluster_centers_.T, "*", ms=11, color="white", mec="black", label="centre")
     ax.legend()
     ax.set(xlabel="feature 1", ylabel="feature 2")
+    return ax
+
+
+def plot_invariance(result: "Result", ax: Axes | None = None) -> Axes:
+    """A P–P plot of an invariance check. A right sweep keeps every summary on the diagonal."""
+    curves = {}
+    for name, direct in result.evidence["direct"].items():
+        samples = np.sort(direct), np.sort(result.evidence["swept"][name])
+        cuts = np.append(-np.inf, np.quantile(np.concatenate(samples), np.linspace(0, 1, 101)))
+        curves[name] = [np.searchsorted(each, cuts, side="right") / len(each) for each in samples]
+    worst, ax = max(curves, key=lambda name: np.abs(np.subtract(*curves[name])).max()), _axes(ax)
+    for curve in curves.values():
+        ax.plot(*curve, color="0.7", lw=0.8)
+    ax.plot(*curves[worst], color=COLOURS[1], lw=1.8, label=f"furthest: {worst}")
+    ax.plot([0, 1], [0, 1], "k--", lw=0.8)
+    ax.legend(loc="upper left")
+    ax.set(xlabel="share of direct draws below a value", ylabel="share of swept draws below it")
+    return ax
+
+
+def plot_ranks(result: "Result", name: str | None = None, ax: Axes | None = None) -> Axes:
+    """One summary's ranks from a calibration check; by default the least uniform.
+
+    Each bar of a right sampler ends within the band 99 times in 100.
+    """
+    p_values = result.evidence["p_values"]
+    name = name or min(p_values, key=p_values.get)
+    check_choice("name", name, p_values)
+    counts, ax = result.evidence["rank_counts"][name], _axes(ax)
+    ax.axhspan(*binom.interval(0.99, counts.sum(), 1 / len(counts)), color="0.85")
+    ax.bar(np.arange(len(counts)), counts, width=0.6, color=COLOURS[0])
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.set(xlabel=f"rank of the true {name} among the draws", ylabel="replicates")
     return ax
 
 

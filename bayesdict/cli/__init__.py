@@ -5,9 +5,9 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from bayesdict.cli import demo
+from bayesdict.cli import check, demo, vectors, verify
 
-COMMANDS = (demo,)
+COMMANDS = (demo, verify, check, vectors)
 FAILED, INTERRUPTED = 2, 130
 
 

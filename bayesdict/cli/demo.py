@@ -5,7 +5,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from bayesdict.cli.options import add_seed, picture_file
+from bayesdict.cli.options import add_command, add_seed, picture_file
 
 DEMOS = {
     "jbdc": "bayesdict.cli.demo_jbdc",
@@ -17,7 +17,7 @@ DEMOS = {
 def add_parser(commands: Any) -> None:
     """Declare the subcommand."""
     summary = "fit a model to bundled data, print its accuracy and save a picture"
-    parser = commands.add_parser("demo", help=summary, description=summary.capitalize() + ".")
+    parser = add_command(commands, "demo", summary, run)
     parser.add_argument("--model", choices=DEMOS, default="jbdc", help="the model (default: jbdc)")
     parser.add_argument(
         "-o",
@@ -27,7 +27,6 @@ def add_parser(commands: Any) -> None:
         help="where to save the picture (default: bayesdict-MODEL.png)",
     )
     add_seed(parser)
-    parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -1,7 +1,23 @@
 """Options that several subcommands share."""
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
+
+
+def add_command(commands: Any, name: str, summary: str, run: Callable) -> argparse.ArgumentParser:
+    """Add a subcommand that calls ``run`` with the parsed arguments."""
+    parser = commands.add_parser(
+        name, help=summary, description=summary[0].upper() + summary[1:] + "."
+    )
+    parser.set_defaults(run=run)
+    return parser
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    """Add ``--json``."""
+    parser.add_argument("--json", action="store_true", help="print the results as JSON")
 
 
 def seed(text: str) -> int:

@@ -6,10 +6,8 @@ from scipy.special import gammaln
 
 from bayesdict.isvm import conditionals, reference
 from bayesdict.isvm.families import FAMILIES
-from tests.isvm.cases import means_of, mixtures, rows_of
-from tests.strategies import generators
-
-both_twins = pytest.mark.parametrize("module", [conditionals, reference], ids=["cython", "python"])
+from bayesdict.verify.cases import rows_of
+from tests.isvm.cases import mixtures
 
 
 def scipy_densities(family, x, mu, variance):
@@ -35,33 +33,12 @@ def test_the_likelihood_and_prior_equal_scipys(mixture):
     assert prior.family.prior().logpdf(state.mu[0]) == pytest.approx(np.sum(density), abs=1e-9)
 
 
-@both_twins
 @given(mixtures())
-def test_the_predictive_obeys_bayes_rule(module, mixture):
-    """p(x | rows) = p(x | μ) p(μ | rows) / p(μ | rows, x), at any μ."""
-    state, data, prior = mixture
-    family, variance, mu = prior.family, state.variance, state.mu[0]
-    for count in range(3):
-        x, total = data.X[count], data.X[:count].sum(axis=0)
-        expected = (
-            family.log_likelihood(x[None], mu[None], variance).item()
-            + module.cluster_mean(family, count, total, variance).logpdf(mu)
-            - module.cluster_mean(family, count + 1, total + x, variance).logpdf(mu)
-        )
-        ours = module.log_predictive(family, x, count, total, variance)
-        assert ours == pytest.approx(expected, abs=1e-9)
-
-
-@both_twins
-@given(mixtures(), generators)
-def test_the_divergence_is_the_likelihood_lost_by_not_centring_on_x(module, mixture, rng):
-    state, data, prior = mixture
-    family, mu = prior.family, state.mu[0]
-    x = 3 * means_of(family.name, mu.shape, rng) / (3 if family.name == "bernoulli" else 1)
-    best, actual = family.affinity(x[None], np.array([family.centre(1, x), mu]))[0]
-    assert module.divergence(family, x, mu) == pytest.approx(best - actual, abs=1e-10)
-    at_the_edge = conditionals.divergence(family, data.X[0], mu)
-    assert at_the_edge == pytest.approx(reference.divergence(family, data.X[0], mu), abs=1e-10)
+def test_the_twins_divergences_agree_on_rows_with_zeros(mixture):
+    arguments = mixture[2].family, mixture[1].X[0], mixture[0].mu[0]
+    assert conditionals.divergence(*arguments) == pytest.approx(
+        reference.divergence(*arguments), abs=1e-10
+    )
 
 
 @pytest.mark.parametrize("name", FAMILIES)

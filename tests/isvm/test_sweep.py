@@ -1,4 +1,3 @@
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -8,38 +7,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 from bayesdict import isvm
 from bayesdict.core import Gamma, InverseGamma, Noise
 from bayesdict.isvm import families
-from bayesdict.isvm.sweep import Sweeper, sweep
-from bayesdict.verify.enumeration import enumerate_posterior, first_row_score
-from tests.isvm.cases import rows_of
-
-X, SIGNS = np.array([[-1.5], [-0.5], [0.2], [1], [2]]), [1, -1, 1, 1, -1]
-U = np.column_stack([X, np.ones(5)])
-FIXTURE = isvm.Prior(families.Gaussian([0.0]), c=1, nu=1.5)
-CASES = {
-    "gaussian": (X, SIGNS, {}),
-    "poisson": ([[0], [1], [1], [3], [6]], SIGNS, {"family": families.Poisson([1.5], 0.7)}),
-    "bernoulli": ([[0], [0], [1], [0], [1]], SIGNS, {"family": families.Bernoulli([0.6], 0.9)}),
-    "exponential": (np.exp(X), SIGNS, {"family": families.Exponential([1.5], 2)}),
-    "multinomial": (
-        [[0, 3], [1, 1], [0, 0], [4, 1], [2, 0]],
-        SIGNS,
-        {"family": families.Multinomial([0.8, 1.3])},
-    ),
-    "alpha": (X, SIGNS, {"alpha": Gamma(2, 1.5)}),
-    "variance": (X, SIGNS, {"variance": InverseGamma(3, 1)}),
-    "three classes": (X, [0, 1, 2, 0, 1], {}),
-}
-
-
-def tiny(case):
-    rows, labels, changes = CASES[case]
-    data = isvm.Data(rows, labels, U)
-    mu, eta = np.full((1, data.X.shape[1]), 0.5), np.zeros((1, data.n_scores, 2))
-    return isvm.State(np.zeros(5, dtype=np.intp), mu, eta), data, replace(FIXTURE, **changes)
+from bayesdict.isvm.sweep import sweep
+from bayesdict.verify.cases import rows_of
+from bayesdict.verify.exact import enumerate_posterior
+from bayesdict.verify.suite import MIXTURES, compiled_enumeration, tiny_mixture
 
 
 def test_enumeration_reproduces_the_known_fixture():
-    exact = enumerate_posterior(*tiny("gaussian"))
+    exact = enumerate_posterior(*tiny_mixture("gaussian"))
     by_count = np.bincount(exact.partitions.max(axis=1), exact.probabilities)
     assert len(exact.partitions) == 52
     assert_allclose(by_count, [0.0018, 0.1911, 0.4822, 0.2809, 0.0440], atol=1e-4)
@@ -47,26 +22,12 @@ def test_enumeration_reproduces_the_known_fixture():
 
 
 @pytest.mark.parametrize("moves", [(True, 0), (False, 8)], ids=["gibbs", "split-merge alone"])
-@pytest.mark.parametrize("case", CASES)
-def test_the_chain_matches_exact_enumeration(case, moves, rng):
-    state, data, prior = tiny(case)
-    exact, sweeper, n = (
-        enumerate_posterior(state, data, prior),
-        Sweeper(state, data, prior),
-        400_000,
-    )
-    z, eta = np.empty((n, 5), dtype=np.intp), np.empty((n, data.n_scores, 2))
-    for number in range(n):
-        sweeper.run(rng, *moves)
-        z[number], eta[number] = state.z, state.eta[state.z[0]]
-
-    def keys(z):  # The first row in each row's cluster, which ignores how clusters are numbered.
-        return ((z[:, :, None] == z[:, None, :]).argmax(axis=2) @ 5 ** np.arange(5)).tolist()
-
-    visits = Counter(keys(z))
-    shares = np.array([visits[key] / n for key in keys(exact.partitions)])
-    assert np.abs(shares - exact.probabilities).sum() / 2 < 0.01
-    assert first_row_score(eta, data).mean() == pytest.approx(exact.score, abs=0.015)
+@pytest.mark.parametrize("case", MIXTURES)
+def test_the_chain_matches_exact_enumeration(case, moves):
+    result = compiled_enumeration(case, *moves, n_sweeps=400_000)
+    result.assert_passed()
+    assert result.evidence["total_variation"] < 0.01
+    assert abs(result.evidence["score_error"]) < 0.015
 
 
 def test_with_the_likelihood_off_the_clusters_follow_the_restaurant(rng):
@@ -119,6 +80,6 @@ def test_split_merge_alone_repairs_large_clusters(n_classes, rng):
     ],
 )
 def test_the_compiled_sweep_refuses_a_misshapen_state(field, value, message):
-    state, data, prior = tiny("gaussian")
+    state, data, prior = tiny_mixture("gaussian")
     with pytest.raises(ValueError, match=message):
         sweep(replace(state, **{field: value}), data, prior, Noise(0))

@@ -4,12 +4,13 @@ from hypothesis import given
 from numpy.testing import assert_allclose
 
 from bayesdict import jbdc
-from bayesdict.core import Bernoulli, MultivariateNormal, theorem_1
+from bayesdict.core import MultivariateNormal, theorem_1
 from bayesdict.jbdc import conditionals, reference
-from tests.jbdc.cases import call, problems, replaced
-from tests.strategies import generators, precisions
+from bayesdict.verify import check_function
+from tests.jbdc.cases import call, problems
+from tests.strategies import precisions
 
-THE_TEN = [
+NAMES = [
     "dictionary_atom",
     "classifier_atom",
     "inclusion",
@@ -20,56 +21,23 @@ THE_TEN = [
     "classifier_weight_precision",
     "data_precision",
     "label_precision",
+    "collapsed_inclusion",
+    "collapsed_weight_precision",
 ]
 both_twins = pytest.mark.parametrize("module", [conditionals, reference], ids=["cython", "python"])
 
 
-def assert_matches_joint(module, name, joint, problem, rng):
-    state, data, prior, *_ = problem
-    variable, index, law = call(module, name, *problem)
-    shape = np.shape(np.asarray(getattr(state, variable))[index])
-    values = [0, 1] if isinstance(law, Bernoulli) else rng.uniform(0.05, 0.95, (3, *shape))
-    ours = [law.logpdf(value) for value in values]
-    joints = [joint(replaced(state, variable, index, value), data, prior) for value in values]
-    assert_allclose(np.diff(ours), np.diff(joints), atol=1e-9, rtol=0)
-
-
 @both_twins
-@pytest.mark.parametrize("name", THE_TEN)
-@given(problems(), generators)
-def test_log_density_differences_equal_the_joints(module, name, problem, rng):
-    assert_matches_joint(module, name, jbdc.log_joint, problem, rng)
+@pytest.mark.parametrize("name", NAMES)
+@given(problems())
+def test_log_density_differences_equal_the_joints(module, name, problem):
+    check_function(name, getattr(module, name), [problem[:3]]).assert_passed()
 
 
-@both_twins
-@given(problems(), generators)
-def test_collapsed_weight_precision_matches_the_marginal_joint(module, problem, rng):
-    name = "collapsed_weight_precision"
-    assert_matches_joint(module, name, jbdc.collapsed_log_joint, problem, rng)
-
-
-@both_twins
-@given(problems(), generators)
-def test_collapsed_z_then_s_and_t_match_the_marginal_joint(module, problem, rng):
-    state, data, prior, i, k = problem
-    off = replaced(state, "z", (i, k), False)
-    on = replaced(state, "z", (i, k), True)
-    on.s[i, k], on.t[i, k] = rng.normal(size=2)
-    coin, s, t = (
-        call(module, name, on, data, prior, i, k)[2]
-        for name in ("collapsed_inclusion", "dictionary_weight", "classifier_weight")
-    )
-    expected = jbdc.collapsed_log_joint(on, data, prior) - jbdc.collapsed_log_joint(
-        off, data, prior
-    )
-    ours = coin.log_odds + s.logpdf(on.s[i, k]) + t.logpdf(on.t[i, k])
-    assert ours == pytest.approx(expected, abs=1e-9)
-
-
-@pytest.mark.parametrize("name", [*THE_TEN, "collapsed_inclusion", "collapsed_weight_precision"])
+@pytest.mark.parametrize("name", NAMES)
 @given(problems(precisions))
 def test_cython_equals_its_twin(name, problem):
-    compiled, plain = call(conditionals, name, *problem)[2], call(reference, name, *problem)[2]
+    compiled, plain = call(conditionals, name, *problem), call(reference, name, *problem)
     assert type(compiled) is type(plain)
     for ours, twins in zip(compiled, plain, strict=True):
         assert_allclose(ours, twins, rtol=1e-9, atol=1e-12)
@@ -99,7 +67,7 @@ def test_an_atom_is_theorem_1_on_the_stacked_design(module, name, problem):
     codes = state.z * weights
     A = np.vstack([code * np.eye(rows.shape[1]) for code in codes[:, k]])
     b = np.delete(codes, k, axis=1) @ np.delete(atoms, k, axis=0)
-    law = call(module, name, state, data, prior, i, k)[2]
+    law = call(module, name, state, data, prior, i, k)
     assert_is_theorem_1(law, lambda_atom, A, b.ravel(), lambda_noise, rows.ravel())
 
 
@@ -112,7 +80,7 @@ def test_a_weight_is_theorem_1_with_the_atom_as_design(module, name, problem):
     rows, weights, atoms, _, lambda_weight, lambda_noise = channel(name, state, data, prior, c)
     A = state.z[i, k] * atoms[k][:, None]
     b = np.delete(state.z[i] * weights[i], k) @ np.delete(atoms, k, axis=0)
-    law = call(module, name, *problem)[2]
+    law = call(module, name, *problem)
     assert_is_theorem_1(law, lambda_weight, A, b, lambda_noise, rows[i])
 
 

@@ -7,7 +7,8 @@ from scipy.special import logsumexp
 from bayesdict import jbdc
 from bayesdict.jbdc import conditionals
 from bayesdict.jbdc.trace import sums_of, traced_log_joint
-from tests.jbdc.cases import call, problems, replaced
+from bayesdict.verify.conditional import replaced
+from tests.jbdc.cases import call, problems
 
 
 @given(problems())
@@ -48,7 +49,7 @@ def test_the_collapsed_joint_and_log_odds_equal_quadrature(rng):
     log_on, log_off = (integrate_out_the_weights(state, data, prior, 1, 0) for state in (on, off))
 
     assert jbdc.collapsed_log_joint(off, data, prior) == pytest.approx(log_off, abs=1e-8)
-    coin = call(conditionals, "collapsed_inclusion", on, data, prior, 1, 0)[2]
+    coin = call(conditionals, "collapsed_inclusion", on, data, prior, 1, 0)
     assert coin.log_odds == pytest.approx(log_on - log_off, abs=1e-8)
 
 

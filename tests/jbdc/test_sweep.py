@@ -3,11 +3,14 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import ndtri
 
 from bayesdict import jbdc
 from bayesdict.core import Noise
+from bayesdict.jbdc.model import SHARED
 from bayesdict.jbdc.sweep import sweep
 from bayesdict.jbdc.trace import sums_of
+from bayesdict.verify.suite import jbdc_invariance
 
 PROPER = jbdc.Prior(a=2, b=3, c=4, d=3, e=5, f=2, lambda_phi=1.5, lambda_psi=0.7)
 both_schemes = pytest.mark.parametrize("scheme", ["printed", "collapsed"])
@@ -21,7 +24,8 @@ def assert_same_state(first, second, tolerance=0.0):
 
 @both_schemes
 @pytest.mark.parametrize(
-    ("n_rows", "n_atoms", "prior"), [(9, 6, PROPER), (6, 8, None), (131, 3, PROPER)]
+    ("n_rows", "n_atoms", "prior"),
+    [(9, 6, PROPER), (6, 8, None), (131, 3, PROPER), (4, 70, PROPER)],
 )
 def test_one_seed_gives_one_chain_on_both_backends(scheme, n_rows, n_atoms, prior, rng):
     Y, labels = rng.normal(size=(n_rows, 5)), np.arange(n_rows) % 3
@@ -33,39 +37,9 @@ def test_one_seed_gives_one_chain_on_both_backends(scheme, n_rows, n_atoms, prio
         assert_same_state(compiled, plain, tolerance=1e-9)
 
 
-def summaries(state, data):
-    codes, label_codes = state.z * state.s, state.z * state.t
-    return [
-        state.z.mean(),
-        state.pi.mean(),
-        np.mean(state.z * state.pi[data.labels]),
-        np.mean(state.phi**2),
-        np.mean(state.psi**2),
-        np.mean(np.abs(codes)),
-        np.mean(np.abs(label_codes)),
-        *np.log([*state.lambda_s, *state.lambda_t, state.lambda_y, state.lambda_h]),
-        np.mean(codes**2 * state.lambda_s[data.labels, None]),
-        np.mean(label_codes**2 * state.lambda_t[data.labels, None]),
-        state.lambda_y * np.mean((data.Y - codes @ state.phi) ** 2),
-        state.lambda_h * np.mean((data.H - label_codes @ state.psi) ** 2),
-    ]
-
-
 @both_schemes
-def test_geweke(scheme, rng):
-    """Sweeping, then redrawing the data, must leave the joint distribution as it was."""
-    labels, n, n_batches = np.array([0, 0, 0, 1]), 20_000, 50
-    forward = np.array([summaries(*jbdc.simulate(labels, 2, 3, PROPER, rng)) for _ in range(n)])
-    state, data = jbdc.simulate(labels, 2, 3, PROPER, rng)
-    chained = np.empty_like(forward)
-    for number in range(n):
-        sweep(state, data, PROPER, Noise(0, sweep=number), scheme)
-        chained[number] = summaries(state, data)
-        data = jbdc.simulate_data(state, labels, rng)
-    batches = chained.reshape(n_batches, -1, chained.shape[1]).mean(axis=1)
-    error = np.sqrt(forward.var(axis=0) / n + batches.var(axis=0, ddof=1) / n_batches)
-    # A right sampler passes 4.5 errors on any of the 17 summaries less than once in 1000 seeds.
-    assert np.abs((chained.mean(axis=0) - forward.mean(axis=0)) / error).max() < 4.5
+def test_geweke(scheme):
+    jbdc_invariance(sweep, scheme, n_replicates=8000, n_steps=4).assert_passed()
 
 
 @both_schemes
@@ -144,3 +118,12 @@ def test_the_compiled_sweep_refuses_a_misshapen_state(field, spoil, rng):
 def test_sample_refuses_bad_arguments_at_the_call(arguments, message):
     with pytest.raises(ValueError, match=message):
         jbdc.sample(**{"Y": np.ones((4, 2)), "labels": [0, 0, 1, 1]} | arguments)
+
+
+def test_the_compiled_normal_draws_equal_scipys_quantiles_far_into_the_tails(rng):
+    """An atom that no row uses is drawn from its prior, so it shows the raw normal draws."""
+    state, data = jbdc.simulate([0, 1], 400_000, 2, PROPER, rng)
+    state.z[:] = False
+    sweep(state, data, PROPER, Noise(0))
+    expected = ndtri(Noise(0).stream(SHARED).random(state.phi.shape))
+    assert_allclose(state.phi * np.sqrt(PROPER.lambda_phi), expected, rtol=1e-13)

@@ -1,0 +1,37 @@
+"""Printing the results of checks, for a person or as JSON."""
+
+import json
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from bayesdict.verify import Result
+
+SHOWN_EVIDENCE = ("input", "expected", "got", "hint")
+
+
+def report(results: Iterable["Result"], as_json: bool) -> int:
+    """Print a table as the results come, then each failure in full. Return the exit code."""
+    from bayesdict.verify.result import plain
+
+    seen = []
+    for result in results:
+        if not as_json:
+            if not seen:
+                print(f"{'':7} {'equation':21} {'check':28} finding")
+            status = "FAIL" if not result else result.status
+            print(f"{status:7} {result.equation:21} {result.name:28} {result.summary}", flush=True)
+        seen.append(result)
+    counts = {key: sum(each.status == key for each in seen) for key in ("pass", "fail", "skipped")}
+    if as_json:
+        rows = [
+            {"name": each.name, "status": each.status, "equation": each.equation}
+            | {"summary": each.summary}
+            | {key: plain(each.evidence[key]) for key in SHOWN_EVIDENCE if key in each.evidence}
+            for each in seen
+        ]
+        print(json.dumps({"passed": all(seen), "counts": counts, "results": rows}, indent=1))
+    else:
+        print(*(f"\n{each}" for each in seen if not each and "input" in each.evidence), sep="\n")
+        print(f"{counts['pass']} right, {counts['fail']} wrong, {counts['skipped']} skipped")
+    return 0 if all(seen) else 1

@@ -1,0 +1,115 @@
+"""Every conditional and update by name, with its equation, its identity and its test inputs."""
+
+import inspect
+import re
+from collections.abc import Callable, Iterable, Iterator
+from copy import deepcopy
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bayesdict import isvm, jbdc, m2dpm
+from bayesdict.core.checks import check_choice
+from bayesdict.verify import isvm_identities, jbdc_identities, m2dpm_identities
+from bayesdict.verify.cases import isvm_cases, jbdc_cases, m2dpm_cases
+from bayesdict.verify.conditional import agree
+from bayesdict.verify.result import Result
+
+
+class Model(NamedTuple):
+    """One model's twins, cases and identities."""
+
+    compiled: ModuleType
+    reference: ModuleType
+    cases: Callable[..., Iterator]
+    identities: dict[str, Callable]
+
+
+MODELS = {
+    "jbdc": Model(jbdc.conditionals, jbdc.reference, jbdc_cases, jbdc_identities.IDENTITIES),
+    "gibbs-isvm": Model(isvm.conditionals, isvm.reference, isvm_cases, isvm_identities.IDENTITIES),
+    "m2dpm": Model(m2dpm.updates, m2dpm.reference, m2dpm_cases, m2dpm_identities.IDENTITIES),
+}
+MODEL_OF = {name: model for model in MODELS.values() for name in model.identities}
+# The functions that are defined for some families or numbers of classes only.
+DOMAINS: dict[str, dict[str, list]] = {
+    "gate_variance": {"families": ["gaussian"]},
+    "reweighted_classifier": {"classes": [2]},
+    "row_duals": {"classes": [3, 4]},
+}
+
+
+def reference_of(name: str) -> Callable:
+    """The plain twin of this name."""
+    check_choice("name", name, MODEL_OF)
+    return getattr(MODEL_OF[name].reference, name)
+
+
+def equation_of(name: str) -> str:
+    """The label of the first equation that the function cites."""
+    return re.findall(r":eq:`([\w-]+)`", reference_of(name).__doc__ or ":eq:`unknown`")[0]
+
+
+def cases_for(name: str, seed: int) -> Iterator[tuple]:
+    """The generated cases within a function's domain, smallest first."""
+    return MODEL_OF[name].cases(seed, **DOMAINS.get(name, {}))
+
+
+def _run(name: str, function: Callable, case: tuple, rng: Any) -> tuple[dict, Any, Any]:
+    """The identity's two sides, with the arguments of the function's first call."""
+    calls = []
+
+    def spy(*arguments: Any) -> Any:
+        calls.append(deepcopy(arguments))
+        return function(*deepcopy(arguments))
+
+    got, expected = MODEL_OF[name].identities[name](spy, case, rng)
+    return dict(inspect.signature(reference_of(name)).bind(*calls[0]).arguments), got, expected
+
+
+def inputs_for(name: str, seed: int = 0) -> Iterator[dict[str, Any]]:
+    """Arguments to try the function on, by parameter name, smallest first."""
+    rng = np.random.default_rng(seed)
+    for case in cases_for(name, seed):
+        yield _run(name, reference_of(name), case, rng)[0]
+
+
+def check_function(
+    name: str, function: Callable, cases: Iterable[tuple] | None = None, seed: int = 0
+) -> Result:
+    """Hold an implementation of one of our conditionals or updates to the model's definition.
+
+    ``name`` is that of the function, such as ``"dictionary_atom"``. A conditional is held to the
+    joint density, a weight to quadrature, and an update to the objective. On failure the evidence
+    holds the smallest failing ``input``, and the ``expected`` and ``got`` sides of that identity.
+    """
+    rng, equation, n_cases = np.random.default_rng(seed), equation_of(name), 0
+    for case in cases_for(name, seed) if cases is None else cases:
+        arguments, got, expected = _run(name, function, case, rng)
+        if np.shape(got) != np.shape(expected) or not agree(got, expected):
+            evidence = {"input": arguments, "expected": expected, "got": got}
+            return Result(name, "fail", "it contradicts the model's definition", equation, evidence)
+        n_cases += 1
+    if n_cases == 0:
+        raise ValueError("There were no cases to check; a generator can be used only once.")
+    return Result(name, "pass", f"exact on {n_cases} cases", equation)
+
+
+def blame(functions: dict[str, Callable], check: Callable[[str, Callable], Result]) -> list[Result]:
+    """Check each function. One that fails only because it calls a wrong one is not blamed."""
+    results = {name: check(name, function) for name, function in functions.items()}
+    wrong = [name for name, result in results.items() if not result]
+    for name in wrong:
+        scope = getattr(functions[name], "__globals__", {})
+        helpers = {other: scope[other] for other in wrong if other != name and other in scope}
+        if not helpers:
+            continue
+        scope.update({other: reference_of(other) for other in helpers})
+        try:
+            if check(name, functions[name]):
+                summary = f"right once {' and '.join(helpers)} is mended"
+                results[name] = Result(name, "pass", summary, equation_of(name))
+        finally:
+            scope.update(helpers)
+    return list(results.values())

@@ -1,0 +1,101 @@
+"""What each JBDC function must satisfy, in terms of the joint density alone.
+
+An identity takes the function, a case and a generator, and returns what the function implies beside
+what the joint says. It never calls another function under test, so it blames only its own.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from bayesdict import jbdc
+from bayesdict.verify.cases import JBDCCase
+from bayesdict.verify.conditional import log_ratios, nearby_values, replaced, value_of
+
+Pair = tuple[Any, Any]
+
+
+def call_for(name: str, case: JBDCCase, i: int, k: int) -> tuple[str, Any, list]:
+    """The variable that a conditional is for at row i and atom k, its index, and the arguments."""
+    state, data, prior = case
+    c, z, s, t = data.labels[i], state.z, state.s, state.t
+    rows, phi, psi = data.labels == c, state.phi[k], state.psi[k]
+    y_residuals, h_residuals = data.Y - (z * s) @ state.phi, data.H - (z * t) @ state.psi
+    r = y_residuals + np.outer(z[:, k] * s[:, k], phi)
+    q = h_residuals + np.outer(z[:, k] * t[:, k], psi)
+    lambda_s, lambda_t = state.lambda_s[c], state.lambda_t[c]
+    fit = (phi, psi, r[i], q[i], state.lambda_y, state.lambda_h)
+    calls: dict[str, tuple] = {
+        "dictionary_atom": ("phi", k, z[:, k], s[:, k], r, state.lambda_y, prior),
+        "classifier_atom": ("psi", k, z[:, k], t[:, k], q, state.lambda_h, prior),
+        "inclusion": ("z", (i, k), state.logit_pi[c, k], s[i, k], t[i, k], *fit),
+        "dictionary_weight": ("s", (i, k), z[i, k], phi, r[i], lambda_s, state.lambda_y),
+        "classifier_weight": ("t", (i, k), z[i, k], psi, q[i], lambda_t, state.lambda_h),
+        "inclusion_probability": ("pi", (c, k), z[rows, k].sum(), rows.sum(), len(z.T), prior),
+        "dictionary_weight_precision": ("lambda_s", c, s[rows], prior),
+        "classifier_weight_precision": ("lambda_t", c, t[rows], prior),
+        "data_precision": ("lambda_y", (), y_residuals, prior),
+        "label_precision": ("lambda_h", (), h_residuals, prior),
+        "collapsed_inclusion": ("z", (i, k), state.logit_pi[c, k], lambda_s, lambda_t, *fit),
+        "collapsed_weight_precision": ("lambda_s", c, z[rows], s[rows], prior),
+    }
+    variable, index, *arguments = calls[name]
+    return variable, index, arguments
+
+
+def _place(case: JBDCCase, rng: Generator) -> tuple[int, int]:
+    N, K = case[0].z.shape
+    return int(rng.integers(N)), int(rng.integers(K))
+
+
+def _matches_joint(name: str, function: Callable, case: JBDCCase, rng: Generator) -> Pair:
+    state, data, prior = case
+    joint = jbdc.collapsed_log_joint if name.startswith("collapsed") else jbdc.log_joint
+    variable, index, arguments = call_for(name, case, *_place(case, rng))
+    values = nearby_values(np.asarray(value_of(state, variable)[index]), rng)
+    return log_ratios(
+        function(*arguments),
+        lambda value: joint(replaced(state, variable, index, value), data, prior),
+        values,
+    )
+
+
+def _residual(function: Callable, case: JBDCCase, rng: Generator) -> Pair:
+    """It is the model's own residual once atom k is switched off."""
+    (state, data, _), k = case, _place(case, rng)[1]
+    off = replaced(state, "z", np.s_[:, k], False)
+    return function(k, data.Y, state.z * state.s, state.phi), data.Y - (off.z * off.s) @ off.phi
+
+
+def _collapsed_inclusion(function: Callable, case: JBDCCase, rng: Generator) -> Pair:
+    """The joint is a parabola in s and in t, so three values of each give its integral exactly."""
+    (state, data, prior), (i, k) = case, _place(case, rng)
+    on, off = (replaced(state, "z", (i, k), value) for value in (True, False))
+    on.s[i, k] = on.t[i, k] = 0
+    middle = jbdc.collapsed_log_joint(on, data, prior)
+    expected = middle - jbdc.collapsed_log_joint(off, data, prior)
+    for weight in "s", "t":
+        left, right = (
+            jbdc.collapsed_log_joint(replaced(on, weight, (i, k), x), data, prior) for x in (-1, 1)
+        )
+        slope, precision = (right - left) / 2, 2 * middle - left - right
+        expected += slope**2 / (2 * precision) + np.log(2 * np.pi / precision) / 2
+    return function(*call_for("collapsed_inclusion", case, i, k)[2]).log_odds, expected
+
+
+def _of_joint(*names: str) -> dict[str, Callable]:
+    return {name: partial(_matches_joint, name) for name in names}
+
+
+IDENTITIES: dict[str, Callable] = {
+    "residual_without": _residual,
+    **_of_joint("dictionary_atom", "classifier_atom", "inclusion"),
+    **_of_joint("dictionary_weight", "classifier_weight", "inclusion_probability"),
+    **_of_joint("dictionary_weight_precision", "classifier_weight_precision"),
+    **_of_joint("data_precision", "label_precision"),
+    "collapsed_inclusion": _collapsed_inclusion,
+    **_of_joint("collapsed_weight_precision"),
+}

@@ -1,0 +1,76 @@
+"""What every check returns."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Result:
+    """The verdict of one check, with its evidence. It is false only if the check failed."""
+
+    name: str  #: What was checked.
+    status: str  #: "pass", "fail" or "skipped".
+    summary: str  #: The finding, in a sentence.
+    equation: str = ""  #: The label of the equation in these docs.
+    evidence: dict[str, Any] = field(default_factory=dict, repr=False)  #: Listed by each check.
+
+    def __bool__(self) -> bool:
+        return self.status != "fail"
+
+    def __str__(self) -> str:
+        where = f" (equation {self.equation})" if self.equation else ""
+        lines = [f"{self.status.upper()} {self.name}{where}: {self.summary}"]
+        for heading in ("input", "expected", "got") if not self else ():
+            if heading in self.evidence:
+                lines.append(f"  {heading}:")
+                lines += describe(self.evidence[heading], "    ")
+        if "hint" in self.evidence:
+            lines.append(f"  likely mistake: {self.evidence['hint']}")
+        return "\n".join(lines)
+
+    def assert_passed(self) -> None:
+        """For pytest: raise AssertionError with the evidence, unless the check ran and passed."""
+        if self.status != "pass":
+            raise AssertionError(str(self))
+
+
+def verdict(passed: Any) -> str:
+    """The status for a truth value."""
+    return "pass" if passed else "fail"
+
+
+def plain(value: Any) -> Any:
+    """Arrays, distributions, priors and states as the lists, numbers and dicts of JSON."""
+    if isinstance(value, np.ndarray | np.generic):
+        return plain(value.tolist())
+    if hasattr(value, "_asdict"):
+        return plain(value._asdict())
+    if isinstance(value, dict):
+        return {str(key): plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(each) for each in value]
+    if isinstance(value, float) and not np.isfinite(value):
+        return str(value)
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    if type(value).__module__.startswith("bayesdict.") and hasattr(value, "__dict__"):
+        return plain(({"name": value.name} if hasattr(value, "name") else {}) | vars(value))
+    return repr(value)
+
+
+def describe(value: Any, indent: str) -> list[str]:
+    """Short lines for a person, with numbers rounded to six digits."""
+
+    def text(item: Any) -> str:
+        if isinstance(item, dict):
+            return "{" + ", ".join(f"{key}: {text(each)}" for key, each in item.items()) + "}"
+        if isinstance(item, list):
+            return "[" + ", ".join(map(text, item)) + "]"
+        return f"{item:.6g}" if isinstance(item, float) else str(item)
+
+    value = plain(value)
+    if isinstance(value, dict):
+        return [f"{indent}{key} = {text(each)}" for key, each in value.items()]
+    return [indent + text(value)]

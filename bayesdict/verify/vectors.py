@@ -1,0 +1,160 @@
+"""Inputs and expected outputs as JSON and .mat files, for implementations in other languages."""
+
+import inspect
+import json
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.io import loadmat, savemat
+
+from bayesdict import jbdc
+from bayesdict.core import distributions
+from bayesdict.core.noise import Noise
+from bayesdict.jbdc.model import COINS, SCHEMES
+from bayesdict.verify.cases import jbdc_case
+from bayesdict.verify.catalogue import MODEL_OF, equation_of, inputs_for, reference_of
+from bayesdict.verify.grading import outputs_of, same
+from bayesdict.verify.mutants import module_from
+from bayesdict.verify.result import Result, plain
+
+FORMAT = 1
+
+
+def _recorded_sweep(scheme: str, shape: tuple[int, int, int, int], seed: int) -> dict[str, Any]:
+    """One reference sweep, with the noise that each draw used."""
+    (N, _, C, K), key = shape, Noise(seed)
+    state, data, prior = jbdc_case(*shape, np.random.default_rng([seed, *shape]))
+    if scheme == "collapsed":
+        state.s *= state.z
+        state.t *= state.z
+    before, module = state.copy(), module_from(inspect.getsource(jbdc.reference))
+    normals, betas, gammas = [], [], []
+
+    class Normal(distributions.Normal):
+        def draw(self, rng: Any) -> Any:
+            value = super().draw(rng)
+            normals.append((value - self.mean) * np.sqrt(self.precision))
+            return value
+
+    class Beta(distributions.Beta):
+        def draw_logit(self, rng: Any) -> Any:
+            betas.append(tuple(self))
+            return super().draw_logit(rng)
+
+    class Gamma(distributions.Gamma):
+        def draw(self, rng: Any) -> Any:
+            value = super().draw(rng)
+            gammas.append((self.shape, value * self.rate))
+            return value
+
+    vars(module).update(Normal=Normal, Beta=Beta, Gamma=Gamma)
+    module.sweep(state, data, prior, key, scheme)
+    drawn, weights = state.z | (scheme == "printed"), np.zeros((2, N, K))
+    weights[:, drawn] = np.reshape(normals[2 * K :], (-1, 2)).T
+    (pi_a, pi_b), (shapes, variates) = np.transpose(betas).reshape(2, C, K), np.transpose(gammas)
+    noise = {"phi": np.array(normals[:K]), "psi": np.array(normals[K : 2 * K])}
+    noise |= {"z": key.stream(COINS).random((N, K)), "s": weights[0], "t": weights[1]}
+    noise |= {"logit_pi": state.logit_pi, "gammas": variates}
+    return {
+        "inputs": {"state": before, "data": data, "prior": prior, "noise": noise},
+        "expected": vars(state) | {"pi_a": pi_a, "pi_b": pi_b, "gamma_shapes": shapes},
+    }
+
+
+def make_vectors(seed: int = 0) -> dict[str, Any]:
+    """Everything that the files hold, as plain lists and dicts."""
+    functions = {}
+    for name in MODEL_OF:
+        cases = [
+            {"inputs": given, "expected": outputs_of(name, reference_of(name)(*given.values()))}
+            for given in islice(inputs_for(name, seed), 0, None, 3)
+        ]
+        functions[name] = {"equation": equation_of(name), "cases": cases}
+    for scheme in SCHEMES:
+        cases = [_recorded_sweep(scheme, shape, seed) for shape in ((2, 2, 2, 2), (7, 4, 3, 5))]
+        functions[f"jbdc_{scheme}_sweep"] = {"equation": "jbdc-scan", "cases": cases}
+    return plain({"format": FORMAT, "functions": functions})
+
+
+def _for_matlab(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _for_matlab(each) for key, each in value.items()}
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        return np.fromiter(map(_for_matlab, value), dtype=object)
+    return (
+        value if isinstance(value, str) else np.array([] if value is None else value, dtype=float)
+    )
+
+
+def write_vectors(folder: Path, seed: int = 0) -> list[Path]:
+    """Write vectors.json and vectors.mat into the folder, and return their paths."""
+    vectors, paths = make_vectors(seed), [folder / "vectors.json", folder / "vectors.mat"]
+    folder.mkdir(parents=True, exist_ok=True)
+    paths[0].write_text(json.dumps(vectors), encoding="utf-8")
+    savemat(paths[1], _for_matlab(vectors), long_field_names=True, do_compression=True)
+    return paths
+
+
+def _load(path: Path) -> dict[str, Any]:
+    with path.open("rb") as file:
+        is_matlab = file.read(6) == b"MATLAB"
+        file.seek(0)
+        try:
+            content = loadmat(file, simplify_cells=True) if is_matlab else json.load(file)
+        except Exception as error:  # SciPy raises many kinds for a damaged file.
+            raise ValueError(
+                f"{path} is neither JSON nor a MATLAB file of version 7 or lower (in Octave, use "
+                f"save -v7): {error}"
+            ) from None
+    if not isinstance(content, dict):
+        raise ValueError(f"{path} must map each function's name to its list of results.")
+    return {key: value for key, value in content.items() if not key.startswith("__")}
+
+
+def _mismatches(got: Any, expected: dict[str, Any]) -> Iterator[str]:
+    for key, wanted in expected.items():
+        if not isinstance(got, dict) or key not in got:
+            yield f"{key} is missing"
+            continue
+        # MATLAB has no vectors or scalars, so axes of length 1 are ignored.
+        wanted = np.squeeze(np.array(wanted, dtype=float))
+        try:
+            value = np.squeeze(np.array(got[key], dtype=float))
+        except (TypeError, ValueError):
+            yield f"{key} is not an array of numbers"
+            continue
+        if value.shape != wanted.shape:
+            yield f"{key} has the shape {value.shape}, where {wanted.shape} is due"
+        elif not same(value, wanted):
+            yield f"wrong {key}"
+
+
+def _grade_one(name: str, answers: Any, entry: dict[str, Any]) -> Result:
+    answers, cases = answers if isinstance(answers, list) else [answers], entry["cases"]
+    if len(answers) != len(cases):
+        summary = f"{len(answers)} results for {len(cases)} cases"
+        return Result(name, "fail", summary, entry["equation"])
+    for number, (got, case) in enumerate(zip(answers, cases, strict=True), start=1):
+        if problems := list(_mismatches(got, case["expected"])):
+            evidence = {"input": case["inputs"], "expected": case["expected"], "got": got}
+            summary = f"case {number}: {', '.join(problems)}"
+            return Result(name, "fail", summary, entry["equation"], evidence)
+    return Result(name, "pass", f"right on {len(cases)} cases", entry["equation"])
+
+
+def grade_results(folder: Path, results: Path) -> list[Result]:
+    """Grade a JSON or .mat file of results against the vectors.json in the folder."""
+    vectors, answers = _load(folder / "vectors.json"), _load(results)
+    if vectors.get("format") != FORMAT or not isinstance(vectors.get("functions"), dict):
+        raise ValueError(f"{folder / 'vectors.json'} is not a vectors file of format {FORMAT}.")
+    if not answers:
+        raise ValueError(f"{results} holds no results.")
+    return [
+        _grade_one(name, each, vectors["functions"][name])
+        if name in vectors["functions"]
+        else Result(name, "fail", "the vectors have no function of this name")
+        for name, each in answers.items()
+    ]

@@ -1,0 +1,116 @@
+"""Each generic check passes a right toy sampler and fails a wrong one."""
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from scipy import stats
+
+from bayesdict import plots, verify
+from bayesdict.verify import suite
+
+
+def toy_joint(state, y):
+    return stats.norm.logpdf(state["x"]).sum() + stats.norm.logpdf(y, state["x"]).sum()
+
+
+def toy_cases():
+    return (({"x": np.ones(n)}, np.arange(n, dtype=float)) for n in (1, 2, 3))
+
+
+def test_any_model_can_be_checked_and_the_smallest_failure_is_shown():
+    def right(state, y, i):
+        return stats.norm(y[i] / 2, 0.5**0.5)
+
+    def wrong(state, y, i):
+        return stats.norm(y[i], 0.5**0.5)
+
+    verify.check_conditional(toy_joint, right, "x", toy_cases(), n_indices=1).assert_passed()
+    result = verify.check_conditional(toy_joint, wrong, "x", toy_cases(), n_indices=1)
+    assert result.evidence["input"]["index"] == (1,)
+    assert len(result.evidence["input"]["state"]["x"]) == 2
+    with pytest.raises(AssertionError, match=r"(?s)FAIL x.*expected:.*got:"):
+        result.assert_passed()
+
+
+def test_a_check_of_nothing_is_an_error():
+    with pytest.raises(ValueError, match="no cases"):
+        verify.check_conditional(toy_joint, None, "x", [])
+    with pytest.raises(ValueError, match="must be finite"):
+        verify.check_conditional(lambda *_: np.nan, lambda *_: stats.norm(), "x", toy_cases())
+
+
+def simulate(rng):
+    x = rng.normal()
+    return {"x": x}, rng.normal(x)
+
+
+def summaries(state, y):
+    return {"x": state["x"], "misfit": (y - state["x"]) ** 2, "sign": state["x"] > 0, "one": 1}
+
+
+@pytest.mark.parametrize(("sd", "passes"), [(0.5**0.5, True), (0.5, False), (np.nan, False)])
+def test_invariance(sd, passes):
+    def step(state, y, rng):
+        state["x"] = y / 2 + sd * rng.normal()
+
+    result = verify.check_invariance(
+        simulate, step, summaries, lambda s, y, rng: s["x"] + rng.normal()
+    )
+    assert bool(result) is passes
+    if np.isfinite(sd):
+        furthest = plots.plot_invariance(result, Figure().subplots()).lines[-2]
+        assert (np.abs(np.subtract(*furthest.get_data())).max() < 0.06) == passes
+
+
+def test_invariance_keeps_its_false_alarm_rate():
+    def step(state, y, rng):
+        state["x"] = rng.normal(y / 2, 0.5**0.5)
+
+    options = {"n_replicates": 100, "n_steps": 1, "false_alarm": 0.2}
+    results = [
+        verify.check_invariance(simulate, step, summaries, seed=s, **options) for s in range(200)
+    ]
+    assert 0 < sum(not result for result in results) <= 40
+
+
+@pytest.mark.parametrize(("sd", "passes"), [(0.5**0.5, True), (0.3, False)])
+def test_calibration(sd, passes):
+    def sample(y, rng):
+        return [{"x": x} for x in rng.normal(y / 2, sd, 9)]
+
+    result = verify.check_calibration(simulate, sample, summaries)
+    assert bool(result) is passes
+    bars = plots.plot_ranks(result, ax=Figure().subplots()).containers[0]
+    assert sum(bar.get_height() for bar in bars) == 300
+
+
+def test_descent_names_the_step_that_climbs():
+    steps = {"halve": lambda x: np.divide(x, 2, out=x), "nudge": lambda x: np.add(x, 1e-6, out=x)}
+    assert verify.check_descent(np.sum, steps, [(np.ones(1),)]).evidence["step"] == "nudge"
+
+
+def test_the_limit_fails_for_the_printed_newborn_cost():
+    from bayesdict import isvm
+    from bayesdict.verify.mutants import MUTANTS
+
+    printed = next(mutant for mutant in MUTANTS if mutant.target == "newborn").build()
+    assert not verify.check_small_variance_limit(
+        isvm.conditionals.assignment, printed.assignment_costs
+    )
+
+
+def test_jags_catches_another_posterior():
+    from dataclasses import replace
+
+    def sweep(state, data, prior, *rest):
+        suite.compiled_sweep(state, data, replace(prior, d=2 * prior.d), *rest)
+
+    result = verify.check_against_jags(sweep=sweep, n_sweeps=3000)
+    if result.status == "skipped":
+        pytest.skip(result.summary)
+    assert not result
+
+
+def test_without_jags_the_check_says_that_it_was_skipped(monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    assert verify.check_against_jags().status == "skipped"
