@@ -192,7 +192,7 @@ def draw_scaling(curves: dict, picture: Path) -> None:
 
 
 def peak_memory(scheme: str) -> None:
-    """Runs in a process of its own. What Python and its libraries took beforehand is shown apart."""
+    """Runs in a process of its own. What Python and its libraries take is shown apart."""
     import resource
 
     def peak() -> float:

@@ -13,6 +13,7 @@ project = "bayesdict"
 release = installed_version("bayesdict")
 extensions = [
     "sphinx.ext.autodoc",
+    "sphinx.ext.doctest",
     "sphinx.ext.napoleon",
     "sphinx.ext.mathjax",
     "sphinx-mathjax-offline",

@@ -11,7 +11,7 @@ from bayesdict.cli.report import report
 def add_parser(commands: Any) -> None:
     """Declare the subcommand."""
     parser = add_command(commands, "verify", "check our samplers, equation by equation", run)
-    parser.epilog = "It takes about a minute. The exit code is 0 if nothing fails, and 1 otherwise."
+    parser.epilog = "It takes under a minute. The exit code is 0 if nothing fails, and 1 otherwise."
     parser.add_argument(
         "--mutants",
         action="store_true",

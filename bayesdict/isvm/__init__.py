@@ -1,6 +1,6 @@
 """The infinite SVM: a Dirichlet process mixture of SVMs, and its Gibbs sampler."""
 
-from bayesdict.isvm import conditionals, families, laws, reference
+from bayesdict.isvm import conditionals, families, laws, reference, sweep
 from bayesdict.isvm.chain import sample
 from bayesdict.isvm.model import Data, Prior, State, augmented_log_joint, log_joint
 
@@ -15,4 +15,5 @@ __all__ = [
     "log_joint",
     "reference",
     "sample",
+    "sweep",
 ]

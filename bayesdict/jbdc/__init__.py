@@ -1,6 +1,6 @@
 """JBDC: a Beta-Bernoulli dictionary and a classifier, learned together by Gibbs sampling."""
 
-from bayesdict.jbdc import conditionals, reference
+from bayesdict.jbdc import conditionals, reference, sweep
 from bayesdict.jbdc.chain import sample
 from bayesdict.jbdc.estimator import NoDictionaryControl
 from bayesdict.jbdc.model import (
@@ -25,4 +25,5 @@ __all__ = [
     "sample",
     "simulate",
     "simulate_data",
+    "sweep",
 ]

@@ -3,6 +3,7 @@
 #
 # `picks` lists the `count` atoms that row i uses. Matrices are flat and in C order.
 
+from libc.math cimport sqrt
 from libc.string cimport memcpy
 from numpy.random cimport bitgen_t
 
@@ -22,6 +23,7 @@ cdef struct Channel:
     double* weighted_rows  # WᵀY
     double* gram           # The upper half of WᵀW while the atoms are drawn, then of ΦΦᵀ.
     double* energies       # φ_k · φ_k
+    double* lengths        # Their square roots.
     Parabola* parabolas    # The collapsed evidence of each class and atom.
     double* row_sums       # Three for each row, added up in row order whatever the threads did.
 
@@ -63,11 +65,18 @@ cdef inline void draw_all_atoms(
             )
 
 
-cdef inline void prepare_for_codes(const Channel* half, bint collapsed) noexcept nogil:
+cdef inline void measure_atoms(const Channel* half) noexcept nogil:
+    cdef Py_ssize_t k
+    cdef const double* atom
+    for k in range(half.n_atoms):
+        atom = half.atoms + k * half.width
+        half.energies[k] = short_dot(atom, atom, half.width)
+        half.lengths[k] = sqrt(half.energies[k])
+
+
+cdef inline void tabulate(const Channel* half, bint collapsed) noexcept nogil:
     cdef Py_ssize_t c, k, K = half.n_atoms
     upper_gram(half.gram, half.atoms, K, half.width)
-    for k in range(K):
-        half.energies[k] = half.gram[k * K + k]
     for c in range(half.n_classes if collapsed else 0):
         for k in range(K):
             half.parabolas[c * K + k] = collapsed_evidence(

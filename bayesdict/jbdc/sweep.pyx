@@ -1,6 +1,7 @@
 """The compiled Gibbs sweep: loops, residuals and threads. The formulas are in conditionals.pxd.
 
-The model has two halves of one form, y ≈ (z s) Φ and h ≈ (z t) Ψ; channel.pxd handles either half.
+The model has two halves of one form, y ≈ (z s) Φ and h ≈ (z t) Ψ; channel.pxd handles either half,
+and codes.pxd one row.
 """
 
 from functools import partial
@@ -16,16 +17,7 @@ from bayesdict.jbdc.trace import Sums
 cimport cython
 from numpy.random cimport bitgen_t
 
-from bayesdict.core.draws cimport (
-    bernoulli_from,
-    draw_gamma,
-    draw_logit_beta,
-    draw_normal,
-    fill_uniform,
-    normal_from,
-    normal_quantiles,
-    stream_of,
-)
+from bayesdict.core.draws cimport draw_gamma, draw_logit_beta, fill_uniform, stream_of
 from bayesdict.core.linalg cimport dot_all_pairs, find_set, prefetch
 from bayesdict.jbdc.channel cimport (
     ACTIVE_WEIGHTS,
@@ -34,21 +26,24 @@ from bayesdict.jbdc.channel cimport (
     Channel,
     add_weighted_row,
     draw_all_atoms,
+    measure_atoms,
     measure_row,
-    pass_on,
-    prepare_for_codes,
     restore_own_atoms,
+    tabulate,
     write_residual,
 )
-from bayesdict.jbdc.conditionals cimport (
-    Parabola,
-    evidence,
-    precision_law,
-    usage_law,
-    value_at,
-    weight_law,
+from bayesdict.jbdc.codes cimport (
+    Row,
+    best_log_odds,
+    draw_collapsed,
+    draw_printed,
+    draw_printed_lazily,
+    length_of,
 )
+from bayesdict.jbdc.conditionals cimport Parabola, precision_law, usage_law
 
+# Below this share of candidates, single inner products cost less than the matrix product.
+LAZY_BELOW = 0.125
 # Below this many entries of z, starting threads costs more than it saves.
 SMALLEST_THREADED = 50_000
 
@@ -71,6 +66,7 @@ def sweep(
         thread_map(partial(work.sum_over_rows, n_threads), range(n_threads), n_threads)
         generator = noise.stream(SHARED)
         work.draw_atoms(generator)
+        work.prepare_for_codes()
         chunks = enumerate(row_chunks(len(data.Y)))
         thread_map(partial(work.draw_codes, noise), [chunks] * n_threads, n_threads)
         return work.draw_hyperparameters(state, prior, generator)
@@ -85,7 +81,7 @@ cdef class Sweep:
     cdef const Py_ssize_t[::1] labels
     cdef object class_sizes
     cdef Py_ssize_t n_atoms
-    cdef bint collapsed
+    cdef bint collapsed, lazy
 
     def __init__(self, state, data, prior, collapsed):
         self.class_sizes, self.buffers = data.class_sizes, []
@@ -115,6 +111,7 @@ cdef class Sweep:
             weights=&weights[0, 0], lambda_weight=&lambda_weight[0], lambda_atom=lambda_atom,
             lambda_noise=lambda_noise, weighted_rows=self.keep(np.zeros(K * L + 8)),
             gram=self.keep(np.empty(K * K + 8)), energies=self.keep(np.empty(K + 8)),
+            lengths=self.keep(np.empty(K + 8)),
             parabolas=<Parabola*> self.keep(np.empty(2 * C * K + 8)),
             row_sums=self.keep(np.empty(3 * N + 8)),
         )
@@ -190,8 +187,6 @@ cdef class Sweep:
                     self.shared[k + picks[j], k] = True
             draw_all_atoms(&self.y, &self.shared[0, 0], &picks[0], &scratch[0], rng)
             draw_all_atoms(&self.h, &self.shared[0, 0], &picks[0], &scratch[0], rng)
-            prepare_for_codes(&self.y, self.collapsed)
-            prepare_for_codes(&self.h, self.collapsed)
 
     def draw_codes(self, noise, chunks):
         """Take numbered chunks from an iterator that the threads share, until none is left."""
@@ -212,96 +207,79 @@ cdef class Sweep:
         self, Py_ssize_t first, Py_ssize_t n, double* block, Py_ssize_t[:, ::1] picks,
         Py_ssize_t[::1] counts, bitgen_t* coins, bitgen_t* rng,
     ) noexcept nogil:
-        """One matrix product gives every φ_k · r for these n rows; then each row is drawn."""
-        cdef Py_ssize_t row, i, count, K = self.n_atoms, L = self.y.width, C = self.h.width
+        """Form the residuals of these n rows, project them on the atoms, and draw each row."""
+        cdef Py_ssize_t j, i, count, K = self.n_atoms, L = self.y.width, C = self.h.width
         cdef double* phi_r = block
         cdef double* psi_q = phi_r + n * K
         cdef double* r = psi_q + n * K
         cdef double* q = r + n * L
         cdef double* scratch = q + n * C
+        cdef Row row
         counts[0] = self.list_active(first, &picks[0, 0], True, True)
-        for row in range(n):
-            i, count = first + row, counts[row]
-            if row + 1 < n:
-                counts[row + 1] = self.list_active(i + 1, &picks[row + 1, 0], True, True)
-            write_residual(&self.y, r + row * L, i, &picks[row, 0], count, scratch)
-            write_residual(&self.h, q + row * C, i, &picks[row, 0], count, scratch)
-        dot_all_pairs(phi_r, r, n, self.y.atoms, K, L)
-        dot_all_pairs(psi_q, q, n, self.h.atoms, K, C)
-        for row in range(n):
-            i = first + row
-            if row + 1 < n:
-                self.list_active(i + 1, &picks[row + 1, 0], True, True)
-            restore_own_atoms(&self.y, phi_r + row * K, i, &picks[row, 0], counts[row])
-            restore_own_atoms(&self.h, psi_q + row * K, i, &picks[row, 0], counts[row])
-            if self.collapsed:
-                self.draw_collapsed_code(
-                    i, phi_r + row * K, psi_q + row * K, scratch, coins, rng
-                )
+        for j in range(n):
+            if j + 1 < n:
+                counts[j + 1] = self.list_active(first + j + 1, &picks[j + 1, 0], True, True)
+            write_residual(&self.y, r + j * L, first + j, &picks[j, 0], counts[j], scratch)
+            write_residual(&self.h, q + j * C, first + j, &picks[j, 0], counts[j], scratch)
+        if not self.lazy:
+            dot_all_pairs(phi_r, r, n, self.y.atoms, K, L)
+            dot_all_pairs(psi_q, q, n, self.h.atoms, K, C)
+        for j in range(n):
+            i, row = first + j, self.row(first + j)
+            if j + 1 < n:
+                self.list_active(i + 1, &picks[j + 1, 0], True, True)
+            fill_uniform(scratch, K, coins)
+            if self.lazy:
+                draw_printed_lazily(self.y, self.h, row, r + j * L, q + j * C, scratch, rng)
             else:
-                self.draw_printed_code(i, phi_r + row * K, psi_q + row * K, scratch, coins, rng)
-            count = find_set(&self.z[i, 0], K, &picks[0, 0])
+                restore_own_atoms(&self.y, phi_r + j * K, i, &picks[j, 0], counts[j])
+                restore_own_atoms(&self.h, psi_q + j * K, i, &picks[j, 0], counts[j])
+                if self.collapsed:
+                    draw_collapsed(
+                        &self.y, &self.h, row, phi_r + j * K, psi_q + j * K, scratch, rng
+                    )
+                else:
+                    draw_printed(self.y, self.h, row, phi_r + j * K, psi_q + j * K, scratch, rng)
+            count = find_set(row.z, K, &picks[0, 0])
             measure_row(&self.y, i, &picks[0, 0], count, self.collapsed, r, scratch)
             measure_row(&self.h, i, &picks[0, 0], count, self.collapsed, q, scratch)
 
-    cdef void draw_printed_code(
-        self, Py_ssize_t i, double* phi_r, double* psi_q, double* noise, bitgen_t* coins,
-        bitgen_t* rng,
-    ) noexcept nogil:
-        # Local copies, which the compiler can keep in registers.
-        cdef Channel y = self.y, h = self.h
-        cdef Py_ssize_t k, K = self.n_atoms, c = self.labels[i]
-        cdef double lambda_s = y.lambda_weight[c], lambda_t = h.lambda_weight[c], old_s, old_t
-        cdef const double* logit_pi = &self.logit_pi[c, 0]
-        cdef unsigned char* z = &self.z[i, 0]
-        cdef double* s = y.weights + i * K
-        cdef double* t = h.weights + i * K
-        cdef double* normals = noise + 3 * K
-        cdef bint active
-        fill_uniform(noise + 2 * K, K, coins)
-        fill_uniform(noise, 2 * K, rng)
-        normal_quantiles(normals, noise, 2 * K)
-        for k in range(K):
-            old_s, old_t = s[k], t[k]
-            active = bernoulli_from(
-                logit_pi[k]
-                + evidence(old_s, y.energies[k], phi_r[k], y.lambda_noise)
-                + evidence(old_t, h.energies[k], psi_q[k], h.lambda_noise),
-                noise[2 * K + k],
-            )
-            s[k] = normal_from(
-                weight_law(active, y.energies[k], phi_r[k], lambda_s, y.lambda_noise),
-                normals[2 * k],
-            )
-            t[k] = normal_from(
-                weight_law(active, h.energies[k], psi_q[k], lambda_t, h.lambda_noise),
-                normals[2 * k + 1],
-            )
-            if active or z[k]:
-                pass_on(&y, phi_r, k, z[k] * old_s - active * s[k])
-                pass_on(&h, psi_q, k, z[k] * old_t - active * t[k])
-                z[k] = active
+    cdef inline Row row(self, Py_ssize_t i) noexcept nogil:
+        cdef Py_ssize_t c = self.labels[i], K = self.n_atoms
+        return Row(
+            c, &self.logit_pi[c, 0], &self.z[i, 0], self.y.weights + i * K, self.h.weights + i * K
+        )
 
-    cdef void draw_collapsed_code(
-        self, Py_ssize_t i, double* phi_r, double* psi_q, double* uniforms, bitgen_t* coins,
-        bitgen_t* rng,
-    ) noexcept nogil:
-        cdef Py_ssize_t k, K = self.n_atoms, c = self.labels[i]
-        cdef const double* logit_pi = &self.logit_pi[c, 0]
-        cdef const Parabola* for_y = self.y.parabolas + c * K
-        cdef const Parabola* for_h = self.h.parabolas + c * K
-        cdef unsigned char* z = &self.z[i, 0]
-        cdef bint active
-        fill_uniform(uniforms, K, coins)
-        for k in range(K):
-            active = bernoulli_from(
-                logit_pi[k] + value_at(for_y[k], phi_r[k]) + value_at(for_h[k], psi_q[k]),
-                uniforms[k],
-            )
-            if active or z[k]:
-                draw_collapsed_weight(&self.y, i, k, c, z[k], active, phi_r, rng)
-                draw_collapsed_weight(&self.h, i, k, c, z[k], active, psi_q, rng)
-                z[k] = active
+    def prepare_for_codes(self):
+        """Choose the cheaper route to the projections. Both routes make the same draws."""
+        measure_atoms(&self.y)
+        measure_atoms(&self.h)
+        self.lazy = not self.collapsed and self.share_of_candidates() < LAZY_BELOW
+        with nogil:
+            if not self.lazy:
+                tabulate(&self.y, self.collapsed)
+                tabulate(&self.h, self.collapsed)
+
+    cdef double share_of_candidates(self) except -1:
+        """The share of z that the lazy route would have to look at closely, in a few rows."""
+        cdef Py_ssize_t i, j, k, count, found = 0, n = min(self.y.n_rows, 8), K = self.n_atoms
+        cdef Py_ssize_t[::1] picks = np.empty(K, dtype=np.intp)
+        cdef double[::1] scratch = np.empty(K + self.y.width + self.h.width)
+        cdef double* residual = &scratch[K]
+        cdef double r_length, q_length
+        cdef Row row
+        for j in range(n):
+            i = j * self.y.n_rows // n
+            row, count = self.row(i), find_set(&self.z[i, 0], K, &picks[0])
+            write_residual(&self.y, residual, i, &picks[0], count, &scratch[0])
+            r_length = length_of(residual, self.y.width)
+            write_residual(&self.h, residual, i, &picks[0], count, &scratch[0])
+            q_length = length_of(residual, self.h.width)
+            for k in range(K):
+                found += row.z[k] or best_log_odds(
+                    &self.y, &self.h, row, k, r_length, q_length
+                ) > -2
+        return found / <double> (n * K)
 
     def draw_hyperparameters(self, state, prior, generator):
         cdef bitgen_t* rng = stream_of(generator)
@@ -349,25 +327,8 @@ cdef class Sweep:
 
 
 cdef inline double* aligned(double* start) noexcept nogil:
-    """The first cache line of a buffer that has 8 numbers to spare. Vector loops run faster there."""
+    """The first cache line of a buffer with 8 numbers to spare. Vector loops run faster there."""
     return start + (64 - <size_t> start % 64) // sizeof(double)
-
-
-cdef void draw_collapsed_weight(
-    const Channel* half, Py_ssize_t i, Py_ssize_t k, Py_ssize_t c, bint was_active, bint active,
-    double* projections, bitgen_t* rng,
-) noexcept nogil:
-    cdef double* weight = half.weights + i * half.n_atoms + k
-    cdef double new = 0, old = weight[0] if was_active else 0
-    if active:
-        new = draw_normal(
-            weight_law(
-                True, half.energies[k], projections[k], half.lambda_weight[c], half.lambda_noise
-            ),
-            rng,
-        )
-    weight[0] = new
-    pass_on(half, projections, k, old - new)
 
 
 cdef double draw_noise_precision(Channel* half, double shape, double rate, bitgen_t* rng) noexcept:

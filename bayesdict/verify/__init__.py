@@ -5,6 +5,7 @@ from bayesdict.verify.catalogue import check_function
 from bayesdict.verify.conditional import check_conditional
 from bayesdict.verify.grading import grade_file
 from bayesdict.verify.mixtures import check_descent, check_enumeration, check_small_variance_limit
+from bayesdict.verify.mutants import planted_bug
 from bayesdict.verify.result import Result
 from bayesdict.verify.sampling import check_calibration, check_invariance
 from bayesdict.verify.suite import check_against_jags, jbdc_summaries, tiny_mixture
@@ -24,5 +25,6 @@ __all__ = [
     "jbdc_cases",
     "jbdc_summaries",
     "m2dpm_cases",
+    "planted_bug",
     "tiny_mixture",
 ]

@@ -105,8 +105,8 @@ def check_conditional(
             got, expected = log_ratios(law, joint, probes)
             if not (len(expected) and np.isfinite(expected).all()):
                 raise ValueError(
-                    f"The joint must be finite at two or more values of {variable}; tried {probes}. "
-                    "Pass a values function that stays within its support."
+                    f"The joint must be finite at two or more values of {variable}; tried "
+                    f"{probes}. Pass a values function that stays within its support."
                 )
             if not agree(got, expected):
                 given = {"state": state, "context": context, "index": index, "values": probes}

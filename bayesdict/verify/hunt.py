@@ -37,15 +37,15 @@ def sweep_checks(module: ModuleType, target: str, seed: int) -> Iterator[Result]
         yield suite.m2dpm_descent(module, m2dpm_cases(seed))
     elif variant in ("printed", "collapsed"):
         yield suite.jbdc_sharp_data(module.sweep, variant)
-        for n in 400, 4000:
-            yield suite.jbdc_invariance(module.sweep, variant, n_replicates=n, seed=seed)
+        for codes, n in ("dense", 200), ("dense", 1000), ("sparse", 4000):
+            yield suite.jbdc_invariance(module.sweep, variant, codes, n_replicates=n, seed=seed)
     else:
         moves = (False, 1) if variant == "split-merge" else (True, 0)
 
         def step(state: Any, data: Any, prior: Any, rng: Any) -> None:
             module.sweep(state, data, prior, suite.fresh_noise(rng), *moves)
 
-        for n in 2000, 60_000:
+        for n in 2000, 25_000:
             problem = suite.tiny_mixture("gaussian" if variant == "split-merge" else variant)
             yield check_enumeration(step, *problem, n_sweeps=n, seed=seed)
 

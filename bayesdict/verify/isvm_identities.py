@@ -57,7 +57,7 @@ def _predictive(function: Callable, case: ISVMCase, rng: Generator) -> Pair:
         prior.family,
         state.variance,
         state.mu[0],
-        rng.integers(len(data.X)),
+        int(rng.integers(len(data.X))),
     )
     x, total = data.X[count], data.X[:count].sum(axis=0)
     expected = (
@@ -99,7 +99,7 @@ def _augmentation(function: Callable, case: ISVMCase, rng: Generator) -> Pair:
 
 def _classifier(function: Callable, case: ISVMCase, rng: Generator) -> Pair:
     state, data, prior = case
-    row, omega, own = rng.integers(data.n_scores), positive(rng, len(data.X)), state.z == 0
+    row, omega, own = int(rng.integers(data.n_scores)), positive(rng, len(data.X)), state.z == 0
     j = row + data.n_classes - data.n_scores
     signs, margins = _binary_problems(case, j)
 

@@ -67,6 +67,6 @@ def _read_states(folder: Path, like: State, n_sweeps: int) -> list[State]:
         node, first, last = line.split()
         name, _, index = node.rstrip("]").partition("[")
         place = [int(number) - 1 for number in index.split(",") if number]
-        draws[name][:, *place] = values[int(first) - 1 : int(last)]
+        draws[name].T[tuple(reversed(place))] = values[int(first) - 1 : int(last)]
     draws["pi"], draws["z"] = logit(draws["pi"]), draws["z"].astype(bool)
     return [State(*parts) for parts in zip(*draws.values(), strict=True)]

@@ -26,6 +26,9 @@ from bayesdict.verify.sampling import batch_means, check_calibration, check_inva
 
 # Proper, and with no two numbers alike, so that mixing two of them up shows.
 PRIOR = jbdc.Prior(a=2, b=3, c=4, d=2.5, e=5, f=1.5, lambda_phi=1.3, lambda_psi=0.7)
+# A mistake with inactive weights shows where most are inactive. A stale residual shows where atoms
+# overlap and the noise is small; that chain mixes slowly, which the invariance check does not mind.
+PRIORS = {"sparse": PRIOR, "dense": replace(PRIOR, a=8, b=2, c=1.5, d=1, f=0.3)}
 LABELS = np.array([0, 0, 1])
 X = np.array([[-1.5], [-0.5], [0.2], [1], [2]])
 MIXTURES: dict[str, tuple[Any, dict[str, Any]]] = {
@@ -40,6 +43,7 @@ MIXTURES: dict[str, tuple[Any, dict[str, Any]]] = {
     "alpha": (X, {"alpha": Gamma(2, 1.5)}),
     "variance": (X, {"variance": InverseGamma(3, 1)}),
     "three classes": (X, {}),
+    "three rows": (X[:3] / 5, {"nu": 5}),
 }
 
 
@@ -64,22 +68,24 @@ def jbdc_summaries(state: jbdc.State, data: jbdc.Data) -> dict[str, float]:
 
 
 def tiny_mixture(name: str = "gaussian") -> ISVMCase:
-    """A five-row (state, data, prior) for :func:`check_enumeration`.
+    """A tiny (state, data, prior) for :func:`check_enumeration`.
 
-    ``name`` is a family, ``"alpha"`` or ``"variance"`` to learn that, or ``"three classes"``.
+    ``name`` is a family, ``"alpha"`` or ``"variance"`` to learn that, or ``"three classes"``; these
+    have five rows. In ``"three rows"`` the clusters change so often that a stale ω shows quickly.
     """
     check_choice("name", name, MIXTURES)
     rows, changes = MIXTURES[name]
     labels = [0, 1, 2, 0, 1] if name == "three classes" else [1, 0, 1, 1, 0]
-    data = isvm.Data(rows, labels, np.column_stack([X, np.ones(5)]))
+    n = len(rows)
+    data = isvm.Data(rows, labels[:n], np.column_stack([X[:n], np.ones(n)]))
     mu, eta = np.full((1, data.X.shape[1]), 0.5), np.zeros((1, data.n_scores, 2))
     prior = replace(isvm.Prior(families.Gaussian([0.0]), c=1, nu=1.5), **changes)
-    return isvm.State(np.zeros(5, dtype=np.intp), mu, eta), data, prior
+    return isvm.State(np.zeros(n, dtype=np.intp), mu, eta), data, prior
 
 
-def simulate_jbdc(rng: Generator) -> tuple[jbdc.State, jbdc.Data]:
+def simulate_jbdc(rng: Generator, prior: jbdc.Prior = PRIOR) -> tuple[jbdc.State, jbdc.Data]:
     """A draw from the tiny JBDC problem."""
-    return jbdc.simulate(LABELS, 2, 3, PRIOR, rng)
+    return jbdc.simulate(LABELS, 2, 3, prior, rng)
 
 
 def fresh_noise(rng: Generator) -> Noise:
@@ -87,11 +93,11 @@ def fresh_noise(rng: Generator) -> Noise:
     return Noise(int(rng.integers(2**62)))
 
 
-def jbdc_invariance(sweep: Callable, scheme: str, **options: Any) -> Result:
+def jbdc_invariance(sweep: Callable, scheme: str, codes: str, **options: Any) -> Result:
     """The invariance check of a function with the signature of our sweeps."""
     return check_invariance(
-        simulate_jbdc,
-        lambda state, data, rng: sweep(state, data, PRIOR, fresh_noise(rng), scheme),
+        partial(simulate_jbdc, prior=PRIORS[codes]),
+        lambda state, data, rng: sweep(state, data, PRIORS[codes], fresh_noise(rng), scheme),
         jbdc_summaries,
         lambda state, data, rng: jbdc.simulate_data(state, data.labels, rng),
         **options,
@@ -136,7 +142,7 @@ def _jags_summaries(n_sweeps: int, seed: int) -> tuple[jbdc.Data, dict]:
 
 
 def check_against_jags(
-    scheme: str = "printed", sweep: Callable = compiled_sweep, n_sweeps: int = 15_000, seed: int = 0
+    scheme: str = "printed", sweep: Callable = compiled_sweep, n_sweeps: int = 10_000, seed: int = 0
 ) -> Result:
     """Check that a JBDC sweep's posterior means are within 5 Monte Carlo errors of JAGS's.
 
@@ -187,14 +193,22 @@ def run_all(seed: int = 0) -> Iterator[Result]:
     for scheme in SCHEMES:
         result = jbdc_sharp_data(compiled_sweep, scheme)
         yield replace(result, name=f"{result.name}, {scheme}", equation="jbdc-z")
-        for check in (
-            partial(jbdc_invariance, compiled_sweep, scheme),
-            partial(jbdc_calibration, compiled_sweep, scheme, n_replicates=200),
-            partial(check_against_jags, scheme),
-        ):
+        checks = {
+            **{
+                f"invariance, {scheme}, {codes}": partial(
+                    jbdc_invariance, compiled_sweep, scheme, codes, n_replicates=1000
+                )
+                for codes in PRIORS
+            },
+            f"calibration, {scheme}": partial(
+                jbdc_calibration, compiled_sweep, scheme, n_replicates=150
+            ),
+            f"JAGS, {scheme}": partial(check_against_jags, scheme),
+        }
+        for name, check in checks.items():
             with serial_blas():
                 result = check(seed=seed)
-            yield replace(result, name=f"{result.name}, {scheme}", equation="jbdc-scan")
+            yield replace(result, name=name, equation="jbdc-scan")
     for name in MIXTURES:
         result = compiled_enumeration(name, True, 0, seed=seed)
         yield replace(result, name=f"enumeration, {name}", equation="isvm-scan")

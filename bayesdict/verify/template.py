@@ -30,7 +30,7 @@ def template(model: str) -> str:
         signature = ", ".join(str(each.replace(annotation=each.empty)) for each in parameters)
         doc = inspect.getdoc(getattr(MODELS[model].compiled, name)) or ""
         doc = re.sub(r":eq:`([\w-]+)`", r"equation \1", doc).replace("``", "")
-        forms = {}
+        forms: dict[str, None] = {}
         for arguments in inputs_for(name):
             value = reference_of(name)(*arguments.values())
             kind = type(value).__name__ if hasattr(value, "_fields") else ""

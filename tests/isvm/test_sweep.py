@@ -22,7 +22,7 @@ def test_enumeration_reproduces_the_known_fixture():
 
 
 @pytest.mark.parametrize("moves", [(True, 0), (False, 8)], ids=["gibbs", "split-merge alone"])
-@pytest.mark.parametrize("case", MIXTURES)
+@pytest.mark.parametrize("case", [name for name in MIXTURES if name != "three rows"])
 def test_the_chain_matches_exact_enumeration(case, moves):
     result = compiled_enumeration(case, *moves, n_sweeps=400_000)
     result.assert_passed()

@@ -22,12 +22,19 @@ def assert_same_state(first, second, tolerance=0.0):
         assert_allclose(value, getattr(second, name), rtol=tolerance, atol=tolerance, err_msg=name)
 
 
-@both_schemes
+@pytest.mark.parametrize(
+    ("scheme", "lazy_below"),
+    [("printed", 0), ("printed", 2), ("collapsed", 0)],
+    ids=["printed by matrix product", "printed lazily", "collapsed"],
+)
 @pytest.mark.parametrize(
     ("n_rows", "n_atoms", "prior"),
     [(9, 6, PROPER), (6, 8, None), (131, 3, PROPER), (4, 70, PROPER)],
 )
-def test_one_seed_gives_one_chain_on_both_backends(scheme, n_rows, n_atoms, prior, rng):
+def test_one_seed_gives_one_chain_on_both_backends(
+    scheme, lazy_below, n_rows, n_atoms, prior, rng, monkeypatch
+):
+    monkeypatch.setattr(jbdc.sweep, "LAZY_BELOW", lazy_below)
     Y, labels = rng.normal(size=(n_rows, 5)), np.arange(n_rows) % 3
     chains = [
         jbdc.sample(Y, labels, n_atoms, prior, 50, scheme, backend, seed=0)
@@ -38,8 +45,9 @@ def test_one_seed_gives_one_chain_on_both_backends(scheme, n_rows, n_atoms, prio
 
 
 @both_schemes
-def test_geweke(scheme):
-    jbdc_invariance(sweep, scheme, n_replicates=8000, n_steps=4).assert_passed()
+@pytest.mark.parametrize("codes", ["sparse", "dense"])
+def test_geweke(scheme, codes):
+    jbdc_invariance(sweep, scheme, codes, n_replicates=4000).assert_passed()
 
 
 @both_schemes

@@ -1,11 +1,13 @@
 """Each generic check passes a right toy sampler and fails a wrong one."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
 from scipy import stats
 
-from bayesdict import plots, verify
+from bayesdict import isvm, plots, verify
 from bayesdict.verify import suite
 
 
@@ -90,18 +92,13 @@ def test_descent_names_the_step_that_climbs():
 
 
 def test_the_limit_fails_for_the_printed_newborn_cost():
-    from bayesdict import isvm
-    from bayesdict.verify.mutants import MUTANTS
-
-    printed = next(mutant for mutant in MUTANTS if mutant.target == "newborn").build()
+    printed = verify.planted_bug("‖η*‖²/ν²")
     assert not verify.check_small_variance_limit(
         isvm.conditionals.assignment, printed.assignment_costs
     )
 
 
 def test_jags_catches_another_posterior():
-    from dataclasses import replace
-
     def sweep(state, data, prior, *rest):
         suite.compiled_sweep(state, data, replace(prior, d=2 * prior.d), *rest)
 

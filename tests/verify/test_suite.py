@@ -1,5 +1,7 @@
 import json
+import re
 from itertools import islice
+from pathlib import Path
 
 import pytest
 
@@ -7,7 +9,7 @@ from bayesdict import jbdc
 from bayesdict.cli import main
 from bayesdict.verify import hunt, suite
 from bayesdict.verify.catalogue import MODEL_OF, MODELS, check_function
-from bayesdict.verify.mutants import MUTANTS
+from bayesdict.verify.mutants import MUTANTS, planted_bug
 from tests.test_equations import public_functions
 
 
@@ -51,3 +53,10 @@ def test_the_mutants_command_fails_if_a_bug_is_missed(edit, code, monkeypatch, c
     monkeypatch.setattr(hunt, "MUTANTS", [MUTANTS[0]._replace(edits=(" != k", edit))])
     assert main(["verify", "--mutants"]) == code
     assert f"{1 - code} of 1 bugs caught" in capsys.readouterr().out
+
+
+def test_each_bug_that_the_errata_name_is_planted():
+    errata = (Path(__file__).parents[2] / "docs" / "verify" / "errata.rst").read_text("utf-8")
+    named = re.findall(r'^     - "([^"]+)"', errata, re.MULTILINE)
+    assert len(named) >= 18
+    assert all(map(planted_bug, named))
