@@ -49,7 +49,8 @@ class Implementation(SphinxDirective):
         if not functions:
             raise self.error(f"no function cites the equation {self.arguments[0]}")
         names = ", ".join(dict.fromkeys(f"<code>{function.name}</code>" for function in functions))
-        opening = f'<details class="implementation"><summary>In code: {names}</summary>'
+        heading = f"Equation <b>{self.arguments[0]}</b> in code: {names}"
+        opening = f'<details class="implementation"><summary>{heading}</summary>'
         body: list[nodes.Node] = []
         for function in functions:
             language = "python" if function.path.suffix == ".py" else "cython"
