@@ -109,7 +109,9 @@ def test_bad_data_is_named_and_leaves_the_earlier_fit_whole(model):
         (X, y[:-1], "inconsistent numbers of samples"),
         (X, X[:, 0], "continuous"),
         (X, X[:, 0].astype(object), "continuous"),
-        (X, np.array([*y[:-1], None]), "no label .* in row 59"),
+        (X, np.array([*y[:-1], None]), "no label in row 59"),
+        (X, ["a", "b"] * 29 + ["a", np.nan], "no label in row 59"),
+        (X, pd.Series(["a", "b"] * 29 + ["a", None], dtype="string"), "no label in row 59"),
     ]:
         with pytest.raises(ValueError, match=message):
             model.fit(rows, labels)

@@ -50,13 +50,15 @@ def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
 
 def as_floats(name: str, value: Any, *shape: int | None) -> Floats:
     """Return ``value`` as a C-ordered float array of this shape, where None is any length."""
+    if hasattr(value, "toarray"):
+        raise ValueError(f"{name} is sparse, and must be dense: pass {name}.toarray().")
     try:
         array = np.asarray(value)
         if array.dtype.kind == "c":
             raise TypeError("complex numbers are not supported")
         array = np.asarray(array, dtype=np.float64, order="C")
     except (TypeError, ValueError) as error:
-        raise ValueError(f"{name} must be an array of real numbers: {error}.") from None
+        raise ValueError(f"{name} must be an array of real numbers: {error}") from None
     if array.ndim != len(shape) or any(
         wanted not in (None, found) for wanted, found in zip(shape, array.shape, strict=True)
     ):

@@ -9,12 +9,12 @@ from typing import Any, Generic, Self
 import joblib
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bayesdict.core.arrays import Floats, Integers
 from bayesdict.core.chain import AnyChain, run_chains, stack_traces
 from bayesdict.core.checks import as_finite_matrix, check_choice, check_count
+from bayesdict.core.labels import number_classes, refuse_missing
 from bayesdict.core.noise import Noise, as_seed
 from bayesdict.core.threads import job_count, serial_blas, thread_count
 
@@ -37,11 +37,16 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
         When ``resuming``, refuse other data than last time and change nothing.
         """
+        refuse_missing("y", y)
         X, y = validate_data(
             self, X, y, reset=not resuming, dtype=np.float64, order="C", ensure_all_finite=False
         )
         X = self._finite(X)
-        classes, labels = _number_classes(y)
+        classes, labels = number_classes("y", y)
+        if len(classes) < 2:
+            raise ValueError(
+                f"y holds one class only ({classes.tolist()[0]!r}); at least two are needed."
+            )
         fingerprint = joblib.hash((X, labels, classes.tolist()))
         if resuming and fingerprint != self._fingerprint:
             raise ValueError(
@@ -137,24 +142,3 @@ class SampledClassifier(Classifier, Generic[AnyChain]):
 
 def _digest(value: Any) -> str:
     return joblib.hash(float(value) if isinstance(value, Real) else value)
-
-
-def _number_classes(y: np.ndarray) -> tuple[np.ndarray, Integers]:
-    try:
-        classes, labels = np.unique(y, return_inverse=True)
-    except TypeError:
-        # Labels with no order (enums, or strings mixed with numbers) go by first appearance.
-        numbers: dict[Any, int] = {}
-        labels = np.array([numbers.setdefault(label, len(numbers)) for label in y])
-        classes = np.fromiter(numbers, dtype=object)
-    if y.dtype.kind in "fc":
-        check_classification_targets(y)
-    elif y.dtype == object and all(isinstance(label, float) for label in classes):
-        check_classification_targets(y.astype(float))
-    if y.dtype == object and any(label is None for label in classes):
-        raise ValueError(f"y has no label (None) in row {y.tolist().index(None)}.")
-    if len(classes) < 2:
-        raise ValueError(
-            f"y holds one class only ({classes.tolist()[0]!r}); a classifier needs at least two."
-        )
-    return classes, labels

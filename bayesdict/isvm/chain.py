@@ -79,6 +79,9 @@ def sample(
     """
     check_choice("backend", backend, SWEEPS)
     check_count("n_sweeps", n_sweeps, 0)
+    if not isinstance(prior, Prior):
+        example = "isvm.Prior(isvm.families.Gaussian.for_data(X))"
+        raise ValueError(f"prior must be a Prior, such as {example}; got {prior!r}.")
     data, noise = Data(X, labels, U), Noise(as_seed(seed, "seed"))
     prior.family.check_fits(data.X.shape[1], check_positive("variance", variance))
     prior.family.check_support(data.X)

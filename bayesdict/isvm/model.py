@@ -14,6 +14,7 @@ from scipy.special import gammaln
 from bayesdict.core.arrays import Floats, Integers
 from bayesdict.core.checks import as_finite_matrix, as_indices, check_layout, check_positive
 from bayesdict.core.distributions import LOG_2PI, Gamma, InverseGamma, Normal
+from bayesdict.core.labels import number_classes
 from bayesdict.isvm.families import Family, Gaussian
 
 # Candidate classifiers that a row is offered when there are more than two classes.
@@ -72,7 +73,7 @@ class Data:
                 "X, U and labels need the same number of rows, and X and U at least one column; "
                 f"got the shapes {self.X.shape}, {self.U.shape} and {np.shape(labels)}."
             )
-        classes, numbers = np.unique(labels, return_inverse=True)
+        classes, numbers = number_classes("labels", labels)
         self.labels: Integers = numbers
         self.n_classes = max(len(classes), 2)
 

@@ -85,6 +85,8 @@ class MixtureClassifier(Classifier):
         check_choice("family", self.family, FAMILIES)
         kind = FAMILIES[self.family]
         kind.check_support(X, getattr(self, "feature_names_in_", None))
+        if self.scaling == "none" and np.abs(X).max() > 1e30:
+            raise ValueError('X has values above 1e30, which is too large for scaling="none".')
         self._scaler = fit_scaler(X, self.scaling)
         self._family = kind.for_data(self._scaler.standardise(X) if kind is Gaussian else X)
         X, U = self._views(X.copy())  # A chain must not see the caller's later edits.

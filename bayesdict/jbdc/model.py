@@ -20,6 +20,7 @@ from bayesdict.core.checks import (
     check_positive,
 )
 from bayesdict.core.distributions import Bernoulli, Beta, Gamma, Normal
+from bayesdict.core.labels import number_classes
 
 SCHEMES = ("printed", "collapsed")
 # The noise streams of a sweep: one for what all rows share, and two for each chunk of rows.
@@ -52,7 +53,7 @@ class Prior:
 class Data:
     """The rows ``Y`` (N × L), their ``labels``, and the label vectors ``H`` (N × C).
 
-    Without ``H``, labels may be of any sortable type: they are renumbered from 0 in sorted order
+    Without ``H``, labels may be of any type: they are renumbered from 0 in sorted order
     and ``H`` is their one-hot code. With ``H``, they must already be numbers of its columns.
     """
 
@@ -60,11 +61,10 @@ class Data:
         self.Y: Floats = as_finite_matrix("Y", Y)
         if self.Y.size == 0:
             raise ValueError(f"Y needs at least one row and one column; got {self.Y.shape}.")
-        labels = np.asarray(labels)
-        if labels.shape != (len(self.Y),):
-            raise ValueError(f"Y has {len(self.Y)} rows, but labels has shape {labels.shape}.")
+        if np.shape(labels) != (len(self.Y),):
+            raise ValueError(f"Y has {len(self.Y)} rows, but labels has shape {np.shape(labels)}.")
         if H is None:
-            classes, labels = np.unique(labels, return_inverse=True)
+            classes, labels = number_classes("labels", labels)
             H = labels[:, None] == np.arange(len(classes))
         self.H: Floats = as_finite_matrix("H", H)
         if len(self.H) != len(self.Y):
@@ -171,7 +171,7 @@ def simulate(
 
     The model makes ``H`` Gaussian, so here it is not one-hot.
     """
-    classes, c = np.unique(labels, return_inverse=True)
+    classes, c = number_classes("labels", labels)
     N, L, C = len(c), check_count("n_features", n_features, 1), len(classes)
     K = check_n_atoms(n_atoms)
     usage = Beta(prior.a / K, prior.b * (K - 1) / K)

@@ -29,19 +29,22 @@ def replaced(state: Any, variable: str, index: Any, value: Any) -> Any:
     changed, array = deepcopy(state), value_of(state, variable)
     array = array if array.dtype == bool else array.astype(np.result_type(array, value))
     array[index] = value
-    if isinstance(changed, dict):
-        changed[variable] = array[()]
-    else:
-        setattr(changed, variable, array[()])
+    if isinstance(changed, Mapping):
+        return {**changed, variable: array[()]}
+    if hasattr(changed, "_replace"):
+        return changed._replace(**{variable: array[()]})
+    object.__setattr__(changed, variable, array[()])  # Also works on a frozen dataclass.
     return changed
 
 
 def nearby_values(current: np.ndarray, rng: Generator) -> list[Any]:
-    """Both truth values, or numbers shrunk toward 0, which keeps them in any usual support."""
+    """Values of the same sign, no larger than the present ones or 1, as any usual support has."""
     if current.dtype == bool:
         return [False, True]
     start = np.where(current == 0, 1, current)
-    return [start * rng.uniform(0.3, 0.95, current.shape) for _ in range(3)]
+    if current.dtype.kind in "iu":
+        return [start, start - np.sign(start)]
+    return [each * rng.uniform(0.3, 0.95, current.shape) for each in (start, start, np.sign(start))]
 
 
 def log_ratios(
@@ -82,7 +85,8 @@ def check_conditional(
         How many indices pick the part of the variable that is drawn at once. All are tried.
     values : callable, optional
         Called with the part's present value and a generator; returns two or more to compare. The
-        default suits booleans, real and positive numbers, and probabilities.
+        default suits booleans, counts, real and positive numbers, and probabilities. It never
+        changes a sign, so it cannot see a support that ends too soon.
 
     Returns
     -------

@@ -58,7 +58,8 @@ def _read(name: str, value: Any, like: Any) -> dict[str, np.ndarray]:
     wanted = (
         f"{type(like).__name__}({', '.join(expected)})" if "value" not in expected else "a value"
     )
-    if value is None or (hasattr(value, "_fields") and type(value) is not type(like)):
+    is_a_law = hasattr(value, "logpdf") or hasattr(value, "logpmf")
+    if value is None or (is_a_law and type(value) is not type(like)):
         raise TypeError(f"it returned {type(value).__name__}, where {wanted} is due")
     parts = value if isinstance(value, tuple) and "value" not in expected else (value,)
     if len(parts) != len(expected):

@@ -20,11 +20,18 @@ from bayesdict.core import Bernoulli, Beta, Categorical, Dirichlet, Gamma, Inver
 from bayesdict.core import MultivariateNormal, Normal
 from bayesdict.isvm.laws import GammaMixture, ReciprocalInverseGaussian, TwoPieceNormal
 '''
+FAMILY = "# A family has name, A and B. All five families are tried, not only the Gaussian.\n"
+FIELDS = {
+    "jbdc": "\n# A prior has a, b, c, d, e, f, lambda_phi and lambda_psi.\n",
+    "gibbs-isvm": "\n# A prior has family, c, nu, margin, and alpha and variance as pairs.\n"
+    + FAMILY,
+    "m2dpm": "\n# The settings have family, c, nu, margin, gate_weight and penalty.\n" + FAMILY,
+}
 
 
 def template(model: str) -> str:
     """The source of a file with an empty function for each of the model's conditionals."""
-    parts = [HEADER]
+    parts = [HEADER + FIELDS[model]]
     for name in MODELS[model].identities:
         parameters = inspect.signature(reference_of(name)).parameters.values()
         signature = ", ".join(str(each.replace(annotation=each.empty)) for each in parameters)

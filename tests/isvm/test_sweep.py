@@ -83,3 +83,8 @@ def test_the_compiled_sweep_refuses_a_misshapen_state(field, value, message):
     state, data, prior = tiny_mixture("gaussian")
     with pytest.raises(ValueError, match=message):
         sweep(replace(state, **{field: value}), data, prior, Noise(0))
+
+
+def test_sample_refuses_what_is_not_a_prior():
+    with pytest.raises(ValueError, match="prior must be a Prior, such as"):
+        isvm.sample(np.eye(2), [0, 1], None)

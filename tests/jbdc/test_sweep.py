@@ -3,6 +3,7 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csr_array
 from scipy.special import ndtri
 
 from bayesdict import jbdc
@@ -117,6 +118,9 @@ def test_the_compiled_sweep_refuses_a_misshapen_state(field, spoil, rng):
     [
         ({"labels": [0, 1]}, r"Y has 4 rows, but labels has shape \(2,\)"),
         ({"Y": np.full((4, 2), np.inf)}, "Y holds inf in row 0, column 0"),
+        ({"labels": [0, 1, np.nan, 1]}, "labels has no label in row 2"),
+        ({"labels": [0, 1, 0.5, 1]}, "continuous"),
+        ({"Y": csr_array(np.ones((4, 2)))}, r"pass Y.toarray\(\)"),
         ({"n_atoms": 1}, "improper"),
         ({"scheme": "fast"}, "scheme must be one of"),
         ({"prior": {"alpha": 1}}, "keys among a, b"),

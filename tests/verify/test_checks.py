@@ -1,6 +1,7 @@
 """Each generic check passes a right toy sampler and fails a wrong one."""
 
-from dataclasses import replace
+from collections import namedtuple
+from dataclasses import make_dataclass, replace
 
 import numpy as np
 import pytest
@@ -32,6 +33,22 @@ def test_any_model_can_be_checked_and_the_smallest_failure_is_shown():
     assert len(result.evidence["input"]["state"]["x"]) == 2
     with pytest.raises(AssertionError, match=r"(?s)FAIL x.*expected:.*got:"):
         result.assert_passed()
+
+
+@pytest.mark.parametrize(
+    "form", [dict, namedtuple("S", "x"), make_dataclass("S", ["x"], frozen=True)]
+)
+@pytest.mark.parametrize(
+    ("x", "right", "wrong"),
+    [(1, stats.bernoulli(0.3), stats.bernoulli(0.4)), (1e-9, stats.norm(1), stats.norm(0, 5))],
+)
+def test_any_kind_of_state_and_of_variable(form, x, right, wrong):
+    def joint(state):
+        value = state["x"] if form is dict else state.x
+        return right.logpmf(value) if isinstance(x, int) else right.logpdf(value)
+
+    assert verify.check_conditional(joint, lambda state: right, "x", [(form(x=x),)])
+    assert not verify.check_conditional(joint, lambda state: wrong, "x", [(form(x=x),)])
 
 
 def test_a_check_of_nothing_is_an_error():

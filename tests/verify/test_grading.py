@@ -59,6 +59,7 @@ def test_a_classic_mistake_is_named_and_no_other(source, hint, grade):
         (ATOM.format("'high'"), "could not convert"),
         (ATOM.format("float('nan')"), "wrong precision"),
         ("def data_precision(r, prior): pass", "returned NoneType, where Gamma(shape, rate)"),
+        ("def data_precision(r, p): return __import__('scipy').stats.gamma(1)", "rv_continuous"),
         ("def data_precision(r): pass", "TypeError"),
         ("data_precision = 3", "not callable"),
         ("def data_precision(r, prior):\n    while True: pass", "no answer within"),
