@@ -21,15 +21,17 @@ from bayesdict.datasets import Synthetic, make_cluster_count_problem, make_synth
 SEEDS = range(20)
 
 
-def entrants(seed: int, n_rows: int) -> dict[str, BaseEstimator]:
+def entrants(seed: int, n_rows: int, in_blocks: bool = False) -> dict[str, BaseEstimator]:
     """Our estimators, then the controls. The SVM is tuned by inner folds while that is cheap."""
     grid = {"C": [1, 10, 100], "gamma": [0.01, 0.03, 0.1, 0.3, 1]}
+    # Each speaker's rows are adjacent, so unshuffled inner folds mimic a split by speaker.
+    folds = StratifiedKFold(3, shuffle=not in_blocks, random_state=None if in_blocks else seed)
     return {
         "Gibbs-iSVM": GibbsISVMClassifier(random_state=seed),
         "M2DPM": M2DPMClassifier(random_state=seed),
         "M2DPM, one fit": M2DPMClassifier(n_starts=0, random_state=seed),
         "logistic regression": LogisticRegression(max_iter=5000),
-        "RBF SVM": GridSearchCV(SVC(), grid, cv=3) if n_rows < 2000 else SVC(C=10, gamma=1),
+        "RBF SVM": GridSearchCV(SVC(), grid, cv=folds) if n_rows < 2000 else SVC(C=10, gamma=1),
         "majority class": DummyClassifier(),
     }
 
@@ -61,16 +63,18 @@ def macro_f1(truth: np.ndarray, guesses: np.ndarray) -> float:
     return f1_score(truth, guesses, average="macro", zero_division=0)
 
 
-def score_all(seed: int, raw: Split, metric: Callable) -> list[float]:
+def score_all(seed: int, raw: Split, metric: Callable, in_blocks: bool) -> list[float]:
     """Each entrant's score on one split, in per cent."""
     X, y, X_test, y_test = standardised(*raw)
-    fitted = (entrant.fit(X, y) for entrant in entrants(seed, len(y)).values())
+    fitted = (entrant.fit(X, y) for entrant in entrants(seed, len(y), in_blocks).values())
     return [100 * metric(y_test, entrant.predict(X_test)) for entrant in fitted]
 
 
-def report(name: str, splits: Iterable[Split], metric: Callable = accuracy_score) -> None:
+def report(
+    name: str, splits: Iterable[Split], metric: Callable = accuracy_score, in_blocks: bool = False
+) -> None:
     """Print each entrant's mean and its standard error."""
-    jobs = (delayed(score_all)(seed, raw, metric) for seed, raw in enumerate(splits))
+    jobs = (delayed(score_all)(seed, raw, metric, in_blocks) for seed, raw in enumerate(splits))
     scores = np.array(Parallel(-1)(jobs))
     errors = scores.std(axis=0, ddof=1) / np.sqrt(len(scores))
     print_row(name, *(f"{m:.1f} ± {e:.1f}" for m, e in zip(scores.mean(0), errors, strict=True)))
@@ -81,7 +85,7 @@ def accuracy_table(folder: Path) -> None:
     report("Synth I", (synthetic_split(make_synth_1(random_state=seed)) for seed in SEEDS))
     report("Synth II", (synthetic_split(make_synth_2(random_state=seed)) for seed in SEEDS))
     report("Parkinson's", parkinsons(folder, by_speaker=False))
-    report("Parkinson's by speaker", parkinsons(folder, by_speaker=True))
+    report("Parkinson's by speaker", parkinsons(folder, by_speaker=True), in_blocks=True)
     report("Protein, F1", protein(folder, keep_duplicates=True), macro_f1)
     report("Protein without duplicates, F1", protein(folder, keep_duplicates=False), macro_f1)
     for name, make in {"Synth I": make_synth_1, "Synth II": make_synth_2}.items():

@@ -69,7 +69,7 @@ class JBDCClassifier(
         default ``transform`` allows 50, and the linear and refit rules choose up to 50.
     n_draws : int, optional
         The most draws that each chain keeps for prediction, all from its second half. The default
-        is 8, falling to 2 at 80,000 rows, where draws are large and differ little.
+        is 8, falling to 2 by 60,000 rows, where draws are large and differ little.
 
     Attributes
     ----------
@@ -80,7 +80,7 @@ class JBDCClassifier(
     class_usage_ : array of shape (n_classes, atoms in use)
         The share of each class's rows that use each of those atoms.
     trace_ : dict of arrays, indexed by chain and then by sweep from 0
-        ``log_joint`` (:eq:`jbdc-traced-joint`), ``lambda_y``, ``lambda_h``, ``atoms_in_use``,
+        ``log_joint`` as in :eq:`jbdc-traced-joint`, ``lambda_y``, ``lambda_h``, ``atoms_in_use``,
         ``atoms_per_row``, and with a third index for the class, ``lambda_s`` and ``lambda_t``.
     rule_settings_ : dict
         What inner cross-validation chose for the rule.

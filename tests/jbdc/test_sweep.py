@@ -132,7 +132,7 @@ def test_sample_refuses_bad_arguments_at_the_call(arguments, message):
         jbdc.sample(**{"Y": np.ones((4, 2)), "labels": [0, 0, 1, 1]} | arguments)
 
 
-def test_the_compiled_normal_draws_equal_scipys_quantiles_far_into_the_tails(rng):
+def test_the_compiled_normal_draws_equal_scipys_quantiles(rng):
     """An atom that no row uses is drawn from its prior, so it shows the raw normal draws."""
     state, data = jbdc.simulate([0, 1], 400_000, 2, PROPER, rng)
     state.z[:] = False
