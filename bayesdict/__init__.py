@@ -4,7 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from bayesdict.core.saving import load, save
     from bayesdict.isvm.estimator import GibbsISVMClassifier
+    from bayesdict.jbdc.dictionary import BetaProcessDictionary
     from bayesdict.jbdc.estimator import JBDCClassifier
     from bayesdict.m2dpm.estimator import M2DPMClassifier
 
@@ -12,6 +14,9 @@ __all__ = ["GibbsISVMClassifier", "JBDCClassifier", "M2DPMClassifier"]
 
 # Imported on first use, so that `bayesdict --help` does not wait for scikit-learn.
 _HOMES = {
+    "load": "bayesdict.core.saving",
+    "save": "bayesdict.core.saving",
+    "BetaProcessDictionary": "bayesdict.jbdc.dictionary",
     "GibbsISVMClassifier": "bayesdict.isvm.estimator",
     "JBDCClassifier": "bayesdict.jbdc.estimator",
     "M2DPMClassifier": "bayesdict.m2dpm.estimator",

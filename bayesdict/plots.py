@@ -8,6 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.ticker import MaxNLocator
+from scipy.cluster.hierarchy import leaves_list, linkage
+from scipy.spatial.distance import squareform
 from scipy.stats import binom
 
 from bayesdict.core.arrays import Floats
@@ -21,6 +23,8 @@ __all__ = [
     "plot_atoms",
     "plot_class_usage",
     "plot_clusters",
+    "plot_co_clustering",
+    "plot_confusion",
     "plot_decision_regions",
     "plot_invariance",
     "plot_ranks",
@@ -148,6 +152,40 @@ def plot_clusters(model: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes:
     ax.plot(*model.cluster_centers_.T, "*", ms=11, color="white", mec="black", label="centre")
     ax.legend()
     ax.set(xlabel="feature 1", ylabel="feature 2")
+    return ax
+
+
+def plot_co_clustering(partitions: Any, ax: Axes | None = None) -> Axes:
+    """The share of draws in which each two rows share a cluster, with like rows side by side.
+
+    ``partitions`` has a row of cluster numbers for each draw, such as the ``z`` of the states that
+    :func:`bayesdict.isvm.sample` yields. How the clusters are numbered does not matter.
+    """
+    partitions = as_floats("partitions", partitions, None, None)
+    if len(partitions) == 0 or partitions.shape[1] < 2:
+        raise ValueError(f"partitions needs a draw of two or more rows; got {partitions.shape}.")
+    together = np.asarray(sum(z[:, None] == z for z in partitions)) / len(partitions)
+    order, ax = leaves_list(linkage(squareform(1 - together), "average")), _axes(ax)
+    image = ax.imshow(together[np.ix_(order, order)], cmap="Blues", vmin=0, vmax=1)
+    ax.set(xlabel="rows, reordered", ylabel="rows, reordered")
+    ax.figure.colorbar(image, ax=ax, label="share of draws in one cluster")
+    return ax
+
+
+def plot_confusion(counts: Any, classes: Any, ax: Axes | None = None) -> Axes:
+    """A confusion matrix, with the true class down the side, shaded by the share of that class."""
+    counts = as_floats("counts", counts, len(classes), len(classes))
+    shares, ax = counts / counts.sum(axis=1, keepdims=True).clip(1), _axes(ax)
+    image = ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="nearest")
+    for (row, column), count in np.ndenumerate(counts) if len(counts) <= 15 else ():
+        colour = "white" if shares[row, column] > 0.6 else "black"
+        ax.text(column, row, f"{count:.0f}", ha="center", va="center", color=colour, size=8)
+    ticks = np.arange(0, len(counts), math.ceil(len(counts) / 25))
+    names = [str(classes[tick])[:24] for tick in ticks]
+    ax.set_xticks(ticks, names, rotation=90 * (max(map(len, names)) > 2), parse_math=False)
+    ax.set_yticks(ticks, names, parse_math=False)
+    ax.set(xlabel="predicted class", ylabel="true class")
+    ax.figure.colorbar(image, ax=ax, label="share of the true class")
     return ax
 
 

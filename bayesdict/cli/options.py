@@ -1,6 +1,7 @@
 """Options that several subcommands share."""
 
 import argparse
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,29 @@ def add_command(commands: Any, name: str, summary: str, run: Callable) -> argpar
     )
     parser.set_defaults(run=run)
     return parser
+
+
+def tell(message: str) -> None:
+    """Print a line of progress, on stderr so that the results stay clean."""
+    print(message, file=sys.stderr, flush=True)
+
+
+def whole_number(least: int) -> Callable[[str], int]:
+    """The type of a count."""
+
+    def parse(text: str) -> int:
+        if not text.isdecimal() or int(text) < least:
+            raise argparse.ArgumentTypeError(f"must be an integer of at least {least}, not {text!r}")
+        return int(text)
+
+    return parse
+
+
+def refuse_to_overwrite(output: Path | None, *inputs: Path | None) -> None:
+    """Raise ValueError if the output is one of the inputs, under any name."""
+    for path in inputs:
+        if output and path and output.is_file() and path.exists() and output.samefile(path):
+            raise ValueError(f"The output would overwrite the input {path}; choose another name.")
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:

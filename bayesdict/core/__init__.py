@@ -9,6 +9,7 @@ from bayesdict.core.distributions import (
     InverseGamma,
     MultivariateNormal,
     Normal,
+    TruncatedGamma,
 )
 from bayesdict.core.noise import Noise
 from bayesdict.core.omp import orthogonal_matching_pursuit
@@ -24,6 +25,7 @@ __all__ = [
     "MultivariateNormal",
     "Noise",
     "Normal",
+    "TruncatedGamma",
     "orthogonal_matching_pursuit",
     "theorem_1",
 ]

@@ -1,16 +1,19 @@
 """The chain driver: counts sweeps, traces them, keeps a bounded set of draws, stops cleanly."""
 
+import math
 import signal
 import sys
 import threading
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 from joblib import Parallel, delayed
+from joblib.parallel import get_active_backend
 from tqdm.auto import tqdm
 
 from bayesdict.core.arrays import Floats
@@ -18,6 +21,8 @@ from bayesdict.core.noise import Noise
 from bayesdict.core.threads import serial_blas
 
 Draw = TypeVar("Draw")
+# Chains in other processes come back this often, in seconds, to show and keep their progress.
+LONGEST_REMOTE_ROUND = 60
 
 
 def kept_sweeps(n_sweeps: int, n_draws: int) -> range:
@@ -115,25 +120,58 @@ def progress_bar(
 
 
 def _run(
-    chain: AnyChain, last_sweep: int, n_threads: int, label: str | None, interrupt: _Interrupt
+    chain: AnyChain,
+    last_sweep: int,
+    seconds: float,
+    n_threads: int,
+    interrupt: _Interrupt,
+    tick: Callable[[], Any] | None,
 ) -> AnyChain:
-    bar = progress_bar(label, last_sweep, "sweep", done=chain.n_sweeps)
-    with bar, serial_blas():
+    """Sweep until the last sweep, or until one ends after the time is up."""
+    deadline = time.monotonic() + seconds
+    with serial_blas():
         while chain.n_sweeps < last_sweep and not interrupt.requested:
             chain.step(n_threads)
-            bar.update()
+            if tick:
+                tick()
+            if time.monotonic() >= deadline:
+                break
     return chain
 
 
 def run_chains(
-    chains: list[AnyChain], n_sweeps: int, n_jobs: int | None, n_threads: int, verbose: bool
+    chains: list[AnyChain],
+    last_sweep: int,
+    n_jobs: int,
+    n_threads: int,
+    verbose: bool,
+    seconds: float,
+    between_rounds: Callable[[], None],
 ) -> None:
-    """Advance the chains in this list to ``n_sweeps`` past the furthest of them."""
-    last_sweep = max(chain.n_sweeps for chain in chains) + n_sweeps
-    labels = [f"chain {chain.noise.chain + 1}" if verbose else None for chain in chains]
-    with _deferred_interrupt() as interrupt:
-        # Other joblib backends return copies, so the results replace the list's items.
-        chains[:] = Parallel(n_jobs, prefer="threads", max_nbytes=None)(
-            delayed(_run)(chain, last_sweep, n_threads, label, interrupt)
-            for chain, label in zip(chains, labels, strict=True)
-        )
+    """Advance the chains in this list to ``last_sweep``, in rounds of about so many seconds.
+
+    ``between_rounds`` is called when every chain stands between two sweeps: after each round,
+    which Ctrl-C cuts short.
+    """
+    # Other processes work on copies, so stopping them at once cannot spoil the chains here.
+    in_place = n_jobs == 1 or getattr(get_active_backend(prefer="threads")[0], "uses_threads", False)
+    if not in_place:
+        seconds = min(seconds, LONGEST_REMOTE_ROUND)
+
+    def done() -> int:
+        return sum(chain.n_sweeps for chain in chains)
+
+    bar = progress_bar("sampling" if verbose else None, last_sweep * len(chains), "sweep", done=done())
+    with bar, _deferred_interrupt() if in_place else nullcontext(_Interrupt()) as interrupt:
+        while behind := [j for j, chain in enumerate(chains) if chain.n_sweeps < last_sweep]:
+            share = seconds / math.ceil(len(behind) / n_jobs)
+            task = last_sweep, share, n_threads, interrupt, bar.update if in_place else None
+            advanced = Parallel(n_jobs, prefer="threads", max_nbytes=None)(
+                delayed(_run)(chains[j], *task) for j in behind
+            )
+            for j, chain in zip(behind, advanced, strict=True):
+                chains[j] = chain
+            bar.update(done() - bar.n)
+            between_rounds()
+            if interrupt.requested:
+                break

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import psutil
 
-from bayesdict.core.arrays import Floats, Integers
+from bayesdict.core.arrays import Flags, Floats, Integers
 
 # Products and squares of numbers in this range stay within floating point.
 SMALLEST, LARGEST = 1e-100, 1e100
@@ -76,18 +76,35 @@ def as_positive(name: str, value: Any, length: int | None) -> Floats:
 
 
 def as_finite_matrix(
-    name: str, value: Any, n_columns: int | None = None, column_names: Any = None
+    name: str,
+    value: Any,
+    n_columns: int | None = None,
+    column_names: Any = None,
+    allow_nan: bool = False,
 ) -> Floats:
-    """Return ``value`` as a C-ordered matrix whose squares are finite."""
+    """Return ``value`` as a C-ordered matrix whose squares are finite, or NaN if allowed."""
     matrix = as_floats(name, value, None, n_columns)
     if matrix.size and not -LARGEST <= matrix.min() <= matrix.max() <= LARGEST:
-        row, column = np.argwhere(~(np.abs(matrix) <= LARGEST))[0]
+        wrong = np.abs(matrix) > LARGEST if allow_nan else ~(np.abs(matrix) <= LARGEST)
+        if not wrong.any():
+            return matrix
+        row, column = np.argwhere(wrong)[0]
         found = "NaN" if np.isnan(matrix[row, column]) else matrix[row, column]
         raise ValueError(
             f"{name} holds {found} in row {row}, {describe_column(column, column_names)}; "
             "values must be finite and at most 1e100 in size."
         )
     return matrix
+
+
+def as_flags(name: str, value: Any, *shape: int) -> Flags:
+    """Return ``value`` as a C-ordered boolean array of this shape."""
+    array = np.asarray(value)
+    if array.shape != shape:
+        raise ValueError(f"{name} must have shape {shape}; got {array.shape}.")
+    if array.dtype.kind not in "biuf" or not ((array == 0) | (array == 1)).all():
+        raise ValueError(f"{name} must hold only 0 and 1, or False and True.")
+    return np.array(array, dtype=bool, order="C")
 
 
 def as_indices(name: str, value: Any, length: int, limit: int) -> Integers:

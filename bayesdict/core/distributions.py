@@ -12,7 +12,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 from scipy.linalg import solve_triangular
-from scipy.special import betaln, expit, gammaln, log_expit, log_softmax, logit, ndtri, softmax
+from scipy.special import (
+    betaln,
+    expit,
+    gammainc,
+    gammaln,
+    hyp1f1,
+    log_expit,
+    log_softmax,
+    logit,
+    ndtri,
+    softmax,
+)
 
 from bayesdict.core.arrays import Floats
 
@@ -137,6 +148,43 @@ class Gamma(NamedTuple):
         """One draw, raised to 1e-100 if it is smaller."""
         log_draw = draw_log_gamma(self.shape, rng) - np.log(self.rate)
         return np.maximum(np.exp(log_draw), SMALLEST_DRAW)
+
+    def below(self, upper: float | None) -> "Gamma | TruncatedGamma":
+        """This distribution cut off at ``upper``, or as it is for None."""
+        return self if upper is None else TruncatedGamma(self.shape, self.rate, upper)
+
+
+class TruncatedGamma(NamedTuple):
+    """One Gamma variable that is known to be at most ``upper``."""
+
+    shape: float
+    rate: float
+    upper: float
+
+    def logpdf(self, x: float) -> float:
+        """The log-density at ``x``."""
+        if x > self.upper:
+            return -math.inf
+        a, end = self.shape, self.rate * self.upper
+        if (mass := gammainc(a, end)) > 1e-250:
+            log_mass = math.log(mass)
+        else:
+            log_mass = a * math.log(end) - end - gammaln(a + 1) + math.log(hyp1f1(1, a + 1, end))
+        return Gamma(self.shape, self.rate).logpdf(x) - log_mass
+
+    def draw(self, rng: Generator) -> float:
+        """One exact draw, by rejection, however little mass lies below ``upper``."""
+        end = self.rate * self.upper
+        slope = self.shape - end
+        if slope <= min(math.sqrt(self.shape), self.shape / 2):
+            while (x := Gamma(self.shape, self.rate).draw(rng)) > self.upper:
+                pass
+            return float(x)
+        # The log-density of ln x is concave, so its tangent at the upper end lies above it.
+        while True:
+            drop = rng.standard_exponential() / slope
+            if rng.standard_exponential() >= end * (math.expm1(-drop) + drop):
+                return max(self.upper * math.exp(-drop), SMALLEST_DRAW)
 
 
 class InverseGamma(NamedTuple):

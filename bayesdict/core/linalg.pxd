@@ -9,6 +9,9 @@ cdef extern from "vectors.h" nogil:
     void add_rows(double* out, Py_ssize_t length, const double* matrix, Py_ssize_t stride,
                   const Py_ssize_t* picks, const double* weights, Py_ssize_t count)
     void add_scaled(double* out, Py_ssize_t length, const double* x, double weight)
+    void add_observed(double* out, Py_ssize_t length, const double* x, double weight,
+                      const unsigned char* observed)
+    void clear_gaps(double* x, Py_ssize_t length, const unsigned char* observed)
     Py_ssize_t find_set(const unsigned char* flags, Py_ssize_t length, Py_ssize_t* places)
     void prefetch(const void* address)
 

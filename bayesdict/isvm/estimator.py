@@ -1,12 +1,13 @@
 """Gibbs-iSVM as a scikit-learn classifier."""
 
+from os import PathLike
 from typing import Any, Self
 
 from bayesdict.core.arrays import Floats, Integers
 from bayesdict.core.checks import check_positive
 from bayesdict.core.distributions import Gamma, InverseGamma
-from bayesdict.core.estimator import SampledClassifier
 from bayesdict.core.noise import Noise
+from bayesdict.core.sampled import Sampled
 from bayesdict.core.threads import thread_count
 from bayesdict.isvm.chain import SWEEPS, ISVMChain, split_merge_rate
 from bayesdict.isvm.model import Data, Prior, State
@@ -18,7 +19,7 @@ DEFAULTS, PILOT, WARM_UP = range(1, 4)
 WARM_UP_PASSES = 20
 
 
-class GibbsISVMClassifier(MixtureClassifier, SampledClassifier[ISVMChain]):
+class GibbsISVMClassifier(MixtureClassifier, Sampled[ISVMChain]):
     """A Dirichlet process mixture of linear SVMs, sampled by Gibbs with split-merge moves.
 
     The model is :eq:`isvm-target`, and :ref:`isvm-defaults` explains the defaults.
@@ -32,7 +33,7 @@ class GibbsISVMClassifier(MixtureClassifier, SampledClassifier[ISVMChain]):
     n_chains : int, optional
         Independent chains, whose draws are pooled. The default is four for up to 2000 rows, where
         chains are cheap and settle on different partitions, and otherwise one.
-    backend, n_jobs, warm_start, random_state, verbose
+    backend, n_jobs, warm_start, random_state, verbose, checkpoint, checkpoint_every
         As in :class:`~bayesdict.JBDCClassifier`.
     n_threads : int, optional
         Threads for prediction. A sweep visits the rows in order, on one thread.
@@ -93,6 +94,7 @@ class GibbsISVMClassifier(MixtureClassifier, SampledClassifier[ISVMChain]):
         *("family", "c", "nu", "alpha", "learn_alpha", "variance"),
         *("scaling", "n_chains", "n_draws"),
     )
+    _STEERING = ("split_merge",)
 
     def __init__(
         self,
@@ -114,6 +116,8 @@ class GibbsISVMClassifier(MixtureClassifier, SampledClassifier[ISVMChain]):
         scaling: str = "columns",
         split_merge: float | None = None,
         n_draws: int | None = None,
+        checkpoint: str | PathLike | None = None,
+        checkpoint_every: float = 60.0,
     ) -> None:
         self.family = family
         self.n_sweeps = n_sweeps
@@ -132,6 +136,8 @@ class GibbsISVMClassifier(MixtureClassifier, SampledClassifier[ISVMChain]):
         self.scaling = scaling
         self.split_merge = split_merge
         self.n_draws = n_draws
+        self.checkpoint = checkpoint
+        self.checkpoint_every = checkpoint_every
 
     def fit(self, X: Any, y: Any) -> Self:
         """Run the chains on the rows ``X`` and labels ``y``."""

@@ -1,6 +1,6 @@
 """Running JBDC's sampler: `sample` for people, `JBDCChain` for the estimator."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import fields
 from typing import Any, NamedTuple
 
@@ -11,13 +11,17 @@ from bayesdict.core.arrays import Floats
 from bayesdict.core.chain import Chain
 from bayesdict.core.checks import check_choice, check_count
 from bayesdict.core.noise import Noise, as_seed
+from bayesdict.core.replacing import reference_with
 from bayesdict.core.threads import serial_blas, thread_count
 from bayesdict.jbdc import reference, sweep
 from bayesdict.jbdc.model import SCHEMES, Data, Prior, State, check_n_atoms
+from bayesdict.jbdc.pilot import settle
 from bayesdict.jbdc.start import (
     check_state_fits,
     default_n_atoms,
+    expects_dense_codes,
     initial_state,
+    is_unlabelled,
     reset_inactive_weights,
     resolve_prior,
 )
@@ -25,7 +29,7 @@ from bayesdict.jbdc.trace import sums_of, traced
 
 SWEEPS = {"cython": sweep.sweep, "reference": reference.sweep}
 # Noise blocks outside the sweep's own three.
-START, INACTIVE_WEIGHTS, FOLDS = range(3, 6)
+START, INACTIVE_WEIGHTS, FOLDS, NEW_ROWS, TRIAL = range(3, 8)
 
 
 class Draw(NamedTuple):
@@ -37,19 +41,21 @@ class Draw(NamedTuple):
     lambda_y: float
 
 
-def prune(state: State) -> Draw:
-    """Copy out the atoms in use. The chain keeps them all, since K is part of the model."""
-    used = state.z.any(axis=0)
+def sparse_codes(state: State) -> csr_array:
+    """A copy of z s."""
     entries = np.flatnonzero(state.z)
     row_ends = np.searchsorted(entries, np.arange(len(state.z) + 1) * state.n_atoms)
     index = np.int32 if len(entries) < 2**31 else np.int64
     weights = state.s.ravel()[entries]
     entries %= state.n_atoms
-    columns = (np.cumsum(used, dtype=index) - 1)[entries]
-    codes = csr_array(
-        (weights, columns, row_ends.astype(index)),
-        shape=(len(state.z), np.count_nonzero(used)),
-    )
+    return csr_array((weights, entries.astype(index), row_ends.astype(index)), shape=state.z.shape)
+
+
+def prune(state: State) -> Draw:
+    """Copy out the atoms in use. The chain keeps them all, since K is part of the model."""
+    used, codes = state.z.any(axis=0), sparse_codes(state)
+    columns = (np.cumsum(used, dtype=codes.indices.dtype) - 1)[codes.indices]
+    codes = csr_array((codes.data, columns, codes.indptr), shape=(len(state.z), used.sum()))
     return Draw(state.phi[used], state.psi[used], codes, state.lambda_y)
 
 
@@ -58,8 +64,11 @@ def start_state(
 ) -> State:
     """Sweep 0 of the chain that ``noise`` names."""
     with serial_blas():
-        state = initial_state(data, n_atoms, prior, noise.stream(START), atoms)
-    reset_inactive_weights(state, data.labels, scheme, noise.stream(INACTIVE_WEIGHTS))
+        rng = noise.stream(START)
+        state = initial_state(data, n_atoms, prior, rng, atoms)
+        if atoms is None and is_unlabelled(data) and not expects_dense_codes(prior, n_atoms):
+            settle(state, data, prior, rng)
+    reset_inactive_weights(state, data, scheme, noise.stream(INACTIVE_WEIGHTS))
     return state
 
 
@@ -72,13 +81,20 @@ class JBDCChain(Chain[Draw]):
         super().__init__(noise, n_draws)
         self.state, self.data, self.prior, self.scheme = state, data, prior, scheme
         self.backend = "cython"
+        self.first_z = np.flatnonzero(state.z)  # To tell a chain that has not left its start.
         self._record(traced(state, data, prior, sums_of(state, data)))
+
+    def memory_of_start(self) -> float:
+        """The share of the start's active z that are still on, beyond what chance would give."""
+        z = self.state.z
+        chance = z.mean(axis=0)[self.first_z % z.shape[1]]
+        return float(np.mean(z.flat[self.first_z] - chance)) if len(self.first_z) else 0.0
 
     def switch_to(self, scheme: str, backend: str) -> None:
         """Go on with this scheme and backend. The posterior is the same for all."""
         if scheme != self.scheme:
             rng = self.noise.stream(INACTIVE_WEIGHTS)
-            reset_inactive_weights(self.state, self.data.labels, scheme, rng)
+            reset_inactive_weights(self.state, self.data, scheme, rng)
         self.scheme, self.backend = scheme, backend
 
     def _sweep(self, noise: Noise, n_threads: int) -> dict[str, Any]:
@@ -92,7 +108,7 @@ class JBDCChain(Chain[Draw]):
 
 def sample(
     Y: Any,
-    labels: Any,
+    labels: Any = None,
     n_atoms: int | None = None,
     prior: Prior | Mapping[str, float] | None = None,
     n_sweeps: int = 100,
@@ -102,31 +118,39 @@ def sample(
     *,
     start: State | None = None,
     n_threads: int | None = None,
+    label_channel: bool = True,
+    conditionals: Mapping[str, Callable] | None = None,
 ) -> Iterator[State]:
     """Run the Gibbs sampler of :eq:`jbdc-scan`, and yield a copy of the state after each sweep.
 
-    ``Y`` is used as it is, with no scaling, and ``labels`` are numbered in sorted order. The chain
-    begins at a copy of ``start`` if that is given, with its inactive weights drawn afresh. The
-    other arguments are those of :class:`~bayesdict.JBDCClassifier`, whose default prior suits rows
-    of about unit length.
+    ``Y``, ``labels`` and ``label_channel`` are used as :class:`Data` takes them, with no scaling.
+    The chain begins at a copy of ``start`` if that is given, with its inactive weights drawn
+    afresh. ``conditionals`` maps names in :mod:`bayesdict.jbdc.reference` to your own functions,
+    which the reference backend then calls in their place. The other arguments are those of
+    :class:`~bayesdict.JBDCClassifier`, whose default prior suits rows of about unit length.
     """
     check_choice("scheme", scheme, SCHEMES)
     check_choice("backend", backend, SWEEPS)
     check_count("n_sweeps", n_sweeps, 0)
-    data, noise, n_threads = Data(Y, labels), Noise(as_seed(seed, "seed")), thread_count(n_threads)
-    prior = resolve_prior(prior, data)
+    data = Data(Y, labels, label_channel=label_channel)
+    noise, n_threads = Noise(as_seed(seed, "seed")), thread_count(n_threads)
+    run = SWEEPS[backend] if conditionals is None else reference_with(reference, conditionals).sweep
+    if conditionals is not None and backend != "reference":
+        raise ValueError('Your own conditionals run in the plain sweep: pass backend="reference".')
     if start is None:
-        n_atoms = check_n_atoms(default_n_atoms(len(data.Y)) if n_atoms is None else n_atoms)
+        n_atoms = check_n_atoms(default_n_atoms(data) if n_atoms is None else n_atoms)
+        prior = resolve_prior(prior, data, n_atoms)
         check_state_fits(data, n_atoms, n_chains=2)
         state = start_state(data, n_atoms, prior, scheme, noise)
     else:
         state = _checked_copy(start, data, n_atoms)
-        reset_inactive_weights(state, data.labels, scheme, noise.stream(INACTIVE_WEIGHTS))
+        prior = resolve_prior(prior, data, state.n_atoms)
+        reset_inactive_weights(state, data, scheme, noise.stream(INACTIVE_WEIGHTS))
 
     # An inner generator, so that bad arguments raise at the call and not at the first draw.
     def states() -> Iterator[State]:
         for number in range(1, n_sweeps + 1):
-            SWEEPS[backend](state, data, prior, noise._replace(sweep=number), scheme, n_threads)
+            run(state, data, prior, noise._replace(sweep=number), scheme, n_threads)
             yield state.copy()
 
     return states()

@@ -1,19 +1,29 @@
 # The bookkeeping for either half of the model, named as for y ≈ (z s) Φ. With W = z s, it turns
 # the state into the sufficient statistics that conditionals.pxd asks for.
 #
-# `picks` lists the `count` atoms that row i uses. Matrices are flat and in C order.
+# `picks` lists the `count` atoms that row i uses. Matrices are flat and in C order. A model
+# with no label channel has one of width 0.
 
 from libc.math cimport sqrt
 from libc.string cimport memcpy
 from numpy.random cimport bitgen_t
 
 from bayesdict.core.draws cimport fill_uniform, normal_from, normal_quantiles
-from bayesdict.core.linalg cimport add_rows, add_scaled, find_set, short_dot, upper_gram
+from bayesdict.core.linalg cimport (
+    add_rows,
+    add_scaled,
+    clear_gaps,
+    find_set,
+    short_dot,
+    upper_gram,
+)
 from bayesdict.jbdc.conditionals cimport Parabola, atom_law, collapsed_evidence
 
 
 cdef struct Channel:
     Py_ssize_t n_rows, width, n_atoms, n_classes
+    Py_ssize_t n_observed
+    const unsigned char* observed  # The mask of Y, or NULL for complete data.
     const double* rows     # Y
     double* atoms          # Φ
     double* weights        # s
@@ -76,6 +86,8 @@ cdef inline void measure_atoms(const Channel* half) noexcept nogil:
 
 cdef inline void tabulate(const Channel* half, bint collapsed) noexcept nogil:
     cdef Py_ssize_t c, k, K = half.n_atoms
+    if half.width == 0:
+        return
     upper_gram(half.gram, half.atoms, K, half.width)
     for c in range(half.n_classes if collapsed else 0):
         for k in range(K):
@@ -88,12 +100,14 @@ cdef inline void write_residual(
     const Channel* half, double* out, Py_ssize_t i, const Py_ssize_t* picks, Py_ssize_t count,
     double* negated,
 ) noexcept nogil:
-    """Row i less all its atoms. The row's active weights are left, negated, in `negated`."""
+    """Row i less all its atoms, and 0 in its gaps. `negated` is left with −s of those atoms."""
     cdef Py_ssize_t j
     for j in range(count):
         negated[j] = -half.weights[i * half.n_atoms + picks[j]]
     memcpy(out, half.rows + i * half.width, half.width * sizeof(double))
     add_rows(out, half.width, half.atoms, half.width, picks, negated, count)
+    if half.observed != NULL:
+        clear_gaps(out, half.width, half.observed + i * half.width)
 
 
 cdef inline void restore_own_atoms(
@@ -123,6 +137,8 @@ cdef inline void measure_row(
     """Record the row's sums of squares."""
     cdef double* sums = half.row_sums + 3 * i
     cdef const double* weights = half.weights + i * half.n_atoms
+    if half.width == 0:
+        return
     write_residual(half, residual, i, picks, count, scratch)
     sums[<int> RESIDUALS] = short_dot(residual, residual, half.width)
     sums[<int> ACTIVE_WEIGHTS] = sums[<int> GOVERNED_WEIGHTS] = short_dot(scratch, scratch, count)

@@ -58,12 +58,14 @@ def fit_code_rule(
     candidates = CODE_LENGTHS if n_nonzero is None else (n_nonzero,)
     lengths = sorted({min(length, data.Y.shape[1]) for length in candidates})
 
+    Y, H = data.with_nan, data.one_hot
+
     def classifiers(training: Flags) -> list[tuple[Floats, Floats]]:
-        return [_classifier(draw, data.H, np.flatnonzero(training), refit) for draw in draws]
+        return [_classifier(draw, H, np.flatnonzero(training), refit) for draw in draws]
 
     def held_out_scores(held: Flags) -> Floats:
         pairs = classifiers(~held)
-        return np.array([mean_scores(pairs, data.Y[held], length) for length in lengths])
+        return np.array([mean_scores(pairs, Y[held], length) for length in lengths])
 
     # Scores already reflect the class sizes, and the rule is their largest entry.
     no_prior = np.zeros(data.n_classes)

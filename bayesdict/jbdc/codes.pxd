@@ -37,11 +37,14 @@ cdef inline double printed_log_odds(
 
 
 cdef inline const double* weight_normals(
-    double* uniforms, Py_ssize_t K, bitgen_t* rng
+    double* uniforms, Py_ssize_t K, bint labelled, bitgen_t* rng
 ) noexcept nogil:
-    """A standard normal draw for each s and t in turn."""
-    fill_uniform(uniforms + K, 2 * K, rng)
-    normal_quantiles(uniforms + 3 * K, uniforms + K, 2 * K)
+    """A standard normal draw for each s and t in turn. With no label channel, t's is not drawn."""
+    cdef Py_ssize_t k, count = 2 * K if labelled else K
+    fill_uniform(uniforms + K, count, rng)
+    normal_quantiles(uniforms + 3 * K, uniforms + K, count)
+    for k in range(0 if labelled else K - 1, 0, -1):
+        uniforms[3 * K + 2 * k] = uniforms[3 * K + k]
     return uniforms + 3 * K
 
 
@@ -63,17 +66,20 @@ cdef inline void draw_printed(
     """With every φ_k · r_ik and ψ_k · q_ik at hand."""
     cdef Py_ssize_t k
     cdef double lambda_s = y.lambda_weight[row.label], lambda_t = h.lambda_weight[row.label]
-    cdef const double* normals = weight_normals(uniforms, y.n_atoms, rng)
-    cdef double s_fall, t_fall
+    cdef const double* normals = weight_normals(uniforms, y.n_atoms, h.width > 0, rng)
+    cdef double log_odds, s_fall, t_fall = 0
     cdef bint was, active
     for k in range(y.n_atoms):
         was = row.z[k]
-        active = bernoulli_from(printed_log_odds(&y, &h, row, k, phi_r[k], psi_q[k]), uniforms[k])
+        log_odds = printed_log_odds(&y, &h, row, k, phi_r[k], psi_q[k] if h.width else 0)
+        active = bernoulli_from(log_odds, uniforms[k])
         s_fall = redraw(&y, row.s, k, lambda_s, was, active, phi_r[k], normals[2 * k])
-        t_fall = redraw(&h, row.t, k, lambda_t, was, active, psi_q[k], normals[2 * k + 1])
+        if h.width:
+            t_fall = redraw(&h, row.t, k, lambda_t, was, active, psi_q[k], normals[2 * k + 1])
         if active or was:
             pass_on(&y, phi_r, k, s_fall)
-            pass_on(&h, psi_q, k, t_fall)
+            if h.width:
+                pass_on(&h, psi_q, k, t_fall)
             row.z[k] = active
 
 
@@ -98,7 +104,7 @@ cdef inline void draw_printed_lazily(
     """From the full residuals alone. A z that is 0 even at its best odds needs no inner product."""
     cdef Py_ssize_t k, L = y.width, C = h.width
     cdef double lambda_s = y.lambda_weight[row.label], lambda_t = h.lambda_weight[row.label]
-    cdef const double* normals = weight_normals(uniforms, y.n_atoms, rng)
+    cdef const double* normals = weight_normals(uniforms, y.n_atoms, h.width > 0, rng)
     cdef double r_length = length_of(r, L), q_length = length_of(q, C)
     cdef double phi_r, psi_q, s_fall, t_fall
     cdef bint was, active
@@ -123,15 +129,17 @@ cdef inline void draw_collapsed(
     cdef Py_ssize_t k, K = y.n_atoms
     cdef const Parabola* for_y = y.parabolas + row.label * K
     cdef const Parabola* for_h = h.parabolas + row.label * K
-    cdef bint active
+    cdef bint active, labelled = h.width > 0
+    cdef double log_odds
     for k in range(K):
-        active = bernoulli_from(
-            row.logit_pi[k] + value_at(for_y[k], phi_r[k]) + value_at(for_h[k], psi_q[k]),
-            uniforms[k],
-        )
+        log_odds = row.logit_pi[k] + value_at(for_y[k], phi_r[k])
+        if labelled:
+            log_odds += value_at(for_h[k], psi_q[k])
+        active = bernoulli_from(log_odds, uniforms[k])
         if active or row.z[k]:
             draw_collapsed_weight(y, row.s, k, row.label, row.z[k], active, phi_r, rng)
-            draw_collapsed_weight(h, row.t, k, row.label, row.z[k], active, psi_q, rng)
+            if labelled:
+                draw_collapsed_weight(h, row.t, k, row.label, row.z[k], active, psi_q, rng)
             row.z[k] = active
 
 

@@ -2,6 +2,7 @@
 # parameters. conditionals.pyx wraps these for Python, and the sweep inlines the same bodies.
 #
 # For an atom φ and a residual r that leaves it out, `energy` is φ·φ and `projection` is φ·r.
+# With gaps, both are sums over the row's observed features.
 # Each formula serves (ψ, q, t, λ_t, λ_h) as it serves (φ, r, s, λ_s, λ_y).
 
 from libc.math cimport log
@@ -12,7 +13,10 @@ from bayesdict.core.draws cimport BetaLaw, GammaLaw, NormalLaw
 cdef inline NormalLaw atom_law(
     double weight_squares, double weighted_residual, double lambda_atom, double lambda_noise
 ) noexcept nogil:
-    """One feature of φ_k or ψ_k, from Σ (z s)² and Σ z s r: :eq:`jbdc-phi`, :eq:`jbdc-psi`."""
+    """One feature of φ_k or ψ_k, from Σ (z s)² and Σ z s r.
+
+    :eq:`jbdc-phi`, :eq:`jbdc-psi`, :eq:`jbdc-masked-phi`
+    """
     cdef double precision = lambda_atom + lambda_noise * weight_squares
     return NormalLaw(lambda_noise / precision * weighted_residual, precision)
 
@@ -20,14 +24,14 @@ cdef inline NormalLaw atom_law(
 cdef inline double evidence(
     double weight, double energy, double projection, double lambda_noise
 ) noexcept nogil:
-    """What y or h adds to the log-odds of z_ik: :eq:`jbdc-z`."""
+    """What y or h adds to the log-odds of z_ik: :eq:`jbdc-z`, :eq:`jbdc-masked-z`."""
     return -lambda_noise / 2 * (weight * weight * energy - 2 * weight * projection)
 
 
 cdef inline NormalLaw weight_law(
     bint z, double energy, double projection, double lambda_weight, double lambda_noise
 ) noexcept nogil:
-    """s_ik or t_ik: :eq:`jbdc-s`, :eq:`jbdc-t`."""
+    """s_ik or t_ik: :eq:`jbdc-s`, :eq:`jbdc-t`, :eq:`jbdc-masked-s`."""
     if not z:
         return NormalLaw(0, lambda_weight)
     cdef double precision = lambda_weight + lambda_noise * energy
@@ -47,7 +51,7 @@ cdef inline GammaLaw precision_law(
     """Any λ, from its `count` zero-mean normal variables.
 
     :eq:`jbdc-lambda-s`, :eq:`jbdc-lambda-t`, :eq:`jbdc-lambda-y`, :eq:`jbdc-lambda-h`,
-    :eq:`jbdc-collapsed-lambda`
+    :eq:`jbdc-collapsed-lambda`, :eq:`jbdc-masked-lambda-y`
     """
     return GammaLaw(shape + count / 2, rate + squares / 2)
 
@@ -62,7 +66,8 @@ cdef inline Parabola collapsed_evidence(
 ) noexcept nogil:
     """What y or h adds to the log-odds, as a parabola in φ·r: :eq:`jbdc-collapsed-z`.
 
-    The parabola is the same for every row of a class, so the sweep computes it once.
+    The parabola is the same for every complete row of a class, so the sweep computes it once. A
+    row with gaps has its own: :eq:`jbdc-masked-collapsed-z`.
     """
     cdef double precision = lambda_weight + lambda_noise * energy
     return Parabola(

@@ -6,8 +6,8 @@ conditionals.pxd that the sweep also calls. :mod:`bayesdict.jbdc.reference` has 
 
 import numpy as np
 
-from bayesdict.core.checks import as_floats, check_count, check_index, check_positive
-from bayesdict.core.distributions import Bernoulli, Beta, Gamma, Normal
+from bayesdict.core.checks import as_flags, as_floats, check_count, check_index, check_positive
+from bayesdict.core.distributions import Bernoulli, Beta, Gamma, Normal, TruncatedGamma
 from bayesdict.jbdc.model import Prior, check_n_atoms
 
 from bayesdict.core.draws cimport BetaLaw, GammaLaw, NormalLaw
@@ -81,7 +81,7 @@ def dictionary_weight(
     """Conditional of s_ik, which is its prior when z_ik = 0: :eq:`jbdc-s`."""
     phi_phi, phi_r = _products("phi", phi, "r", r)
     lambda_s, lambda_y = check_positive("lambda_s", lambda_s), check_positive("lambda_y", lambda_y)
-    return _normal(weight_law(_bits(z, ()), phi_phi, phi_r, lambda_s, lambda_y))
+    return _normal(weight_law(as_flags("z", z), phi_phi, phi_r, lambda_s, lambda_y))
 
 
 def classifier_weight(
@@ -90,7 +90,7 @@ def classifier_weight(
     """Conditional of t_ik, which is its prior when z_ik = 0: :eq:`jbdc-t`."""
     psi_psi, psi_q = _products("psi", psi, "q", q)
     lambda_t, lambda_h = check_positive("lambda_t", lambda_t), check_positive("lambda_h", lambda_h)
-    return _normal(weight_law(_bits(z, ()), psi_psi, psi_q, lambda_t, lambda_h))
+    return _normal(weight_law(as_flags("z", z), psi_psi, psi_q, lambda_t, lambda_h))
 
 
 def inclusion_probability(count: int, class_size: int, n_atoms: int, prior: Prior) -> Beta:
@@ -112,9 +112,9 @@ def classifier_weight_precision(t: np.ndarray, prior: Prior) -> Gamma:
     return _gamma(precision_law(t.size, np.vdot(t, t), prior.c, prior.d))
 
 
-def data_precision(residuals: np.ndarray, prior: Prior) -> Gamma:
-    """Conditional of λ_y, given the N × L residuals of Y: :eq:`jbdc-lambda-y`."""
-    return _noise_precision(residuals, prior)
+def data_precision(residuals: np.ndarray, prior: Prior) -> Gamma | TruncatedGamma:
+    """Conditional of λ_y, given the N × L residuals of Y: :eq:`jbdc-lambda-y`, :eq:`jbdc-cap`."""
+    return _noise_precision(residuals, prior).below(prior.max_lambda_y)
 
 
 def label_precision(residuals: np.ndarray, prior: Prior) -> Gamma:
@@ -147,15 +147,63 @@ def collapsed_weight_precision(z: np.ndarray, weights: np.ndarray, prior: Prior)
     return _gamma(precision_law(np.count_nonzero(z), np.vdot(active, active), prior.c, prior.d))
 
 
-cdef _bits(z, shape):
-    bits = as_floats("z", z, *shape)
-    if not ((bits == 0) | (bits == 1)).all():
-        raise ValueError("z must hold only 0 and 1.")
-    return bits
+def masked_dictionary_atom(
+    z: np.ndarray, s: np.ndarray, r: np.ndarray, lambda_y: float, prior: Prior, observed: np.ndarray
+) -> Normal:
+    """Conditional of φ_k with gaps, which has a precision for each feature: :eq:`jbdc-masked-phi`.
+
+    ``observed`` is the mask of ``r`` (N × L). What ``r`` holds in the gaps is never read.
+    """
+    weights = _active(z, as_floats("s", s, None))
+    r = as_floats("r", r, len(weights), None)
+    observed = as_flags("observed", observed, *r.shape)
+    lambda_y = check_positive("lambda_y", lambda_y)
+    sums = zip(weights**2 @ observed, weights @ np.where(observed, r, 0))
+    laws = [atom_law(squares, total, prior.lambda_phi, lambda_y) for squares, total in sums]
+    return Normal(*(np.array([law[name] for law in laws]) for name in Normal._fields))
+
+
+def masked_inclusion(
+    logit_pi: float, s: float, t: float, phi: np.ndarray, psi: np.ndarray, r: np.ndarray,
+    q: np.ndarray, lambda_y: float, lambda_h: float, observed: np.ndarray,
+) -> Bernoulli:
+    """Conditional of z_ik for a row with gaps, whose mask is ``observed``: :eq:`jbdc-masked-z`."""
+    phi, r = _observed_parts(phi, r, observed)
+    return inclusion(logit_pi, s, t, phi, psi, r, q, lambda_y, lambda_h)
+
+
+def masked_dictionary_weight(
+    z: bool, phi: np.ndarray, r: np.ndarray, lambda_s: float, lambda_y: float, observed: np.ndarray
+) -> Normal:
+    """Conditional of s_ik for a row with gaps, whose mask is ``observed``: :eq:`jbdc-masked-s`."""
+    return dictionary_weight(z, *_observed_parts(phi, r, observed), lambda_s, lambda_y)
+
+
+def masked_collapsed_inclusion(
+    logit_pi: float, lambda_s: float, lambda_t: float, phi: np.ndarray, psi: np.ndarray,
+    r: np.ndarray, q: np.ndarray, lambda_y: float, lambda_h: float, observed: np.ndarray,
+) -> Bernoulli:
+    """Conditional of z_ik without its weights, with gaps: :eq:`jbdc-masked-collapsed-z`."""
+    phi, r = _observed_parts(phi, r, observed)
+    return collapsed_inclusion(logit_pi, lambda_s, lambda_t, phi, psi, r, q, lambda_y, lambda_h)
+
+
+def masked_data_precision(
+    residuals: np.ndarray, prior: Prior, observed: np.ndarray
+) -> Gamma | TruncatedGamma:
+    """Conditional of λ_y from the observed cells alone: :eq:`jbdc-masked-lambda-y`."""
+    residuals = as_floats("residuals", residuals, None, None)
+    return data_precision(residuals[as_flags("observed", observed, *residuals.shape), None], prior)
+
+
+cdef _observed_parts(phi, r, observed):
+    phi = as_floats("phi", phi, None)
+    observed = as_flags("observed", observed, len(phi))
+    return phi[observed], as_floats("r", r, len(phi))[observed]
 
 
 cdef _active(z, weights):
-    return _bits(z, weights.shape) * weights
+    return as_flags("z", z, *weights.shape) * weights
 
 
 cdef _products(atom_name, atom, residual_name, residual):

@@ -1,37 +1,34 @@
 """JBDC as a scikit-learn classifier, and the control to report beside it."""
 
-import warnings
 from collections.abc import Mapping
+from os import PathLike
 from typing import Any, Self
 
 import numpy as np
-from scipy.linalg import norm
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
 
 from bayesdict.core.arrays import Flags, Floats, Integers
-from bayesdict.core.checks import as_finite_matrix, check_choice, check_count
-from bayesdict.core.estimator import Classifier, SampledClassifier
+from bayesdict.core.checks import check_choice
+from bayesdict.core.estimator import Classifier
 from bayesdict.core.noise import Noise, as_seed
-from bayesdict.core.omp import orthogonal_matching_pursuit
 from bayesdict.core.threads import serial_blas, thread_count
+from bayesdict.jbdc.base import DictionaryEstimator
 from bayesdict.jbdc.calibration import inner_folds
-from bayesdict.jbdc.chain import FOLDS, Draw, JBDCChain, prune, start_state
-from bayesdict.jbdc.code_rules import LONGEST_DEFAULT_CODE, CodeRule, fit_code_rule
+from bayesdict.jbdc.chain import FOLDS, Draw
+from bayesdict.jbdc.code_rules import CodeRule, fit_code_rule
 from bayesdict.jbdc.gaussian_rule import GaussianRule, Reconstruction, fit_gaussian_rule
-from bayesdict.jbdc.model import SCHEMES, Data, Prior, check_n_atoms
-from bayesdict.jbdc.start import check_state_fits, default_n_atoms, default_n_draws, resolve_prior
+from bayesdict.jbdc.impute import predictive_moments
+from bayesdict.jbdc.model import Data, Prior
+from bayesdict.jbdc.scaling import SCALINGS, fit_scaler
 
 RULES = ("gaussian", "linear", "refit")
 
 
-class JBDCClassifier(
-    ClassNamePrefixFeaturesOutMixin, TransformerMixin, SampledClassifier[JBDCChain]
-):
+class JBDCClassifier(Classifier, DictionaryEstimator):
     """A Beta-Bernoulli dictionary and a classifier, learned together by Gibbs sampling.
 
-    The model is :eq:`jbdc-model`. ``X`` is divided by one constant, ``scale_``, and is otherwise
-    used as it is: standardise the columns of a table first.
+    The model is :eq:`jbdc-model`. It gives every feature one noise level, so choose a ``scaling``
+    that makes them comparable. NaN means missing, in ``fit`` and in ``predict``; in ``fit`` it
+    changes the defaults as :ref:`gap-defaults` lists.
 
     Parameters
     ----------
@@ -70,6 +67,14 @@ class JBDCClassifier(
     n_draws : int, optional
         The most draws that each chain keeps for prediction, all from its second half. The default
         is 8, falling to 2 by 60,000 rows, where draws are large and differ little.
+    scaling : {"none", "columns", "rows"}
+        Standardise the columns, as a table needs, or bring each row to unit length, as images and
+        spectra do. In every case ``X`` is then divided by one constant, ``scale_``.
+    checkpoint : path, optional
+        A file that the run is saved to as it goes. If it is there already, ``fit`` goes on from it,
+        and ends where an unbroken run would have: see :doc:`/saving`.
+    checkpoint_every : float
+        The seconds between checkpoints.
 
     Attributes
     ----------
@@ -77,6 +82,8 @@ class JBDCClassifier(
         The atoms in use in the first chain's last draw, in the units of ``X``.
     n_atoms_ : int
         How many those are.
+    mean_ : array of shape (n_features,)
+        What was taken from each column: its mean with gaps or ``scaling="columns"``, otherwise 0.
     class_usage_ : array of shape (n_classes, atoms in use)
         The share of each class's rows that use each of those atoms.
     trace_ : dict of arrays, indexed by chain and then by sweep from 0
@@ -101,8 +108,6 @@ class JBDCClassifier(
     True
     """
 
-    _FIXED_BY_THE_CHAIN = ("n_atoms", "prior", "dict_init", "n_chains", "n_draws")
-
     def __init__(
         self,
         n_atoms: int | None = None,
@@ -121,6 +126,9 @@ class JBDCClassifier(
         dict_init: Any = None,
         n_nonzero_coefs: int | None = None,
         n_draws: int | None = None,
+        scaling: str = "none",
+        checkpoint: str | PathLike | None = None,
+        checkpoint_every: float = 60.0,
     ) -> None:
         self.n_atoms = n_atoms
         self.n_sweeps = n_sweeps
@@ -137,76 +145,46 @@ class JBDCClassifier(
         self.dict_init = dict_init
         self.n_nonzero_coefs = n_nonzero_coefs
         self.n_draws = n_draws
+        self.scaling = scaling
+        self.checkpoint = checkpoint
+        self.checkpoint_every = checkpoint_every
 
     def fit(self, X: Any, y: Any) -> Self:
         """Run the chains on the rows ``X`` and labels ``y``, then fit the rule to their draws."""
         check_choice("rule", self.rule, RULES)
-        check_choice("scheme", self.scheme, SCHEMES)
-        if self.n_nonzero_coefs is not None:
-            check_count("n_nonzero_coefs", self.n_nonzero_coefs, 1)
+        self._check_parameters(SCALINGS)
         return self._sample(X, y)
 
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each class for each row, averaged over the kept draws."""
-        Y = self._new_rows(X) / self.scale_
+        X = self._new_rows(X)
         with serial_blas():
-            return self._rule.probabilities(Y, thread_count(self.n_threads))
+            return self._rule.probabilities(self._scaled(X), thread_count(self.n_threads))
 
-    def transform(self, X: Any) -> Floats:
-        """The sparse code of each row over ``components_``, by :eq:`omp`."""
-        X, length = self._new_rows(X), self.n_nonzero_coefs or LONGEST_DEFAULT_CODE
-        return orthogonal_matching_pursuit(X, self.components_, length, self.n_threads).toarray()
+    def _has_label_channel(self, has_gaps: bool) -> bool:
+        return self.rule == "linear" or not has_gaps
 
-    def inverse_transform(self, X: Any) -> Floats:
-        """The rows that the codes ``X`` stand for: ``X @ components_``."""
-        check_is_fitted(self)
-        return as_finite_matrix("The codes", X, self.n_atoms_) @ self.components_
-
-    @property
-    def _n_features_out(self) -> int:
-        return self.n_atoms_
-
-    def _start_chains(self, X: Floats, labels: Integers, keys: list[Noise]) -> list[JBDCChain]:
-        self.scale_ = _root_mean_square(X)
-        data = Data(X / self.scale_, labels)
-        self.prior_ = prior = resolve_prior(self.prior, data)
-        n_atoms, atoms = self.n_atoms, None
-        if self.dict_init is not None:
-            atoms = as_finite_matrix("dict_init", self.dict_init, X.shape[1]) / self.scale_
-            if n_atoms not in (None, len(atoms)):
-                raise ValueError(f"n_atoms is {n_atoms}, but dict_init has {len(atoms)} rows.")
-            n_atoms = len(atoms)
-        n_atoms = check_n_atoms(default_n_atoms(len(X)) if n_atoms is None else n_atoms)
-        n_draws = self.n_draws or default_n_draws(len(X))
-        check_state_fits(data, n_atoms, len(keys), n_draws)
-        states = [start_state(data, n_atoms, prior, self.scheme, key, atoms) for key in keys]
-        return [
-            JBDCChain(state, data, prior, self.scheme, key, n_draws)
-            for state, key in zip(states, keys, strict=True)
-        ]
-
-    def _configure(self, chain: JBDCChain) -> None:
-        chain.switch_to(self.scheme, self.backend)
+    def _check_warm_start(self, X: Any, y: Any) -> None:
+        super()._check_warm_start(X, y)
+        if self.rule == "linear" and not self._chains[0].data.label_channel:
+            raise ValueError(
+                'rule="linear" needs the label channel, and these chains began without it because '
+                "X has gaps. Set warm_start=False to start afresh."
+            )
 
     def _summarise(self) -> None:
         first, n_threads = self._chains[0], thread_count(self.n_threads)
-        data, last = first.data, prune(first.state)
-        draws = [draw for chain in self._chains for draw in chain.draws.values()]
-        if not any(len(draw.phi) for draw in draws):
-            warnings.warn(
-                "No row uses any atom, so predictions ignore X. The model takes these data for "
-                "noise; check the data and the prior.",
-                stacklevel=4,
-            )
-        self.components_, self.n_atoms_ = last.phi * self.scale_, len(last.phi)
-        self.class_usage_ = (data.H.T @ (last.codes != 0)) / data.class_sizes[:, None]
-        folds = _folds(data.labels, first.noise.seed)
+        data, last = first.data, self._describe_dictionary()
+        self.class_usage_ = (data.one_hot.T @ (last.codes != 0)) / data.class_sizes[:, None]
+        folds, draws = _folds(data.labels, first.noise.seed), self._draws
         self._rule: GaussianRule | CodeRule
         if self.rule == "gaussian":
-            views = [_reconstruction(draw) for draw in draws]
-            self._rule = fit_gaussian_rule(views, data.Y, data.labels, folds, n_threads)
+            views = _reconstructions(draws, data)
+            self._rule = fit_gaussian_rule(views, data.with_nan, data.labels, folds, n_threads)
         else:
             refit = self.rule == "refit"
+            if data.observed is not None:  # Rows with gaps are slow to code: one draw a chain.
+                draws = [chain.draws[max(chain.draws)] for chain in self._chains]
             self._rule = fit_code_rule(draws, data, refit, self.n_nonzero_coefs, folds, n_threads)
         self.rule_settings_ = self._rule.settings
 
@@ -214,41 +192,53 @@ class JBDCClassifier(
 class NoDictionaryControl(Classifier):
     """The gaussian rule, :eq:`jbdc-gaussian`, on the raw rows: JBDC without its dictionary.
 
-    Report it beside :class:`~bayesdict.JBDCClassifier`, whose ``n_threads``, ``random_state`` and
-    ``rule_settings_`` it shares. The gap between the two is what the dictionary earns.
+    Report it beside :class:`~bayesdict.JBDCClassifier`, whose ``n_threads``, ``random_state``,
+    ``scaling`` and ``rule_settings_`` it shares. The gap between the two is what the dictionary
+    earns. Column means fill any gaps in the training rows.
     """
 
-    def __init__(self, n_threads: int | None = None, random_state: Any = None) -> None:
+    _TAKES_GAPS = True
+
+    def __init__(
+        self, n_threads: int | None = None, random_state: Any = None, *, scaling: str = "none"
+    ) -> None:
         self.n_threads = n_threads
         self.random_state = random_state
+        self.scaling = scaling
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit the rule to the rows ``X`` and labels ``y``."""
+        check_choice("scaling", self.scaling, SCALINGS)
         n_threads, seed = thread_count(self.n_threads), as_seed(self.random_state)
         with self._undone_on_error(), serial_blas():
             X, labels = self._training_data(X, y)
-            self.scale_ = _root_mean_square(X)
-            Y = X / self.scale_
+            self._scaler = fit_scaler(X, self.scaling, centred=False)
+            self.scale_, Y = self._scaler.scale, self._scaler.apply(X)
             # The tiny variance only keeps the covariance invertible when no class has any spread.
-            raw = Reconstruction(Y.__getitem__, noise_variance=1e-12)
+            raw = Reconstruction(lambda rows: np.nan_to_num(Y[rows]), noise_variance=1e-12)
             self._rule = fit_gaussian_rule([raw], Y, labels, _folds(labels, seed), n_threads)
         self.rule_settings_ = self._rule.settings
         return self
 
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each class for each row."""
-        Y = self._new_rows(X) / self.scale_
+        X = self._new_rows(X)
         with serial_blas():
-            return self._rule.probabilities(Y, 1)
-
-
-def _root_mean_square(X: Floats) -> float:
-    # SciPy's norm of a vector does not underflow on tiny values, as NumPy's does.
-    return float(norm(X.ravel()) / np.sqrt(len(X))) or 1.0
+            return self._rule.probabilities(self._scaler.apply(X), thread_count(self.n_threads))
 
 
 def _folds(labels: Integers, seed: int) -> list[Flags]:
     return inner_folds(labels, Noise(seed).stream(FOLDS))
+
+
+def _reconstructions(draws: list[Draw], data: Data) -> list[Reconstruction]:
+    """One for each draw; or with gaps, the observed cells with the posterior mean in between."""
+    if data.observed is None:
+        return [_reconstruction(draw) for draw in draws]
+    filled = np.where(data.observed, data.Y, predictive_moments(draws)[0])
+    # The observed cells bring their own noise.
+    noise = np.mean([1 / draw.lambda_y for draw in draws]) * (1 - data.observed.mean())
+    return [Reconstruction(filled.__getitem__, float(noise) + 1e-12)]
 
 
 def _reconstruction(draw: Draw) -> Reconstruction:

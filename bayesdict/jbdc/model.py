@@ -14,6 +14,8 @@ from scipy.special import expit, logit
 from bayesdict.core.arrays import Flags, Floats, Integers
 from bayesdict.core.checks import (
     as_finite_matrix,
+    as_flags,
+    as_floats,
     as_indices,
     check_count,
     check_layout,
@@ -33,6 +35,7 @@ class Prior:
 
     π is Beta(``a``/K, ``b`` (K − 1)/K). λ_s and λ_t are Gamma(``c``, ``d``). λ_y and λ_h are
     Gamma(``e``, ``f``). ``lambda_phi`` and ``lambda_psi`` are the precisions of the atoms.
+    ``max_lambda_y`` cuts off λ_y's prior, which sets a least noise level: :eq:`jbdc-cap`.
     """
 
     a: float = 1.0
@@ -43,9 +46,12 @@ class Prior:
     f: float = 1.0
     lambda_phi: float = 1.0
     lambda_psi: float = 1.0
+    max_lambda_y: float | None = None
 
     def __post_init__(self) -> None:
         for field in fields(self):
+            if field.name == "max_lambda_y" and self.max_lambda_y is None:
+                continue
             value = check_positive(f"The prior's {field.name}", getattr(self, field.name))
             object.__setattr__(self, field.name, value)
 
@@ -55,26 +61,65 @@ class Data:
 
     Without ``H``, labels may be of any type: they are renumbered from 0 in sorted order
     and ``H`` is their one-hot code. With ``H``, they must already be numbers of its columns.
+
+    A cell is missing if it is NaN or, whatever it holds, if the N × L mask ``observed`` is false
+    there. The attribute ``observed`` is None for complete data, and ``Y`` holds 0 in the gaps.
+
+    With ``label_channel=False`` the model has no h, Ψ or t, and ``H`` has no columns; the labels
+    then only say which rows share π and λ_s. ``labels=None`` means that, with one class.
     """
 
-    def __init__(self, Y: Any, labels: Any, H: Any = None) -> None:
+    def __init__(
+        self,
+        Y: Any,
+        labels: Any,
+        H: Any = None,
+        *,
+        observed: Any = None,
+        label_channel: bool = True,
+    ) -> None:
+        Y = as_floats("Y", Y, None, None)
+        if Y.size == 0:
+            raise ValueError(f"Y needs at least one row and one column; got {Y.shape}.")
+        self.observed: Flags | None = None
+        if observed is not None or np.isnan(Y.min()):
+            self.observed = ~np.isnan(Y)
+            if observed is not None:
+                self.observed &= as_flags("observed", observed, *Y.shape)
+            Y = np.where(self.observed, Y, 0)
         self.Y: Floats = as_finite_matrix("Y", Y)
-        if self.Y.size == 0:
-            raise ValueError(f"Y needs at least one row and one column; got {self.Y.shape}.")
+        if labels is None:
+            labels, label_channel = np.zeros(len(Y), dtype=np.intp), False
         if np.shape(labels) != (len(self.Y),):
             raise ValueError(f"Y has {len(self.Y)} rows, but labels has shape {np.shape(labels)}.")
         if H is None:
             classes, labels = number_classes("labels", labels)
-            H = labels[:, None] == np.arange(len(classes))
+            H = labels[:, None] == np.arange(len(classes) if label_channel else 0)
         self.H: Floats = as_finite_matrix("H", H)
+        self.n_classes: int = self.H.shape[1] if label_channel else int(np.max(labels)) + 1
         if len(self.H) != len(self.Y):
             raise ValueError(f"Y has {len(self.Y)} rows, but H has {len(self.H)}.")
         self.labels: Integers = as_indices("labels", labels, len(self.Y), self.n_classes)
 
     @property
-    def n_classes(self) -> int:
-        """C."""
-        return self.H.shape[1]
+    def label_channel(self) -> bool:
+        """Whether the model has h, Ψ and t."""
+        return self.H.shape[1] > 0
+
+    @property
+    def one_hot(self) -> Floats:
+        """The labels' one-hot code, N × C, with or without the label channel."""
+        return (self.labels[:, None] == np.arange(self.n_classes)).astype(float)
+
+    @property
+    def with_nan(self) -> Floats:
+        """``Y`` with NaN in its gaps."""
+        return self.Y if self.observed is None else np.where(self.observed, self.Y, np.nan)
+
+    @property
+    def n_observed(self) -> int:
+        """The cells of ``Y`` that are not missing."""
+        return self.Y.size if self.observed is None else int(np.count_nonzero(self.observed))
 
     @property
     def class_sizes(self) -> Integers:
@@ -84,7 +129,11 @@ class Data:
 
 @dataclass(eq=False)
 class State:
-    """Every unknown of :eq:`jbdc-model`. Atoms are rows, like samples."""
+    """Every unknown of :eq:`jbdc-model`. Atoms are rows, like samples.
+
+    Without the label channel ``psi`` has no columns, and ``t``, ``lambda_t`` and ``lambda_h`` are
+    never drawn.
+    """
 
     phi: Floats  #: The dictionary, K × L.
     psi: Floats  #: The classifier, K × C.
@@ -119,8 +168,8 @@ class State:
         """Raise ValueError unless the shapes and types fit ``data``."""
         (N, L), C, K = data.Y.shape, data.n_classes, check_n_atoms(self.n_atoms)
         check_layout("state.z", self.z, np.bool_, N, K)
-        shapes = {"phi": (K, L), "psi": (K, C), "s": (N, K), "t": (N, K), "logit_pi": (C, K)}
-        for name, shape in (shapes | {"lambda_s": (C,), "lambda_t": (C,)}).items():
+        shapes = {"phi": (K, L), "psi": (K, data.H.shape[1]), "s": (N, K), "t": (N, K)}
+        for name, shape in (shapes | {"logit_pi": (C, K), "lambda_s": (C,), "lambda_t": (C,)}).items():
             check_layout(f"state.{name}", getattr(self, name), np.float64, *shape)
 
 
@@ -132,20 +181,26 @@ def check_n_atoms(n_atoms: Any) -> int:
 
 
 def log_joint(state: State, data: Data, prior: Prior) -> float:
-    """ln p(data, state), with every constant: :eq:`jbdc-joint`."""
+    """ln p(data, state), with every constant: :eq:`jbdc-joint`, :eq:`jbdc-masked-joint`."""
     K, c = state.n_atoms, data.labels
-    return (
+    seen = ... if data.observed is None else data.observed
+    dictionary_half = (
         Normal(0, prior.lambda_phi).logpdf(state.phi)
-        + Normal(0, prior.lambda_psi).logpdf(state.psi)
         + Beta(prior.a / K, prior.b * (K - 1) / K).logpdf_at_logit(state.logit_pi)
         + Gamma(prior.c, prior.d).logpdf(state.lambda_s)
-        + Gamma(prior.c, prior.d).logpdf(state.lambda_t)
-        + Gamma(prior.e, prior.f).logpdf(state.lambda_y)
-        + Gamma(prior.e, prior.f).logpdf(state.lambda_h)
+        + Gamma(prior.e, prior.f).below(prior.max_lambda_y).logpdf(state.lambda_y)
         + Bernoulli(state.logit_pi[c]).logpdf(state.z)
         + Normal(0, state.lambda_s[c, None]).logpdf(state.s)
+        + Normal(((state.z * state.s) @ state.phi)[seen], state.lambda_y).logpdf(data.Y[seen])
+    )
+    if not data.label_channel:
+        return dictionary_half
+    return (
+        dictionary_half
+        + Normal(0, prior.lambda_psi).logpdf(state.psi)
+        + Gamma(prior.c, prior.d).logpdf(state.lambda_t)
+        + Gamma(prior.e, prior.f).logpdf(state.lambda_h)
         + Normal(0, state.lambda_t[c, None]).logpdf(state.t)
-        + Normal((state.z * state.s) @ state.phi, state.lambda_y).logpdf(data.Y)
         + Normal((state.z * state.t) @ state.psi, state.lambda_h).logpdf(data.H)
     )
 
@@ -160,16 +215,24 @@ def collapsed_log_joint(state: State, data: Data, prior: Prior) -> float:
     return (
         log_joint(state, data, prior)
         - Normal(0, state.lambda_s[c]).logpdf(state.s[inactive])
-        - Normal(0, state.lambda_t[c]).logpdf(state.t[inactive])
+        - data.label_channel * Normal(0, state.lambda_t[c]).logpdf(state.t[inactive])
     )
 
 
 def simulate(
-    labels: Any, n_features: int, n_atoms: int, prior: Prior, rng: Generator
+    labels: Any,
+    n_features: int,
+    n_atoms: int,
+    prior: Prior,
+    rng: Generator,
+    *,
+    observed: Any = None,
+    label_channel: bool = True,
 ) -> tuple[State, Data]:
     """Draw a state from the prior and data from the state: :eq:`jbdc-model`, top to bottom.
 
-    The model makes ``H`` Gaussian, so here it is not one-hot.
+    The model makes ``H`` Gaussian, so here it is not one-hot. The last two arguments are those of
+    :class:`Data`.
     """
     classes, c = number_classes("labels", labels)
     N, L, C = len(c), check_count("n_features", n_features, 1), len(classes)
@@ -180,21 +243,21 @@ def simulate(
     lambda_t = np.array([Gamma(prior.c, prior.d).draw(rng) for _ in range(C)])
     state = State(
         phi=Normal(np.zeros((K, L)), prior.lambda_phi).draw(rng),
-        psi=Normal(np.zeros((K, C)), prior.lambda_psi).draw(rng),
+        psi=Normal(np.zeros((K, C if label_channel else 0)), prior.lambda_psi).draw(rng),
         z=Bernoulli(logit_pi[c]).draw(rng),
         s=Normal(np.zeros((N, K)), lambda_s[c, None]).draw(rng),
         t=Normal(np.zeros((N, K)), lambda_t[c, None]).draw(rng),
         logit_pi=logit_pi,
         lambda_s=lambda_s,
         lambda_t=lambda_t,
-        lambda_y=Gamma(prior.e, prior.f).draw(rng),
+        lambda_y=Gamma(prior.e, prior.f).below(prior.max_lambda_y).draw(rng),
         lambda_h=Gamma(prior.e, prior.f).draw(rng),
     )
-    return state, simulate_data(state, c, rng)
+    return state, simulate_data(state, c, rng, observed)
 
 
-def simulate_data(state: State, labels: Integers, rng: Generator) -> Data:
+def simulate_data(state: State, labels: Integers, rng: Generator, observed: Any = None) -> Data:
     """Draw ``Y`` and ``H`` given the state: the last line of :eq:`jbdc-model`."""
     Y = Normal((state.z * state.s) @ state.phi, state.lambda_y).draw(rng)
     H = Normal((state.z * state.t) @ state.psi, state.lambda_h).draw(rng)
-    return Data(Y, labels, H)
+    return Data(Y, labels, H, observed=observed, label_channel=H.size > 0)

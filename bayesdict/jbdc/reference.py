@@ -4,12 +4,16 @@ Nothing is cached, and each line is a line of the derivation. :mod:`bayesdict.jb
 has the same functions, compiled.
 """
 
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
 import numpy as np
 from numpy.random import Generator
 
 from bayesdict.core.arrays import Flags, Floats
 from bayesdict.core.checks import check_choice
-from bayesdict.core.distributions import Bernoulli, Beta, Gamma, Normal
+from bayesdict.core.distributions import Bernoulli, Beta, Gamma, Normal, TruncatedGamma
 from bayesdict.core.noise import Noise, row_chunks
 from bayesdict.jbdc.model import COINS, SCHEMES, SHARED, WEIGHTS, Data, Prior, State
 from bayesdict.jbdc.trace import Sums, sums_of
@@ -79,9 +83,10 @@ def classifier_weight_precision(t: Floats, prior: Prior) -> Gamma:
     return Gamma(prior.c + t.size / 2, prior.d + np.sum(t**2) / 2)
 
 
-def data_precision(residuals: Floats, prior: Prior) -> Gamma:
-    """Conditional of λ_y, given the N × L residuals of Y: :eq:`jbdc-lambda-y`."""
-    return Gamma(prior.e + residuals.size / 2, prior.f + np.sum(residuals**2) / 2)
+def data_precision(residuals: Floats, prior: Prior) -> Gamma | TruncatedGamma:
+    """Conditional of λ_y, given the N × L residuals of Y: :eq:`jbdc-lambda-y`, :eq:`jbdc-cap`."""
+    law = Gamma(prior.e + residuals.size / 2, prior.f + np.sum(residuals**2) / 2)
+    return law.below(prior.max_lambda_y)
 
 
 def label_precision(residuals: Floats, prior: Prior) -> Gamma:
@@ -117,6 +122,61 @@ def collapsed_weight_precision(z: Flags, weights: Floats, prior: Prior) -> Gamma
     return Gamma(prior.c + np.sum(z) / 2, prior.d + np.sum((z * weights) ** 2) / 2)
 
 
+def masked_dictionary_atom(
+    z: Flags, s: Floats, r: Floats, lambda_y: float, prior: Prior, observed: Flags
+) -> Normal:
+    """Conditional of φ_k with gaps, which has a precision for each feature: :eq:`jbdc-masked-phi`."""
+    precisions = prior.lambda_phi + lambda_y * (z * s) ** 2 @ observed
+    return Normal(lambda_y * (z * s) @ np.where(observed, r, 0) / precisions, precisions)
+
+
+def masked_inclusion(
+    logit_pi: float,
+    s: float,
+    t: float,
+    phi: Floats,
+    psi: Floats,
+    r: Floats,
+    q: Floats,
+    lambda_y: float,
+    lambda_h: float,
+    observed: Flags,
+) -> Bernoulli:
+    """Conditional of z_ik for a row with gaps: :eq:`jbdc-masked-z`."""
+    return inclusion(logit_pi, s, t, phi[observed], psi, r[observed], q, lambda_y, lambda_h)
+
+
+def masked_dictionary_weight(
+    z: bool, phi: Floats, r: Floats, lambda_s: float, lambda_y: float, observed: Flags
+) -> Normal:
+    """Conditional of s_ik for a row with gaps: :eq:`jbdc-masked-s`."""
+    return dictionary_weight(z, phi[observed], r[observed], lambda_s, lambda_y)
+
+
+def masked_collapsed_inclusion(
+    logit_pi: float,
+    lambda_s: float,
+    lambda_t: float,
+    phi: Floats,
+    psi: Floats,
+    r: Floats,
+    q: Floats,
+    lambda_y: float,
+    lambda_h: float,
+    observed: Flags,
+) -> Bernoulli:
+    """Conditional of z_ik without its weights, for a row with gaps: :eq:`jbdc-masked-collapsed-z`."""
+    phi, r = phi[observed], r[observed]
+    return collapsed_inclusion(logit_pi, lambda_s, lambda_t, phi, psi, r, q, lambda_y, lambda_h)
+
+
+def masked_data_precision(
+    residuals: Floats, prior: Prior, observed: Flags
+) -> Gamma | TruncatedGamma:
+    """Conditional of λ_y from the observed cells alone: :eq:`jbdc-masked-lambda-y`."""
+    return data_precision(residuals[observed][:, None], prior)
+
+
 def sweep(
     state: State,
     data: Data,
@@ -132,6 +192,23 @@ def sweep(
     check_choice("scheme", scheme, SCHEMES)
     shared = noise.stream(SHARED)
     _draw_atoms(state, data, prior, shared)
+    _draw_codes(state, data, noise, scheme)
+    _draw_hyperparameters(state, data, prior, scheme, shared)
+    return sums_of(state, data)
+
+
+def _draw_atoms(state: State, data: Data, prior: Prior, rng: Generator) -> None:
+    z, s, t = state.z, state.s, state.t
+    atom = _for_gaps(data, ..., dictionary_atom, masked_dictionary_atom)
+    for k in range(state.n_atoms):
+        r = residual_without(k, data.Y, z * s, state.phi)
+        state.phi[k] = atom(z[:, k], s[:, k], r, state.lambda_y, prior).draw(rng)
+    for k in range(state.n_atoms):
+        q = residual_without(k, data.H, z * t, state.psi)
+        state.psi[k] = classifier_atom(z[:, k], t[:, k], q, state.lambda_h, prior).draw(rng)
+
+
+def _draw_codes(state: State, data: Data, noise: Noise, scheme: str) -> None:
     draw_code = _draw_collapsed_code if scheme == "collapsed" else _draw_printed_code
     for chunk, rows in enumerate(row_chunks(len(data.Y))):
         coins, rng = noise.stream(COINS, chunk), noise.stream(WEIGHTS, chunk)
@@ -139,41 +216,36 @@ def sweep(
             for k in range(state.n_atoms):
                 r = residual_without(k, data.Y[i], state.z[i] * state.s[i], state.phi)
                 q = residual_without(k, data.H[i], state.z[i] * state.t[i], state.psi)
-                draw_code(state, i, k, data.labels[i], r, q, coins, rng)
-    _draw_hyperparameters(state, data, prior, scheme, shared)
-    return sums_of(state, data)
-
-
-def _draw_atoms(state: State, data: Data, prior: Prior, rng: Generator) -> None:
-    z, s, t = state.z, state.s, state.t
-    for k in range(state.n_atoms):
-        r = residual_without(k, data.Y, z * s, state.phi)
-        state.phi[k] = dictionary_atom(z[:, k], s[:, k], r, state.lambda_y, prior).draw(rng)
-    for k in range(state.n_atoms):
-        q = residual_without(k, data.H, z * t, state.psi)
-        state.psi[k] = classifier_atom(z[:, k], t[:, k], q, state.lambda_h, prior).draw(rng)
+                draw_code(state, data, i, k, r, q, coins, rng)
 
 
 def _draw_printed_code(
-    state: State, i: int, k: int, c: int, r: Floats, q: Floats, coins: Generator, rng: Generator
+    state: State, data: Data, i: int, k: int, r: Floats, q: Floats, coins: Generator, rng: Generator
 ) -> None:
     phi, psi, lambda_y, lambda_h = state.phi[k], state.psi[k], state.lambda_y, state.lambda_h
-    s, t = state.s[i, k], state.t[i, k]
-    z = inclusion(state.logit_pi[c, k], s, t, phi, psi, r, q, lambda_y, lambda_h).draw(coins)
+    c, s, t = data.labels[i], state.s[i, k], state.t[i, k]
+    coin = _for_gaps(data, i, inclusion, masked_inclusion)
+    weight = _for_gaps(data, i, dictionary_weight, masked_dictionary_weight)
+    z = coin(state.logit_pi[c, k], s, t, phi, psi, r, q, lambda_y, lambda_h).draw(coins)
     state.z[i, k] = z
-    state.s[i, k] = dictionary_weight(z, phi, r, state.lambda_s[c], lambda_y).draw(rng)
-    state.t[i, k] = classifier_weight(z, psi, q, state.lambda_t[c], lambda_h).draw(rng)
+    state.s[i, k] = weight(z, phi, r, state.lambda_s[c], lambda_y).draw(rng)
+    if data.label_channel:
+        state.t[i, k] = classifier_weight(z, psi, q, state.lambda_t[c], lambda_h).draw(rng)
 
 
 def _draw_collapsed_code(
-    state: State, i: int, k: int, c: int, r: Floats, q: Floats, coins: Generator, rng: Generator
+    state: State, data: Data, i: int, k: int, r: Floats, q: Floats, coins: Generator, rng: Generator
 ) -> None:
     phi, psi, lambda_y, lambda_h = state.phi[k], state.psi[k], state.lambda_y, state.lambda_h
+    c = data.labels[i]
     logit_pi, lambda_s, lambda_t = state.logit_pi[c, k], state.lambda_s[c], state.lambda_t[c]
-    coin = collapsed_inclusion(logit_pi, lambda_s, lambda_t, phi, psi, r, q, lambda_y, lambda_h)
-    z = state.z[i, k] = coin.draw(coins)
-    state.s[i, k] = dictionary_weight(z, phi, r, lambda_s, lambda_y).draw(rng) if z else 0
-    state.t[i, k] = classifier_weight(z, psi, q, lambda_t, lambda_h).draw(rng) if z else 0
+    coin = _for_gaps(data, i, collapsed_inclusion, masked_collapsed_inclusion)
+    weight = _for_gaps(data, i, dictionary_weight, masked_dictionary_weight)
+    z = coin(logit_pi, lambda_s, lambda_t, phi, psi, r, q, lambda_y, lambda_h).draw(coins)
+    state.z[i, k] = z
+    state.s[i, k] = weight(z, phi, r, lambda_s, lambda_y).draw(rng) if z else 0
+    if data.label_channel:
+        state.t[i, k] = classifier_weight(z, psi, q, lambda_t, lambda_h).draw(rng) if z else 0
 
 
 def _draw_hyperparameters(
@@ -192,6 +264,14 @@ def _draw_hyperparameters(
         laws_s = [dictionary_weight_precision(s[rows], prior) for rows in classes]
         laws_t = [classifier_weight_precision(t[rows], prior) for rows in classes]
     state.lambda_s[:] = [law.draw(rng) for law in laws_s]
-    state.lambda_t[:] = [law.draw(rng) for law in laws_t]
-    state.lambda_y = data_precision(data.Y - (z * s) @ state.phi, prior).draw(rng)
-    state.lambda_h = label_precision(data.H - (z * t) @ state.psi, prior).draw(rng)
+    if data.label_channel:
+        state.lambda_t[:] = [law.draw(rng) for law in laws_t]
+    precision = _for_gaps(data, ..., data_precision, masked_data_precision)
+    state.lambda_y = precision(data.Y - (z * s) @ state.phi, prior).draw(rng)
+    if data.label_channel:
+        state.lambda_h = label_precision(data.H - (z * t) @ state.psi, prior).draw(rng)
+
+
+def _for_gaps(data: Data, rows: Any, plain: Callable, masked: Callable) -> Callable:
+    """The plain conditional for complete data, and otherwise the masked one with its mask."""
+    return plain if data.observed is None else partial(masked, observed=data.observed[rows])

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.linalg import solve
 from scipy.sparse import csr_array, eye_array
+from sklearn.utils.extmath import randomized_svd
 
 from bayesdict.core.arrays import Floats, Integers
 from bayesdict.core.checks import check_memory
@@ -19,9 +20,24 @@ from bayesdict.jbdc.model import Data, Prior, State
 ATOMS_PER_STARTING_CODE = 3
 
 
-def default_n_atoms(n_rows: int) -> int:
-    """K = min(⌈1.25 N⌉, 1024)."""
-    return min(math.ceil(1.25 * n_rows), 1024)
+def default_n_atoms(data: Data) -> int:
+    """K = min(⌈1.25 N⌉, 1024) to classify complete rows, and otherwise at most 128."""
+    return min(math.ceil(1.25 * len(data.Y)), 1024 if _memorises(data) else 128)
+
+
+def is_unlabelled(data: Data) -> bool:
+    """Whether there is only a dictionary to learn."""
+    return data.n_classes == 1 and not data.label_channel
+
+
+def expects_dense_codes(prior: Prior, n_atoms: int) -> bool:
+    """Whether the prior has a row use a quarter of the atoms or more."""
+    return prior.a >= prior.b * (n_atoms - 1) / 3
+
+
+def _memorises(data: Data) -> bool:
+    """Whether the defaults keep the chain near the training rows, which classifies best."""
+    return data.label_channel and data.observed is None
 
 
 def default_n_draws(n_rows: int) -> int:
@@ -29,7 +45,7 @@ def default_n_draws(n_rows: int) -> int:
     return min(max(160_000 // n_rows, 2), 8)
 
 
-def resolve_prior(prior: Prior | Mapping[str, float] | None, data: Data) -> Prior:
+def resolve_prior(prior: Prior | Mapping[str, float] | None, data: Data, n_atoms: int) -> Prior:
     """A Prior as it is; otherwise the default for these data, with any named numbers replaced."""
     if isinstance(prior, Prior):
         return prior
@@ -39,18 +55,27 @@ def resolve_prior(prior: Prior | Mapping[str, float] | None, data: Data) -> Prio
         raise ValueError(
             f"prior must be a Prior, or a dict with keys among {', '.join(names)}; got {prior!r}."
         )
-    a = b = data.class_sizes.min() / 4
-    default = Prior(a, b, 1, 1, 1e-6, 1e-6, lambda_phi=data.Y.shape[1], lambda_psi=data.n_classes)
+    default = sparse_prior(data)
+    if data.observed is not None:
+        default = replace(default, a=n_atoms, b=1, max_lambda_y=10 * data.Y.shape[1])
+    elif data.label_channel:
+        default = replace(default, a=data.class_sizes.min() / 4, b=data.class_sizes.min() / 4)
     return replace(default, **changes)
+
+
+def sparse_prior(data: Data) -> Prior:
+    """The default for complete rows with no labels: few atoms, each used by few rows."""
+    N, L = data.Y.shape
+    return Prior(1, max(N / 8, 1), 1, 1, 1e-6, 1e-6, lambda_phi=L, lambda_psi=data.n_classes)
 
 
 def check_state_fits(data: Data, n_atoms: int, n_chains: int = 1, n_draws: int = 0) -> None:
     """Raise MemoryError before allocating chains that the machine cannot hold."""
     (N, L), C, K = data.Y.shape, data.n_classes, n_atoms
-    state = 17 * N * K + 8 * K * (L + 2 * C)
+    state = 17 * N * K + (8 * N * (L + 2 * K) if data.observed is not None else 0) + 8 * K * (L + 2 * C)
     scratch = 8 * K * (2 * K + L + 5 * C)
     check_memory(
-        n_chains * (state + scratch + n_draws * 8 * K * (L + C)),
+        n_chains * (state + scratch + n_draws * 8 * K * (L + C + (0 if data.observed is None else N))),
         f"The state for {N:,} rows and {K:,} atoms",
         "Use fewer atoms (n_atoms), chains or rows.",
     )
@@ -64,27 +89,62 @@ def initial_state(
     A draw from a vague prior would be useless as a start, so the atoms are training rows, unless
     the caller supplies them.
     """
-    (N, L), C, K = data.Y.shape, data.n_classes, n_atoms
-    if atoms is None and K >= N:
-        spare = Normal(np.zeros((K - N, L)), prior.lambda_phi).draw(rng)
-        phi, codes, precision = np.vstack([data.Y, spare]), eye_array(N, K, format="csr"), 1e6
+    N, K = len(data.Y), n_atoms
+    cells = data.Y.size / max(data.n_observed, 1)
+    squared_length = np.vdot(data.Y, data.Y) * cells / N
+    squared_length = squared_length if squared_length > 1e-90 else 1
+    if atoms is None and data.observed is not None and expects_dense_codes(prior, K):
+        phi, codes = _principal_axes(data, K, prior, rng)
+    elif atoms is None and K >= N and data.label_channel:
+        phi, codes = _with_spares(data.Y, K, prior, rng), eye_array(N, K, format="csr")
     else:
-        phi = data.Y[_rows_class_by_class(data.labels, rng)[:K]] if atoms is None else atoms.copy()
-        codes, precision = orthogonal_matching_pursuit(data.Y, phi, ATOMS_PER_STARTING_CODE), 1e3
+        if atoms is None:
+            atoms = data.Y[_rows_class_by_class(data.labels, rng)[:K]]
+        phi = _with_spares(atoms, K, prior, rng)
+        codes = orthogonal_matching_pursuit(data.with_nan, phi, ATOMS_PER_STARTING_CODE)
+    # Elsewhere the chain must be free to move, so it starts with much noise.
+    precision = 10 * data.Y.shape[1]
+    if _memorises(data):
+        precision = 1e6 if atoms is None else 1e3
+    lambda_y = min(precision / squared_length, prior.max_lambda_y or math.inf)
+    state = state_with(phi, codes, data.n_classes, lambda_y)
+    if data.label_channel:
+        state.psi = ridge_classifier(codes, data.H, prior.lambda_psi / precision)
+        state.t, state.lambda_h = state.s.copy(), float(precision)
+    return state
+
+
+def state_with(phi: Floats, codes: csr_array, n_classes: int, lambda_y: float) -> State:
+    """A state with these atoms and codes, π = ½, λ_s = 1 and no label channel."""
     s = codes.toarray()
-    mean_squared_length = np.vdot(data.Y, data.Y) / N
     return State(
         phi=phi,
-        psi=ridge_classifier(codes, data.H, prior.lambda_psi / precision),
+        psi=np.zeros((len(phi), 0)),
         z=s != 0,
         s=s,
-        t=s.copy(),
-        logit_pi=np.zeros((C, K)),
-        lambda_s=np.ones(C),
-        lambda_t=np.ones(C),
-        lambda_y=float(precision / (mean_squared_length if mean_squared_length > 1e-90 else 1)),
-        lambda_h=precision,
+        t=np.zeros(s.shape),
+        logit_pi=np.zeros((n_classes, len(phi))),
+        lambda_s=np.ones(n_classes),
+        lambda_t=np.ones(n_classes),
+        lambda_y=float(lambda_y),
+        lambda_h=1.0,
     )
+
+
+def _with_spares(atoms: Floats, n_atoms: int, prior: Prior, rng: Generator) -> Floats:
+    spares = Normal(np.zeros((n_atoms - len(atoms), atoms.shape[1])), prior.lambda_phi).draw(rng)
+    return np.ascontiguousarray(np.vstack([atoms, spares]))
+
+
+def _principal_axes(
+    data: Data, n_atoms: int, prior: Prior, rng: Generator
+) -> tuple[Floats, csr_array]:
+    """The leading singular vectors of the rows with 0 in their gaps, and the rows' coordinates."""
+    rank, seed = min(n_atoms, *data.Y.shape), int(rng.integers(2**32))
+    axes = randomized_svd(data.Y, rank, n_iter=2, random_state=seed)[2]
+    codes = csr_array(data.Y @ axes.T)
+    codes.resize(len(data.Y), n_atoms)
+    return _with_spares(axes, n_atoms, prior, rng), codes
 
 
 def ridge_classifier(codes: csr_array, H: Floats, penalty: float) -> Floats:
@@ -95,18 +155,19 @@ def ridge_classifier(codes: csr_array, H: Floats, penalty: float) -> Floats:
     return np.ascontiguousarray(solve(gram, codes.T @ H, assume_a="pos"))
 
 
-def reset_inactive_weights(state: State, labels: Integers, scheme: str, rng: Generator) -> None:
+def reset_inactive_weights(state: State, data: Data, scheme: str, rng: Generator) -> None:
     """Give the inactive weights what ``scheme`` expects: a draw from their prior, or 0.
 
     In the printed scheme a weight of 0 costs nothing to switch on, so half of z would.
     """
+    labels, halves = data.labels, [(state.s, state.lambda_s), (state.t, state.lambda_t)]
     for chunk in row_chunks(len(labels)):
         rows = slice(chunk.start, chunk.stop)
-        for weights, precisions in (state.s[rows], state.lambda_s), (state.t[rows], state.lambda_t):
-            fresh = np.zeros(weights.shape)
+        for weights, precisions in halves[: 1 + data.label_channel]:
+            fresh = np.zeros(weights[rows].shape)
             if scheme == "printed":
                 fresh = Normal(fresh, precisions[labels[rows], None]).draw(rng)
-            np.copyto(weights, fresh, where=~state.z[rows])
+            np.copyto(weights[rows], fresh, where=~state.z[rows])
 
 
 def _rows_class_by_class(labels: Integers, rng: Generator) -> Integers:

@@ -1,14 +1,15 @@
 """The compiled Gibbs sweep: loops, residuals and threads. The formulas are in conditionals.pxd.
 
 The model has two halves of one form, y ≈ (z s) Φ and h ≈ (z t) Ψ; channel.pxd handles either half,
-and codes.pxd one row.
+codes.pxd one row, and gaps.pxd the same two jobs where cells are missing.
 """
 
 from functools import partial
 
 import numpy as np
 
-from bayesdict.core.checks import check_choice, check_count
+from bayesdict.core.checks import check_choice, check_count, check_layout
+from bayesdict.core.distributions import Gamma
 from bayesdict.core.noise import CHUNK_ROWS, Noise, row_chunks
 from bayesdict.core.threads import serial_blas, thread_map
 from bayesdict.jbdc.model import COINS, SCHEMES, SHARED, WEIGHTS, Data, Prior, State
@@ -17,7 +18,7 @@ from bayesdict.jbdc.trace import Sums
 cimport cython
 from numpy.random cimport bitgen_t
 
-from bayesdict.core.draws cimport draw_gamma, draw_logit_beta, fill_uniform, stream_of
+from bayesdict.core.draws cimport GammaLaw, draw_gamma, draw_logit_beta, fill_uniform, stream_of
 from bayesdict.core.linalg cimport dot_all_pairs, find_set, prefetch
 from bayesdict.jbdc.channel cimport (
     ACTIVE_WEIGHTS,
@@ -41,6 +42,7 @@ from bayesdict.jbdc.codes cimport (
     length_of,
 )
 from bayesdict.jbdc.conditionals cimport Parabola, precision_law, usage_law
+from bayesdict.jbdc.gaps cimport draw_masked_atom, draw_masked_row, observed_energies
 
 # Below this share of candidates, single inner products cost less than the matrix product.
 LAZY_BELOW = 0.125
@@ -57,19 +59,18 @@ def sweep(
     The result depends on ``noise`` and not on ``n_threads``. The collapsed scheme never reads an
     inactive weight, and sets a weight to 0 when it turns inactive.
     """
-    check_choice("scheme", scheme, SCHEMES)
-    state.check(data)
-    if check_count("n_threads", n_threads, 1) > 1 and state.z.size < SMALLEST_THREADED:
-        n_threads = 1
-    cdef Sweep work = Sweep(state, data, prior, scheme == "collapsed")
+    cdef Sweep work = Sweep(state, data, prior, scheme, n_threads)
     with serial_blas():
-        thread_map(partial(work.sum_over_rows, n_threads), range(n_threads), n_threads)
         generator = noise.stream(SHARED)
         work.draw_atoms(generator)
-        work.prepare_for_codes()
-        chunks = enumerate(row_chunks(len(data.Y)))
-        thread_map(partial(work.draw_codes, noise), [chunks] * n_threads, n_threads)
+        work.draw_codes(noise)
         return work.draw_hyperparameters(state, prior, generator)
+
+
+def draw_codes(state: State, data: Data, noise: Noise, scheme: str, n_threads: int) -> None:
+    """The middle of a sweep alone: draw z and its weights, with the dictionary held fixed."""
+    with serial_blas():
+        Sweep(state, data, Prior(), scheme, n_threads).draw_codes(noise)
 
 
 @cython.final
@@ -80,17 +81,22 @@ cdef class Sweep:
     cdef double[:, ::1] logit_pi
     cdef const Py_ssize_t[::1] labels
     cdef object class_sizes
-    cdef Py_ssize_t n_atoms
+    cdef Py_ssize_t n_atoms, n_threads
     cdef bint collapsed, lazy
+    cdef double* squared_atoms  # Only with gaps.
 
-    def __init__(self, state, data, prior, collapsed):
+    def __init__(self, state, data, prior, scheme, n_threads):
+        check_choice("scheme", scheme, SCHEMES)
+        state.check(data)
+        check_count("n_threads", n_threads, 1)
+        self.n_threads = min(n_threads, 1024) if state.z.size >= SMALLEST_THREADED else 1
         self.class_sizes, self.buffers = data.class_sizes, []
         if len(data.labels) != len(data.Y) or len(data.H) != len(data.Y):
             raise ValueError("data.Y, data.H and data.labels must have the same number of rows.")
         if len(self.class_sizes) != data.n_classes:
             raise ValueError(f"data.labels must be integers from 0 to {data.n_classes - 1}.")
         self.z, self.logit_pi, self.labels = state.z.view(np.uint8), state.logit_pi, data.labels
-        self.n_atoms, self.collapsed = state.n_atoms, collapsed
+        self.n_atoms, self.collapsed = state.n_atoms, scheme == "collapsed"
         self.shared = np.zeros((self.n_atoms, self.n_atoms), dtype=np.uint8)
         self.y = self.channel(
             data.Y, state.phi, state.s, state.lambda_s, prior.lambda_phi, state.lambda_y
@@ -98,6 +104,12 @@ cdef class Sweep:
         self.h = self.channel(
             data.H, state.psi, state.t, state.lambda_t, prior.lambda_psi, state.lambda_h
         )
+        cdef const unsigned char[:, ::1] observed
+        if data.observed is not None:
+            check_layout("data.observed", data.observed, np.bool_, *data.Y.shape)
+            observed = data.observed.view(np.uint8)
+            self.buffers.append(data.observed)
+            self.y.observed, self.y.n_observed = &observed[0, 0], data.n_observed
 
     cdef Channel channel(
         self, const double[:, ::1] rows, double[:, ::1] atoms, double[:, ::1] weights,
@@ -107,13 +119,14 @@ cdef class Sweep:
         cdef Py_ssize_t K = self.n_atoms, C = lambda_weight.shape[0]
         self.buffers += rows.base, atoms.base, weights.base, lambda_weight.base
         return Channel(
-            n_rows=N, width=L, n_atoms=K, n_classes=C, rows=&rows[0, 0], atoms=&atoms[0, 0],
+            n_rows=N, width=L, n_atoms=K, n_classes=C, n_observed=N * L, observed=NULL,
+            rows=&rows[0, 0], atoms=&atoms[0, 0],
             weights=&weights[0, 0], lambda_weight=&lambda_weight[0], lambda_atom=lambda_atom,
             lambda_noise=lambda_noise, weighted_rows=self.keep(np.zeros(K * L + 8)),
             gram=self.keep(np.empty(K * K + 8)), energies=self.keep(np.empty(K + 8)),
             lengths=self.keep(np.empty(K + 8)),
             parabolas=<Parabola*> self.keep(np.empty(2 * C * K + 8)),
-            row_sums=self.keep(np.empty(3 * N + 8)),
+            row_sums=self.keep(np.zeros(3 * N + 8)),
         )
 
     cdef double* keep(self, double[::1] array) except NULL:
@@ -127,7 +140,7 @@ cdef class Sweep:
         cdef Py_ssize_t j, count = find_set(&self.z[i, 0], self.n_atoms, picks)
         for j in range(count):
             prefetch(self.y.weights + i * self.n_atoms + picks[j])
-            if fetch_t:
+            if fetch_t and self.h.width:
                 prefetch(self.h.weights + i * self.n_atoms + picks[j])
         for j in range(0, self.y.width if fetch_y else 0, 8):
             prefetch(self.y.rows + i * self.y.width + j)
@@ -139,8 +152,9 @@ cdef class Sweep:
         Even parts take WᵀY and odd parts the rest, so that only half the threads read Y.
         """
         cdef Py_ssize_t i, j, count, N = self.y.n_rows, K = self.n_atoms
-        cdef bint with_rows = part % 2 == 0, with_rest = part % 2 == 1 or n_parts == 1
-        cdef Py_ssize_t n_shares = (n_parts + with_rows) // 2, share = part // 2
+        cdef bint with_rows = part % 2 == 0 and self.y.observed == NULL
+        cdef bint with_rest = part % 2 == 1 or n_parts == 1
+        cdef Py_ssize_t n_shares = (n_parts + 1 - part % 2) // 2, share = part // 2
         cdef Py_ssize_t[:, ::1] lists = np.empty((2, K), dtype=np.intp)
         cdef Py_ssize_t* picks
         cdef Py_ssize_t next_count = self.list_active(0, &lists[0, 0], with_rows, with_rest)
@@ -155,7 +169,8 @@ cdef class Sweep:
                     if with_rows:
                         add_weighted_row(&self.y, i, picks[j])
                     if with_rest:
-                        add_weighted_row(&self.h, i, picks[j])
+                        if self.h.width:
+                            add_weighted_row(&self.h, i, picks[j])
                         self.add_overlaps(i, picks + j, count - j)
 
     cdef inline void add_overlaps(
@@ -168,27 +183,68 @@ cdef class Sweep:
         cdef double* ss = self.y.gram + k * K
         cdef double* tt = self.h.gram + k * K
         cdef unsigned char* shared = &self.shared[k, 0]
-        cdef double s_k = s[k], t_k = t[k]
+        cdef bint labelled = self.h.width > 0
+        cdef double s_k = s[k], t_k = t[k] if labelled else 0
         for m in range(count):
             j = picks[m]
             if not shared[j]:  # Zeroed on first use, because most entries are never used.
                 shared[j], ss[j], tt[j] = True, 0, 0
             ss[j] += s_k * s[j]
-            tt[j] += t_k * t[j]
+            if labelled:
+                tt[j] += t_k * t[j]
 
     def draw_atoms(self, generator):
         cdef bitgen_t* rng = stream_of(generator)
         cdef Py_ssize_t[::1] picks = np.empty(self.n_atoms, dtype=np.intp)
         cdef double[::1] scratch = np.empty(self.n_atoms + 2 * max(self.y.width, self.h.width))
-        cdef Py_ssize_t j, k
+        cdef Py_ssize_t j, k, n = self.n_threads
+        if self.y.observed != NULL:
+            self.draw_masked_atoms(rng)
+            if self.h.width == 0:
+                return
+        thread_map(partial(self.sum_over_rows, n), range(n), n)
         with nogil:
             for k in range(self.n_atoms):
                 for j in range(find_set(&self.shared[k, k], self.n_atoms - k, &picks[0])):
                     self.shared[k + picks[j], k] = True
-            draw_all_atoms(&self.y, &self.shared[0, 0], &picks[0], &scratch[0], rng)
+            if self.y.observed == NULL:
+                draw_all_atoms(&self.y, &self.shared[0, 0], &picks[0], &scratch[0], rng)
             draw_all_atoms(&self.h, &self.shared[0, 0], &picks[0], &scratch[0], rng)
 
-    def draw_codes(self, noise, chunks):
+    cdef draw_masked_atoms(self, bitgen_t* rng):
+        """With gaps WᵀW would differ from feature to feature, so keep the residuals instead."""
+        cdef Py_ssize_t i, j, k, count, N = self.y.n_rows, K = self.n_atoms, L = self.y.width
+        cdef double[:, ::1] residuals = np.empty((N, L))
+        cdef double[::1] scratch = np.empty(K + 5 * L)
+        cdef Py_ssize_t[::1] picks = np.empty(K, dtype=np.intp), ends = np.zeros(K + 1, np.intp)
+        with nogil:
+            for i in range(N):
+                for j in range(find_set(&self.z[i, 0], K, &picks[0])):
+                    ends[picks[j] + 1] += 1
+        # Atom k's rows and weights will lie between ends[k − 1] and ends[k].
+        ends = np.cumsum(ends)
+        cdef Py_ssize_t[::1] users = np.empty(ends[K] + 1, dtype=np.intp)
+        cdef double[::1] weights = np.empty(ends[K] + 1)
+        with nogil:
+            for i in range(N):
+                count = find_set(&self.z[i, 0], K, &picks[0])
+                write_residual(&self.y, &residuals[i, 0], i, &picks[0], count, &scratch[0])
+                for j in range(count):
+                    users[ends[picks[j]]], weights[ends[picks[j]]] = i, -scratch[j]
+                    ends[picks[j]] += 1
+            for k in range(K):
+                j = ends[k - 1] if k else 0
+                draw_masked_atom(
+                    &self.y, k, &users[j], &weights[j], ends[k] - j, &residuals[0, 0], &scratch[0],
+                    rng,
+                )
+
+    def draw_codes(self, noise):
+        self.prepare_for_codes()
+        chunks = [enumerate(row_chunks(self.y.n_rows))] * self.n_threads
+        thread_map(partial(self.draw_chunks, noise), chunks, self.n_threads)
+
+    def draw_chunks(self, noise, chunks):
         """Take numbered chunks from an iterator that the threads share, until none is left."""
         cdef Py_ssize_t first, n, most = min(self.y.n_rows, CHUNK_ROWS), K = self.n_atoms
         cdef double[::1] block = np.empty(most * (2 * K + self.y.width + self.h.width) + 5 * K + 8)
@@ -214,26 +270,37 @@ cdef class Sweep:
         cdef double* r = psi_q + n * K
         cdef double* q = r + n * L
         cdef double* scratch = q + n * C
+        cdef bint masked = self.y.observed != NULL
         cdef Row row
+        if masked:  # These rows take their projections one at a time, so the room is free.
+            observed_energies(&self.y, phi_r, first, n, self.squared_atoms, r)
         counts[0] = self.list_active(first, &picks[0, 0], True, True)
         for j in range(n):
             if j + 1 < n:
                 counts[j + 1] = self.list_active(first + j + 1, &picks[j + 1, 0], True, True)
             write_residual(&self.y, r + j * L, first + j, &picks[j, 0], counts[j], scratch)
-            write_residual(&self.h, q + j * C, first + j, &picks[j, 0], counts[j], scratch)
-        if not self.lazy:
+            if C:
+                write_residual(&self.h, q + j * C, first + j, &picks[j, 0], counts[j], scratch)
+        if not (self.lazy or masked):
             dot_all_pairs(phi_r, r, n, self.y.atoms, K, L)
-            dot_all_pairs(psi_q, q, n, self.h.atoms, K, C)
+            if C:
+                dot_all_pairs(psi_q, q, n, self.h.atoms, K, C)
         for j in range(n):
             i, row = first + j, self.row(first + j)
             if j + 1 < n:
                 self.list_active(i + 1, &picks[j + 1, 0], True, True)
             fill_uniform(scratch, K, coins)
-            if self.lazy:
+            if masked:
+                draw_masked_row(
+                    self.y, self.h, row, self.collapsed, self.y.observed + i * L, phi_r + j * K,
+                    r + j * L, q + j * C, scratch, rng,
+                )
+            elif self.lazy:
                 draw_printed_lazily(self.y, self.h, row, r + j * L, q + j * C, scratch, rng)
             else:
                 restore_own_atoms(&self.y, phi_r + j * K, i, &picks[j, 0], counts[j])
-                restore_own_atoms(&self.h, psi_q + j * K, i, &picks[j, 0], counts[j])
+                if C:
+                    restore_own_atoms(&self.h, psi_q + j * K, i, &picks[j, 0], counts[j])
                 if self.collapsed:
                     draw_collapsed(
                         &self.y, &self.h, row, phi_r + j * K, psi_q + j * K, scratch, rng
@@ -254,7 +321,13 @@ cdef class Sweep:
         """Choose the cheaper route to the projections. Both routes make the same draws."""
         measure_atoms(&self.y)
         measure_atoms(&self.h)
-        self.lazy = not self.collapsed and self.share_of_candidates() < LAZY_BELOW
+        cdef Py_ssize_t j, size = self.n_atoms * self.y.width
+        if self.y.observed != NULL:
+            self.squared_atoms = self.keep(np.empty(size + 8))
+            for j in range(size):
+                self.squared_atoms[j] = self.y.atoms[j] ** 2
+            return
+        self.lazy = self.h.width and not self.collapsed and self.share_of_candidates() < LAZY_BELOW
         with nogil:
             if not self.lazy:
                 tabulate(&self.y, self.collapsed)
@@ -287,10 +360,17 @@ cdef class Sweep:
         self.draw_usage(counts, self.class_sizes, prior.a, prior.b, rng)
         n_weights = counts.sum(axis=1) if self.collapsed else self.class_sizes * self.n_atoms
         s_squares = self.draw_weight_precisions(&self.y, n_weights, prior.c, prior.d, rng)
-        t_squares = self.draw_weight_precisions(&self.h, n_weights, prior.c, prior.d, rng)
-        y_squares = draw_noise_precision(&self.y, prior.e, prior.f, rng)
-        h_squares = draw_noise_precision(&self.h, prior.e, prior.f, rng)
-        state.lambda_y, state.lambda_h = self.y.lambda_noise, self.h.lambda_noise
+        t_squares, y_squares, h_squares = 0 * s_squares, misfit(&self.y), misfit(&self.h)
+        if self.h.width:
+            t_squares = self.draw_weight_precisions(&self.h, n_weights, prior.c, prior.d, rng)
+        cdef GammaLaw law = precision_law(self.y.n_observed, y_squares, prior.e, prior.f)
+        if prior.max_lambda_y is None:
+            state.lambda_y = draw_gamma(law, rng)
+        else:
+            state.lambda_y = Gamma(law.shape, law.rate).below(prior.max_lambda_y).draw(generator)
+        if self.h.width:
+            law = precision_law(self.h.n_observed, h_squares, prior.e, prior.f)
+            state.lambda_h = draw_gamma(law, rng)
         return Sums(counts, s_squares, t_squares, y_squares, h_squares)
 
     cdef draw_usage(
@@ -331,13 +411,10 @@ cdef inline double* aligned(double* start) noexcept nogil:
     return start + (64 - <size_t> start % 64) // sizeof(double)
 
 
-cdef double draw_noise_precision(Channel* half, double shape, double rate, bitgen_t* rng) noexcept:
-    """Draw λ_y, and return the sum of the squared residuals."""
+cdef double misfit(Channel* half) noexcept:
+    """The sum of the squared residuals."""
     cdef Py_ssize_t i
     cdef double squares = 0
     for i in range(half.n_rows):
         squares += half.row_sums[3 * i + RESIDUALS]
-    half.lambda_noise = draw_gamma(
-        precision_law(half.n_rows * half.width, squares, shape, rate), rng
-    )
     return squares

@@ -1,6 +1,5 @@
 """What a chain records after each sweep, computed from sums that the sweep already has."""
 
-from itertools import chain, repeat
 from math import lgamma, log
 from typing import Any, NamedTuple
 
@@ -8,7 +7,7 @@ import numpy as np
 from scipy.special import betaln
 
 from bayesdict.core.arrays import Floats, Integers
-from bayesdict.core.distributions import LOG_2PI
+from bayesdict.core.distributions import LOG_2PI, Gamma
 from bayesdict.core.noise import row_chunks
 from bayesdict.jbdc.model import Data, Prior, State
 
@@ -34,8 +33,9 @@ def sums_of(state: State, data: Data) -> Sums:
         zs, zt = z * state.s[rows], z * state.t[rows]
         np.add.at(counts, c, z.astype(np.intp))
         np.add.at(s_squares, c, np.sum(zs**2, axis=1))
-        np.add.at(t_squares, c, np.sum(zt**2, axis=1))
-        y_squares += np.sum((data.Y[rows] - zs @ state.phi) ** 2)
+        np.add.at(t_squares, c, data.label_channel * np.sum(zt**2, axis=1))
+        seen = True if data.observed is None else data.observed[rows]
+        y_squares += np.sum((data.Y[rows] - zs @ state.phi) ** 2, where=seen)
         h_squares += np.sum((data.H[rows] - zt @ state.psi) ** 2)
     return Sums(counts, s_squares, t_squares, y_squares, h_squares)
 
@@ -47,26 +47,17 @@ def traced_log_joint(state: State, data: Data, prior: Prior, sums: Sums) -> floa
     # In plain floats: on a small problem, NumPy's overhead here would rival the sweep.
     for atoms, precision in (state.phi, prior.lambda_phi), (state.psi, prior.lambda_psi):
         total += _log_normals(atoms.size, precision, np.vdot(atoms, atoms))
-    for n, precision, squares, shape, rate in chain(
-        [(data.Y.size, state.lambda_y, sums.y_squares, prior.e, prior.f)],
-        [(data.H.size, state.lambda_h, sums.h_squares, prior.e, prior.f)],
-        zip(
-            n_active,
-            state.lambda_s.tolist(),
-            sums.s_squares.tolist(),
-            repeat(prior.c),
-            repeat(prior.d),
-        ),
-        zip(
-            n_active,
-            state.lambda_t.tolist(),
-            sums.t_squares.tolist(),
-            repeat(prior.c),
-            repeat(prior.d),
-        ),
-    ):
-        total += _log_normals(n, precision, squares)
-        total += shape * log(rate) - lgamma(shape) + (shape - 1) * log(precision) - rate * precision
+    halves = [(data.n_observed, state.lambda_y, sums.y_squares, state.lambda_s, sums.s_squares)]
+    if data.label_channel:
+        halves += [(data.H.size, state.lambda_h, sums.h_squares, state.lambda_t, sums.t_squares)]
+    for n_cells, lambda_noise, misfit, lambdas, weight_squares in halves:
+        total += _log_normals(n_cells, lambda_noise, misfit)
+        total += _log_gamma(lambda_noise, prior.e, prior.f)
+        for n, precision, squares in zip(n_active, lambdas.tolist(), weight_squares.tolist(), strict=True):
+            total += _log_normals(n, precision, squares) + _log_gamma(precision, prior.c, prior.d)
+    if prior.max_lambda_y is not None:
+        uncapped = Gamma(prior.e, prior.f)
+        total += uncapped.below(prior.max_lambda_y).logpdf(state.lambda_y) - uncapped.logpdf(state.lambda_y)
     a, b = prior.a / K, prior.b * (K - 1) / K
     # Most counts are 0: take that term for all, then correct the others.
     if_unused = betaln(a, b + sizes)
@@ -80,14 +71,19 @@ def _log_normals(n: int, precision: float, squares: Any) -> float:
     return (n * (log(precision) - LOG_2PI) - precision * squares) / 2
 
 
+def _log_gamma(precision: float, shape: float, rate: float) -> float:
+    return shape * log(rate) - lgamma(shape) + (shape - 1) * log(precision) - rate * precision
+
+
 def traced(state: State, data: Data, prior: Prior, sums: Sums) -> dict[str, Any]:
     """One entry of ``trace_``."""
-    return {
+    entry = {
         "log_joint": traced_log_joint(state, data, prior, sums),
         "lambda_y": state.lambda_y,
-        "lambda_h": state.lambda_h,
         "lambda_s": state.lambda_s.copy(),
-        "lambda_t": state.lambda_t.copy(),
         "atoms_in_use": np.count_nonzero(sums.counts.any(axis=0)),
         "atoms_per_row": sums.counts.sum() / len(data.Y),
     }
+    if data.label_channel:
+        entry |= {"lambda_h": state.lambda_h, "lambda_t": state.lambda_t.copy()}
+    return entry

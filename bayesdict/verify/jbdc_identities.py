@@ -42,8 +42,18 @@ def call_for(name: str, case: JBDCCase, i: int, k: int) -> tuple[str, Any, list]
         "collapsed_inclusion": ("z", (i, k), state.logit_pi[c, k], lambda_s, lambda_t, *fit),
         "collapsed_weight_precision": ("lambda_s", c, z[rows], s[rows], prior),
     }
-    variable, index, *arguments = calls[name]
+    variable, index, *arguments = calls[name.removeprefix("masked_")]
+    if name.startswith("masked_"):
+        assert data.observed is not None
+        arguments.append(data.observed if variable in ("phi", "lambda_y") else data.observed[i])
     return variable, index, arguments
+
+
+def with_gaps(case: JBDCCase, rng: Generator) -> JBDCCase:
+    """The same case with about a third of its cells missing."""
+    state, data, prior = case
+    observed = rng.random(data.Y.shape) < 0.65
+    return state, jbdc.Data(data.Y, data.labels, data.H, observed=observed), prior
 
 
 def _place(case: JBDCCase, rng: Generator) -> tuple[int, int]:
@@ -53,7 +63,7 @@ def _place(case: JBDCCase, rng: Generator) -> tuple[int, int]:
 
 def _matches_joint(name: str, function: Callable, case: JBDCCase, rng: Generator) -> Pair:
     state, data, prior = case
-    joint = jbdc.collapsed_log_joint if name.startswith("collapsed") else jbdc.log_joint
+    joint = jbdc.collapsed_log_joint if "collapsed" in name else jbdc.log_joint
     variable, index, arguments = call_for(name, case, *_place(case, rng))
     values = nearby_values(np.asarray(value_of(state, variable)[index]), rng)
     return log_ratios(
@@ -70,7 +80,7 @@ def _residual(function: Callable, case: JBDCCase, rng: Generator) -> Pair:
     return function(k, data.Y, state.z * state.s, state.phi), data.Y - (off.z * off.s) @ off.phi
 
 
-def _collapsed_inclusion(function: Callable, case: JBDCCase, rng: Generator) -> Pair:
+def _collapsed_inclusion(name: str, function: Callable, case: JBDCCase, rng: Generator) -> Pair:
     """The joint is a parabola in s and in t, so three values of each give its integral exactly."""
     (state, data, prior), (i, k) = case, _place(case, rng)
     on, off = (replaced(state, "z", (i, k), value) for value in (True, False))
@@ -83,19 +93,31 @@ def _collapsed_inclusion(function: Callable, case: JBDCCase, rng: Generator) -> 
         )
         slope, precision = (right - left) / 2, 2 * middle - left - right
         expected += slope**2 / (2 * precision) + np.log(2 * np.pi / precision) / 2
-    return function(*call_for("collapsed_inclusion", case, i, k)[2]).log_odds, expected
+    return function(*call_for(name, case, i, k)[2]).log_odds, expected
 
 
 def _of_joint(*names: str) -> dict[str, Callable]:
     return {name: partial(_matches_joint, name) for name in names}
 
 
+def _masked(name: str, identity: Callable, function: Callable, case: JBDCCase, rng: Generator) -> Pair:
+    return identity(name, function, with_gaps(case, rng), rng)
+
+
+MASKED = {
+    "masked_dictionary_atom": _matches_joint,
+    "masked_inclusion": _matches_joint,
+    "masked_dictionary_weight": _matches_joint,
+    "masked_collapsed_inclusion": _collapsed_inclusion,
+    "masked_data_precision": _matches_joint,
+}
 IDENTITIES: dict[str, Callable] = {
     "residual_without": _residual,
     **_of_joint("dictionary_atom", "classifier_atom", "inclusion"),
     **_of_joint("dictionary_weight", "classifier_weight", "inclusion_probability"),
     **_of_joint("dictionary_weight_precision", "classifier_weight_precision"),
     **_of_joint("data_precision", "label_precision"),
-    "collapsed_inclusion": _collapsed_inclusion,
+    "collapsed_inclusion": partial(_collapsed_inclusion, "collapsed_inclusion"),
     **_of_joint("collapsed_weight_precision"),
+    **{name: partial(_masked, name, identity) for name, identity in MASKED.items()},
 }

@@ -145,8 +145,8 @@ MUTANTS = (
         (
             "data_precision",
             "N in place of NL",
-            'lambda-y`."""\n    return Gamma(prior.e + residuals.size',
-            'lambda-y`."""\n    return Gamma(prior.e + len(residuals)',
+            "law = Gamma(prior.e + residuals.size",
+            "law = Gamma(prior.e + len(residuals)",
         ),
         (
             "collapsed_inclusion",
@@ -159,6 +159,24 @@ MUTANTS = (
             "inactive weights are counted, though they are held at 0",
             "prior.c + np.sum(z) / 2",
             "prior.c + z.size / 2",
+        ),
+        (
+            "masked_dictionary_atom",
+            "the gaps count as observed zeros, so all features have one precision",
+            "(z * s) ** 2 @ observed",
+            "(z * s) ** 2 @ (observed | True)",
+        ),
+        (
+            "masked_dictionary_weight",
+            "φ·φ runs over the gaps too",
+            "dictionary_weight(z, phi[observed], r[observed],",
+            "dictionary_weight(z, phi, r * observed,",
+        ),
+        (
+            "masked_data_precision",
+            "the gaps are counted in the shape",
+            "residuals[observed][:, None]",
+            "residuals * observed",
         ),
         (
             "printed sweep",
@@ -192,8 +210,8 @@ MUTANTS = (
         (
             "printed sweep",
             "ξ as a product of exponentials, which overflows",
-            "inclusion(state.logit_pi[c, k], s, t, phi, psi, r, q, lambda_y, lambda_h).draw(coins)",
-            "inclusion(state.logit_pi[c, k], s, t, phi, psi, r, q, lambda_y, lambda_h).log_odds\n"
+            "coin(state.logit_pi[c, k], s, t, phi, psi, r, q, lambda_y, lambda_h).draw(coins)",
+            "coin(state.logit_pi[c, k], s, t, phi, psi, r, q, lambda_y, lambda_h).log_odds\n"
             "    z = coins.random() < np.exp(z) / (1 + np.exp(z))",
         ),
     )

@@ -26,10 +26,18 @@ from bayesdict.verify.sampling import batch_means, check_calibration, check_inva
 
 # Proper, and with no two numbers alike, so that mixing two of them up shows.
 PRIOR = jbdc.Prior(a=2, b=3, c=4, d=2.5, e=5, f=1.5, lambda_phi=1.3, lambda_psi=0.7)
-# A mistake with inactive weights shows where most are inactive. A stale residual shows where atoms
-# overlap and the noise is small; that chain mixes slowly, which the invariance check does not mind.
-PRIORS = {"sparse": PRIOR, "dense": replace(PRIOR, a=8, b=2, c=1.5, d=1, f=0.3)}
 LABELS = np.array([0, 0, 1])
+GAPS = np.array([[1, 0, 1], [0, 1, 1], [1, 0, 0]])
+# Each problem is a prior, a number of features, and the options of jbdc.simulate. A mistake with
+# inactive weights shows where most are inactive. A stale residual shows where atoms overlap, the
+# noise is small, and there are more features than the weights could repair; that chain mixes
+# slowly, which the invariance check does not mind.
+PROBLEMS: dict[str, tuple[jbdc.Prior, int, dict[str, Any]]] = {
+    "sparse": (PRIOR, 2, {}),
+    "dense": (replace(PRIOR, a=8, b=2, c=1.5, d=1, f=0.3), 8, {}),
+    "gaps": (replace(PRIOR, max_lambda_y=3), 3, {"observed": GAPS}),
+    "no h": (replace(PRIOR, a=5), 3, {"observed": GAPS, "label_channel": False}),
+}
 X = np.array([[-1.5], [-0.5], [0.2], [1], [2]])
 MIXTURES: dict[str, tuple[Any, dict[str, Any]]] = {
     "gaussian": (X, {}),
@@ -50,19 +58,24 @@ MIXTURES: dict[str, tuple[Any, dict[str, Any]]] = {
 def jbdc_summaries(state: jbdc.State, data: jbdc.Data) -> dict[str, float]:
     """Numbers that ignore the order and signs of the atoms, and any inactive weight."""
     zs, zt, c = state.z * state.s, state.z * state.t, data.labels
-    return {
+    seen = True if data.observed is None else data.observed
+    summaries = {
         "z": state.z.mean(),
         "pi": state.pi.mean(),
         "z pi": np.mean(state.z * state.pi[c]),
         "phi squared": np.mean(state.phi**2),
-        "psi squared": np.mean(state.psi**2),
         "lambda_s": np.log(state.lambda_s).mean(),
-        "lambda_t": np.log(state.lambda_t).mean(),
         "lambda_y": np.log(state.lambda_y),
-        "lambda_h": np.log(state.lambda_h),
         "scaled s squared": np.mean(zs**2 * state.lambda_s[c, None]),
+        "y misfit": state.lambda_y * np.mean((data.Y - zs @ state.phi) ** 2, where=seen),
+    }
+    if not data.label_channel:
+        return summaries
+    return summaries | {
+        "psi squared": np.mean(state.psi**2),
+        "lambda_t": np.log(state.lambda_t).mean(),
+        "lambda_h": np.log(state.lambda_h),
         "scaled t squared": np.mean(zt**2 * state.lambda_t[c, None]),
-        "y misfit": state.lambda_y * np.mean((data.Y - zs @ state.phi) ** 2),
         "h misfit": state.lambda_h * np.mean((data.H - zt @ state.psi) ** 2),
     }
 
@@ -83,9 +96,10 @@ def tiny_mixture(name: str = "gaussian") -> ISVMCase:
     return isvm.State(np.zeros(n, dtype=np.intp), mu, eta), data, prior
 
 
-def simulate_jbdc(rng: Generator, prior: jbdc.Prior = PRIOR) -> tuple[jbdc.State, jbdc.Data]:
-    """A draw from the tiny JBDC problem."""
-    return jbdc.simulate(LABELS, 2, 3, prior, rng)
+def simulate_jbdc(rng: Generator, problem: str = "sparse") -> tuple[jbdc.State, jbdc.Data]:
+    """A draw from one of the tiny JBDC problems."""
+    prior, n_features, options = PROBLEMS[problem]
+    return jbdc.simulate(LABELS, n_features, 3, prior, rng, **options)
 
 
 def fresh_noise(rng: Generator) -> Noise:
@@ -93,13 +107,13 @@ def fresh_noise(rng: Generator) -> Noise:
     return Noise(int(rng.integers(2**62)))
 
 
-def jbdc_invariance(sweep: Callable, scheme: str, codes: str, **options: Any) -> Result:
+def jbdc_invariance(sweep: Callable, scheme: str, problem: str, **options: Any) -> Result:
     """The invariance check of a function with the signature of our sweeps."""
     return check_invariance(
-        partial(simulate_jbdc, prior=PRIORS[codes]),
-        lambda state, data, rng: sweep(state, data, PRIORS[codes], fresh_noise(rng), scheme),
+        partial(simulate_jbdc, problem=problem),
+        lambda state, data, rng: sweep(state, data, PROBLEMS[problem][0], fresh_noise(rng), scheme),
         jbdc_summaries,
-        lambda state, data, rng: jbdc.simulate_data(state, data.labels, rng),
+        lambda state, data, rng: jbdc.simulate_data(state, data.labels, rng, data.observed),
         **options,
     )
 
@@ -195,10 +209,10 @@ def run_all(seed: int = 0) -> Iterator[Result]:
         yield replace(result, name=f"{result.name}, {scheme}", equation="jbdc-z")
         checks = {
             **{
-                f"invariance, {scheme}, {codes}": partial(
-                    jbdc_invariance, compiled_sweep, scheme, codes, n_replicates=1000
+                f"invariance, {scheme}, {problem}": partial(
+                    jbdc_invariance, compiled_sweep, scheme, problem, n_replicates=1000
                 )
-                for codes in PRIORS
+                for problem in PROBLEMS
             },
             f"calibration, {scheme}": partial(
                 jbdc_calibration, compiled_sweep, scheme, n_replicates=150

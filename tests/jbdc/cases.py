@@ -3,19 +3,19 @@
 from hypothesis import strategies as st
 
 from bayesdict.verify.cases import jbdc_case
-from bayesdict.verify.jbdc_identities import call_for
+from bayesdict.verify.jbdc_identities import call_for, with_gaps
 from tests.strategies import generators, moderate, sizes
 
 
 @st.composite
-def problems(draw, precisions=moderate):
+def problems(draw, precisions=moderate, gaps=False):
     """A state, data and prior, then a row and an atom."""
     N, L, C, K, rng = draw(sizes), draw(sizes), draw(sizes), draw(sizes) + 1, draw(generators)
     case = jbdc_case(N, L, C, K, rng, lambda: draw(precisions))
     # The kit's short decimals can cancel exactly, where a relative tolerance means nothing.
     for array in case[0].phi, case[0].psi, case[0].s, case[0].t:
         array += rng.normal(size=array.shape)
-    return *case, int(rng.integers(N)), int(rng.integers(K))
+    return *(with_gaps(case, rng) if gaps else case), int(rng.integers(N)), int(rng.integers(K))
 
 
 def call(module, name, state, data, prior, i, k):

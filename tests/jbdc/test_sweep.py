@@ -11,7 +11,7 @@ from bayesdict.core import Noise
 from bayesdict.jbdc.model import SHARED
 from bayesdict.jbdc.sweep import sweep
 from bayesdict.jbdc.trace import sums_of
-from bayesdict.verify.suite import jbdc_invariance
+from bayesdict.verify.suite import PROBLEMS, jbdc_invariance
 
 PROPER = jbdc.Prior(a=2, b=3, c=4, d=3, e=5, f=2, lambda_phi=1.5, lambda_psi=0.7)
 both_schemes = pytest.mark.parametrize("scheme", ["printed", "collapsed"])
@@ -46,9 +46,9 @@ def test_one_seed_gives_one_chain_on_both_backends(
 
 
 @both_schemes
-@pytest.mark.parametrize("codes", ["sparse", "dense"])
-def test_geweke(scheme, codes):
-    jbdc_invariance(sweep, scheme, codes, n_replicates=4000).assert_passed()
+@pytest.mark.parametrize("problem", PROBLEMS)
+def test_geweke(scheme, problem):
+    jbdc_invariance(sweep, scheme, problem, n_replicates=4000).assert_passed()
 
 
 @both_schemes

@@ -1,0 +1,121 @@
+"""The splits, the rivals and the scores behind ``bayesdict evaluate``."""
+
+import time
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import confusion_matrix
+from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import Normalizer, StandardScaler
+from sklearn.svm import SVC
+
+from bayesdict import JBDCClassifier
+from bayesdict.cli.data import rows_of
+from bayesdict.cli.options import tell
+from bayesdict.core.arrays import Floats, Integers
+from bayesdict.core.chain import progress_bar
+from bayesdict.core.labels import number_classes
+from bayesdict.io import Dataset
+from bayesdict.jbdc import NoDictionaryControl
+
+Split = tuple[Integers, Integers]
+# A kernel SVM's time grows with the square of the rows.
+MOST_SVM_ROWS = 20_000
+
+
+def split(dataset: Dataset, n_splits: int, per_class: int | None, seed: int) -> tuple[str, list[Split]]:
+    """The protocol in words, and each split's training and test rows."""
+    classes, y = number_classes("The label", dataset.y)
+    sizes = np.bincount(y)
+    smallest = f"the class {classes.tolist()[sizes.argmin()]!r} has {sizes.min()}"
+    if len(classes) < 2:
+        raise ValueError(f"The label holds one class only ({classes.tolist()[0]!r}).")
+    if per_class:
+        if sizes.min() <= per_class:
+            raise ValueError(f"--per-class {per_class} leaves no row to test: {smallest}.")
+        rng = np.random.default_rng(seed)
+        splits = [_few_shot(y, per_class, rng) for _ in range(n_splits)]
+        return f"{n_splits} random splits, training on {per_class} rows of each class", splits
+    groups, protocol = dataset.groups, f"{n_splits}-fold cross-validation, stratified"
+    if sizes.max() < n_splits:
+        raise ValueError(f"No class has the {n_splits} rows that --folds {n_splits} needs.")
+    if groups is not None:
+        protocol += f", keeping each of {len(set(groups))} groups whole"
+        if len(set(groups)) < n_splits:
+            raise ValueError(f"There are {len(set(groups))} groups; lower --folds to that or less.")
+    if sizes.min() < n_splits:
+        tell(f"Some folds will lack a class: {smallest} rows.")
+    kind = StratifiedKFold if groups is None else StratifiedGroupKFold
+    with warnings.catch_warnings(action="ignore"):
+        folds = kind(n_splits, shuffle=True, random_state=seed).split(y, y, groups)
+        splits = [(train, test) for train, test in folds if len(test)]
+    if any(len(set(y[train])) < 2 for train, _ in splits):
+        raise ValueError("A split leaves one class to train on: the others have too few rows or groups.")
+    return protocol, splits
+
+
+def _few_shot(y: Integers, per_class: int, rng: np.random.Generator) -> Split:
+    picks = [rng.permutation(np.flatnonzero(y == c))[:per_class] for c in range(y.max() + 1)]
+    return np.concatenate(picks), np.setdiff1d(np.arange(len(y)), picks)
+
+
+def rivals_of(model: Any, X: Floats, seed: int) -> dict[str, Any]:
+    """The control and the baselines, untuned, with their preparation fitted inside each split."""
+
+    def prepared(classifier: Any) -> Any:
+        imputer = [SimpleImputer(keep_empty_features=True)] if np.isnan(X).any() else []
+        lengths = [Normalizer()] if model.scaling == "rows" else []
+        return make_pipeline(*imputer, *lengths, StandardScaler(), classifier)
+
+    rivals = {}
+    if isinstance(model, JBDCClassifier):
+        control = NoDictionaryControl(random_state=seed, scaling=model.scaling)
+        rivals["control: no dictionary"] = control
+    rivals["logistic regression"] = prepared(LogisticRegression(max_iter=1000))
+    if len(X) <= MOST_SVM_ROWS:
+        rivals["RBF SVM"] = prepared(SVC(C=10))
+    rivals["random forest"] = prepared(RandomForestClassifier(random_state=seed, n_jobs=-1))
+    return rivals | {"the largest class": DummyClassifier()}
+
+
+def compare(
+    entrants: dict[str, Any], dataset: Dataset, splits: list[Split]
+) -> tuple[dict[str, dict[str, Any]], Integers, list[Any]]:
+    """Each entrant's scores, the first one's confusion matrix over all splits, and the classes."""
+    classes, y = number_classes("The label", dataset.y)
+    X, scores, confusions = rows_of(dataset, dataset.feature_names), {}, []
+    with progress_bar("evaluating", len(entrants) * len(splits), "fit") as bar, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", category=ConvergenceWarning)
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        for name, entrant in entrants.items():
+            began, matrices = time.perf_counter(), []
+            for train, test in splits:
+                fitted = clone(entrant).fit(X.take(train, axis=0), y[train])
+                predicted = fitted.predict(X.take(test, axis=0))
+                matrices.append(confusion_matrix(y[test], predicted, labels=range(len(classes))))
+                bar.update()
+            seconds = (time.perf_counter() - began) / len(splits)
+            scores[name] = _scores(np.array(matrices)) | {"seconds": seconds}
+            confusions.append(np.sum(matrices, axis=0))
+    return scores, confusions[0], classes.tolist()
+
+
+def _scores(matrices: Integers) -> dict[str, Any]:
+    right, sizes = matrices.diagonal(axis1=1, axis2=2), matrices.sum(axis=2)
+    measures = {
+        "accuracy": right.sum(axis=1) / sizes.sum(axis=1),
+        "balanced_accuracy": np.mean(right / sizes.clip(1), axis=1, where=sizes > 0),
+    }
+    scores = {}
+    for name, values in measures.items():
+        scores |= {name: values.mean(), f"{name}_std": values.std(ddof=1)}
+        scores[f"{name}_by_split"] = values.tolist()
+    return scores

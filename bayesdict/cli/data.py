@@ -1,0 +1,53 @@
+"""The options that say how to read a data file, and the reading."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bayesdict.cli.options import tell
+
+if TYPE_CHECKING:
+    from bayesdict.io import Dataset
+
+MANY: dict[str, Any] = {"nargs": "+", "metavar": "COLUMN"}
+OPTIONS: dict[str, dict[str, Any]] = {
+    "label": {"metavar": "COLUMN", "help": "the column or variable that holds the classes"},
+    "features": MANY | {"help": "the only columns to use, or the variable that holds the matrix"},
+    "include": MANY | {"default": (), "help": "use these too, though they look like ids or text"},
+    "exclude": MANY | {"default": (), "help": "leave these columns out"},
+    "samples": {"choices": ("rows", "columns"), "help": "which way the samples run"},
+    "header": {"type": int, "metavar": "LINE", "help": "the line of the column names; 0 for none"},
+    "separator": {"metavar": "MARK", "help": "what stands between cells: a mark, tab or space"},
+    "decimal": {"choices": (".", ","), "metavar": "MARK", "help": "the decimal mark"},
+    "encoding": {"metavar": "NAME", "help": "the text's encoding, such as cp1251"},
+    "sheet": {"metavar": "NAME", "help": "the sheet of a workbook"},
+    "missing": {"nargs": "+", "default": (), "metavar": "TEXT", "help": "more marks of a gap"},
+}
+
+
+def add_data(parser: argparse.ArgumentParser) -> None:
+    """Add the data file and its options."""
+    formats = "CSV, TSV or another text table, xlsx, npz, MATLAB, libsvm or ARFF"
+    parser.add_argument("data", type=Path, metavar="DATA", help=f"the data file: {formats}")
+    group = parser.add_argument_group(
+        "reading the file", "Needed only if the reader asks. Give a column's name, or its number."
+    )
+    for name, settings in OPTIONS.items():
+        group.add_argument(f"--{name}", **settings)
+
+
+def read(arguments: argparse.Namespace, **changes: Any) -> "Dataset":
+    """Read the data file, and say what was read."""
+    from bayesdict.io import read_dataset
+
+    options = {name: getattr(arguments, name) for name in OPTIONS}
+    dataset = read_dataset(arguments.data, **options | changes)
+    tell(dataset.summary)
+    return dataset
+
+
+def rows_of(dataset: "Dataset", names: Any) -> Any:
+    """The rows under these column names, if there are any, as a fitted model expects them."""
+    from pandas import DataFrame
+
+    return dataset.X if names is None else DataFrame(dataset.X, columns=list(names), copy=False)

@@ -1,0 +1,88 @@
+"""``bayesdict evaluate``: cross-validate a model on a file, beside scikit-learn's baselines."""
+
+import argparse
+import json
+from pathlib import Path
+from typing import Any
+
+from bayesdict.cli.data import add_data, read
+from bayesdict.cli.models import add_model, build
+from bayesdict.cli.options import (
+    add_command,
+    add_json,
+    picture_file,
+    refuse_to_overwrite,
+    tell,
+    whole_number,
+)
+
+
+def add_parser(commands: Any) -> None:
+    """Declare the subcommand."""
+    summary = "measure a classifier on a data file, beside standard baselines"
+    parser = add_command(commands, "evaluate", summary, run)
+    add_data(parser)
+    group = parser.add_argument_group("the splits", "The default is 5 stratified folds.")
+    group.add_argument(
+        "--folds", type=whole_number(2), default=5, metavar="K", help="the number of splits"
+    )
+    either = group.add_mutually_exclusive_group()
+    either.add_argument(
+        "--per-class",
+        type=whole_number(1),
+        metavar="N",
+        help="in each split, train on N random rows of each class and test on the rest",
+    )
+    either.add_argument(
+        "--groups", metavar="COLUMN", help="keep rows together that share this, such as a patient"
+    )
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=picture_file,
+        default=Path("bayesdict-confusion.png"),
+        metavar="PICTURE",
+        help="where to draw the confusion matrix (default: %(default)s)",
+    )
+    add_model(parser)
+    add_json(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    """Print the table, and save the picture."""
+    from matplotlib.figure import Figure
+
+    from bayesdict.cli.comparison import compare, rivals_of, split
+    from bayesdict.core.files import check_writable
+    from bayesdict.plots import plot_confusion
+
+    refuse_to_overwrite(arguments.output, arguments.data)
+    check_writable(arguments.output)
+    dataset = read(arguments, groups=arguments.groups)
+    model = build(arguments, dataset.X)
+    protocol, splits = split(dataset, arguments.folds, arguments.per_class, arguments.seed)
+    entrants = {arguments.model: model} | rivals_of(model, dataset.X, arguments.seed)
+    scores, confusion, classes = compare(entrants, dataset, splits)
+    if arguments.json:
+        facts = {"read": dataset.summary, "protocol": protocol, "scaling": model.scaling}
+        facts |= {"results": scores, "classes": classes, "confusion": confusion.tolist()}
+        print(json.dumps(facts | {"picture": str(arguments.output)}, indent=1))
+    else:
+        _print_table(protocol, scores)
+    figure = Figure(figsize=(6.5, 5.5), layout="constrained")
+    ax = plot_confusion(confusion, classes, figure.subplots())
+    ax.set_title(f"{arguments.model}, over all the splits")
+    figure.savefig(arguments.output, dpi=120)
+    tell(f"Saved the confusion matrix to {arguments.output}")
+
+
+def _print_table(protocol: str, scores: dict[str, dict[str, Any]]) -> None:
+    width = max(map(len, scores))
+    print(f"{protocol}; mean ± standard deviation over the splits\n")
+    print(f"  {'':<{width}}  {'accuracy %':>12}  {'balanced %':>12}  {'seconds':>8}")
+    for name, score in scores.items():
+        cells = [
+            f"{100 * score[measure]:.1f} ± {100 * score[f'{measure}_std']:4.1f}"
+            for measure in ("accuracy", "balanced_accuracy")
+        ]
+        print(f"  {name:<{width}}  {cells[0]:>12}  {cells[1]:>12}  {score['seconds']:8.2f}")

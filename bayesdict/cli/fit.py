@@ -1,0 +1,93 @@
+"""``bayesdict fit``: fit a model to a file and save it, with checkpoints on the way."""
+
+import argparse
+import json
+from typing import Any
+
+from bayesdict.cli.data import add_data, read, rows_of
+from bayesdict.cli.models import add_model, build
+from bayesdict.cli.options import add_command, add_json, output_file, refuse_to_overwrite, tell
+
+
+def add_parser(commands: Any) -> None:
+    """Declare the subcommand."""
+    parser = add_command(commands, "fit", "fit a classifier to a data file, and save it", run)
+    parser.epilog = (
+        "A sampler keeps MODEL.checkpoint up to date while it runs. If it is stopped or killed, "
+        "the same command goes on from there, and ends with the same model."
+    )
+    add_data(parser)
+    parser.add_argument(
+        "-o", "--output", type=output_file, required=True, metavar="MODEL", help="the file to write"
+    )
+    parser.add_argument(
+        "--compact", action="store_true", help="leave the chains out: smaller, but cannot go on"
+    )
+    parser.add_argument(
+        "--describe",
+        nargs="+",
+        default=[],
+        metavar="COLUMN",
+        help="keep these columns out of a mixture, and summarise them in each of its clusters",
+    )
+    add_model(parser)
+    add_json(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    """Fit, save, and describe the model."""
+    from bayesdict import save
+
+    output = arguments.output
+    refuse_to_overwrite(output, arguments.data)
+    dataset = read(arguments, exclude=[*arguments.exclude, *arguments.describe])
+    model = build(arguments, dataset.X).set_params(verbose=True)
+    side_columns = _side_columns(arguments, dataset.others)
+    checkpoint = output.with_name(f"{output.name}.checkpoint")
+    if is_sampler := "checkpoint" in model.get_params():
+        model.checkpoint = checkpoint
+        if checkpoint.exists():
+            tell(f"Going on from {checkpoint}.")
+    try:
+        model.fit(rows_of(dataset, dataset.feature_names), dataset.y)
+    except KeyboardInterrupt:
+        if checkpoint.exists():
+            tell(f"The run so far is in {checkpoint}. The same command goes on from it.")
+        raise
+    model.set_params(verbose=False, **({"checkpoint": None} if is_sampler else {}))
+    save(model, output, resumable=not arguments.compact)
+    if is_sampler:
+        checkpoint.unlink()
+    _report(model, arguments, dataset.summary, side_columns)
+
+
+def _side_columns(arguments: argparse.Namespace, others: dict[str, Any]) -> dict[str, Any]:
+    if arguments.describe and arguments.model == "jbdc":
+        raise ValueError("--describe needs a model with clusters, such as --model m2dpm.")
+    names = {name.casefold(): name for name in others}
+    if unknown := [name for name in arguments.describe if name.casefold() not in names]:
+        raise ValueError(f"--describe takes names, and {unknown[0]} is not among {list(others)}.")
+    return {name: others[names[name.casefold()]] for name in arguments.describe}
+
+
+def _report(model: Any, arguments: argparse.Namespace, read: str, side_columns: dict) -> None:
+    from bayesdict.diagnostics import diagnose
+    from bayesdict.isvm import summarise_clusters
+
+    parts = "atoms" if hasattr(model, "n_atoms_") else "clusters"
+    n_parts = int(getattr(model, f"n_{parts}_"))
+    facts = {"model": arguments.model, "output": str(arguments.output), "read": read}
+    facts |= {"classes": model.classes_.tolist(), "scaling": model.scaling, parts: n_parts}
+    lines = [f"Saved {arguments.model}, with {n_parts} {parts} in use, to {arguments.output}"]
+    if hasattr(model, "trace_"):
+        try:
+            diagnosis = diagnose(model)
+            facts |= {"mixed": diagnosis.mixed, "verdict": diagnosis.verdict}
+            lines.append(str(diagnosis))
+        except ImportError as error:
+            tell(str(error))
+    if side_columns:
+        table = summarise_clusters(model, side_columns)
+        facts["described"] = json.loads(table.reset_index().to_json(orient="records"))
+        lines.append(table.to_string(float_format="{:.4g}".format))
+    print(json.dumps(facts, indent=1) if arguments.json else "\n".join(lines))

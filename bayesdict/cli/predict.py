@@ -1,0 +1,83 @@
+"""``bayesdict predict``: a saved model's labels and probabilities for a file's rows."""
+
+import argparse
+import csv
+import io
+import json
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+from bayesdict.cli.data import add_data, read, rows_of
+from bayesdict.cli.models import refuse_gaps
+from bayesdict.cli.options import add_command, add_json, output_file, refuse_to_overwrite, tell
+
+NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
+
+
+def add_parser(commands: Any) -> None:
+    """Declare the subcommand."""
+    parser = add_command(commands, "predict", "classify the rows of a data file, as CSV", run)
+    parser.epilog = "Columns are matched by name. With --label, it also reports the accuracy."
+    parser.add_argument("saved", type=Path, metavar="MODEL", help="a file from bayesdict fit")
+    add_data(parser)
+    parser.add_argument(
+        "-o", "--output", type=output_file, metavar="FILE", help="default: standard output"
+    )
+    add_json(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    """Write one row of results for each row of the data."""
+    import numpy as np
+
+    from bayesdict import load
+    from bayesdict.core.files import atomic_write
+
+    refuse_to_overwrite(arguments.output, arguments.data, arguments.saved)
+    model = load(arguments.saved)
+    if not hasattr(model, "predict_proba"):
+        raise ValueError(f"{arguments.saved} holds a {type(model).__name__}, not a classifier.")
+    if not hasattr(model, "classes_") or not getattr(model, "_summarised", True):
+        raise ValueError(f"{arguments.saved} holds an unfinished run. Fit again to finish it.")
+    dataset = read(arguments, label=arguments.label or False, like=model)
+    refuse_gaps(model, np.count_nonzero(np.isnan(dataset.X)))
+    probabilities = model.predict_proba(rows_of(dataset, getattr(model, "feature_names_in_", None)))
+    labels = model.classes_[probabilities.argmax(axis=1)].tolist()
+    if dataset.y is not None:
+        right = [_text(ours) == _text(theirs) for ours, theirs in zip(labels, dataset.y, strict=True)]
+        tell(f"Accuracy against {arguments.label}: {np.mean(right):.1%}")
+    ids = range(1, len(labels) + 1) if dataset.ids is None else dataset.ids.tolist()
+    if arguments.json:
+        results = {"classes": model.classes_.tolist(), "ids": list(ids), "labels": labels}
+        text = json.dumps(results | {"probabilities": probabilities.tolist()}) + "\n"
+    else:
+        id_name = "row" if dataset.ids is None else dataset.id_name or "id"
+        header = [id_name, "prediction", *(f"p({label})" for label in model.classes_)]
+        rows = zip(ids, labels, probabilities, strict=True)
+        text = _csv([header, *([name, label, *map("{:.6g}".format, p)] for name, label, p in rows)])
+    if arguments.output is None:
+        sys.stdout.write(text)
+        return
+    with atomic_write(arguments.output) as file:
+        # Excel reads UTF-8 as such only after a byte-order mark.
+        file.write(text.encode("utf-8" if text.isascii() else "utf-8-sig"))
+    tell(f"Wrote {len(labels):,} predictions to {arguments.output}")
+
+
+def _text(label: Any) -> str:
+    return str(label).removesuffix(".0")
+
+
+def _csv(rows: list[list[Any]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows([map(_inert, row) for row in rows])
+    return text.getvalue()
+
+
+def _inert(cell: Any) -> str:
+    """A leading apostrophe keeps a spreadsheet from running text as a formula."""
+    text = str(cell)
+    is_formula = text.lstrip().startswith(tuple("=+-@＝＋－＠")) or text.startswith(("\t", "\r"))
+    return f"'{text}" if is_formula and not NUMBER.fullmatch(text) else text

@@ -1,0 +1,58 @@
+"""Writing a file so that a crash at any moment leaves the old one or the new one, whole."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+import psutil
+
+
+def check_writable(path: Path) -> None:
+    """Refuse now, and not after a long run, a path that cannot be written."""
+    if path.is_dir():
+        raise IsADirectoryError(f"{path} is a folder; give a file name.")
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"Cannot write {path}: the folder {path.parent} does not exist.")
+    if not os.access(path if _is_a_device(path) else path.parent, os.W_OK):
+        raise PermissionError(f"Cannot write {path}: no permission.")
+
+
+@contextmanager
+def atomic_write(path: Path) -> Iterator[BinaryIO]:
+    """A temporary file, which takes the place of ``path`` once the block has succeeded."""
+    check_writable(path)
+    if _is_a_device(path):
+        with path.open("wb") as file:
+            yield file
+        return
+    path = path.resolve()  # A link keeps pointing at the file.
+    prefix = f".{path.name[:100]}.partial-"
+    _remove_abandoned(path.parent, prefix)
+    partial = path.with_name(f"{prefix}{os.getpid()}-{secrets.token_hex(4)}")
+    try:
+        with partial.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        if path.exists():
+            partial.chmod(path.stat().st_mode)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _is_a_device(path: Path) -> bool:
+    return path.exists() and not path.is_file()
+
+
+def _remove_abandoned(folder: Path, prefix: str) -> None:
+    """Delete what killed writers left of this file."""
+    with suppress(OSError):
+        for other in folder.iterdir():
+            writer = other.name.removeprefix(prefix).partition("-")[0]
+            if other.name.startswith(prefix) and writer.isdecimal():
+                if not psutil.pid_exists(int(writer)):
+                    other.unlink()
