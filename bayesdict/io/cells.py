@@ -1,0 +1,137 @@
+"""Reading numbers as people write them."""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from contextlib import suppress
+
+import numpy as np
+
+from bayesdict.io.messages import quoted
+from bayesdict.io.table import Column
+
+MISSING = re.compile(
+    r"|\?|n\.?a\.?|n/a|-?nan|nat|null|<na>|\\n|#(n/a|na|nv|div/0!|value!|ref!|num!|name\?|null!)",
+    re.IGNORECASE,
+)
+# Missing among numbers, but a fair name for a class.
+MAYBE_MISSING = re.compile(r"none|missing|unknown|nil|[-–—.]|--", re.IGNORECASE)
+NO_AND_YES = [("no", "yes"), ("false", "true"), ("n", "y"), ("f", "t"), ("falsch", "wahr")]
+POWERS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
+UNIT = r"[%‰$€£¥]|°[CF]?|[kmμn]?[gmlLs]|cm|[kM]?Hz|dB|ppm|lbs?|min|yrs?|mmHg"
+DECORATED = re.compile(
+    r"(?P<sign>[-+]?)(?P<currency>[$€£¥]?) ?(?P<inner_sign>-?)"
+    r"(?P<digits>[.,]?[0-9](?:[0-9.,]|[ '’](?=[0-9]))*+)(?P<exponent>[eEdD][-+]?[0-9]+)?"
+    rf"(?P<last_sign>-?)(?P<unit>{UNIT}| (?:{UNIT}|[^\W\d_][\w/]{{0,7}}))?"
+)
+DIGITS = {
+    mark: re.compile(rf"([0-9]*|[1-9][0-9]{{0,2}}([{other} '’][0-9]{{3}})+)([{mark}][0-9]*)?")
+    for mark, other in (".,", ",.")
+}
+# A later cell that contradicts these is reported as a dirty cell.
+N_DECIMAL_WITNESSES = 20_000
+
+
+def parse_number(cell: str, decimal: str) -> tuple[float, str] | None:
+    """A cell's number and unit, or None if it is not a number under this decimal mark.
+
+    >>> parse_number("(1.234,5 €)", ",")
+    (-1234.5, '€')
+    """
+    # float() would read the code 1_2 as 12.
+    if "_" not in cell and (decimal == "." or "." not in cell):
+        try:
+            return float(cell.replace(decimal, ".")), ""
+        except ValueError:
+            pass
+    if not cell.isascii():
+        # Full-width digits become plain, but the power 10² must not become 102.
+        cell = "".join(c if c in POWERS else unicodedata.normalize("NFKC", c) for c in cell)
+        cell = re.sub("[−–]", "-", cell)
+    if cell.startswith("(") and cell.endswith(")"):
+        cell = "-" + cell[1:-1]
+    parts = DECORATED.fullmatch(cell)
+    if not parts or not DIGITS[decimal].fullmatch(parts["digits"]):
+        return None
+    sign = parts["sign"] + parts["inner_sign"] + parts["last_sign"]
+    if len(sign) > 1:
+        return None
+    digits = re.sub(f"[^0-9{decimal}]", "", parts["digits"]).replace(decimal, ".")
+    exponent = (parts["exponent"] or "e0")[1:]
+    return float(f"{sign}{digits}e{exponent}"), parts["currency"] + (parts["unit"] or "").strip()
+
+
+def is_blank(cell: str) -> bool:
+    """Whether a cell among numbers would be a missing value."""
+    return bool(MISSING.fullmatch(cell) or MAYBE_MISSING.fullmatch(cell))
+
+
+def any_number(cell: str) -> float | None:
+    """A cell's number under either decimal mark: enough to tell data from headings."""
+    parsed = parse_number(cell, ".") or parse_number(cell, ",")
+    return parsed[0] if parsed and not math.isnan(parsed[0]) else None
+
+
+def find_decimal(columns: list[np.ndarray], suspect_points: bool) -> str:
+    """The decimal mark that most cells prove. 1,5 proves a comma; 1,234 proves nothing."""
+    has_commas = any((np.strings.find(cells, ",") >= 0).any() for cells in columns)
+    if not has_commas and not suspect_points:
+        return "."
+    proofs: Counter[str] = Counter()
+    doubtful = ""
+    for cells in columns:
+        marked = cells[(np.strings.find(cells, ",") >= 0) | (np.strings.find(cells, ".") >= 0)]
+        for cell in marked[: 5 + N_DECIMAL_WITNESSES // len(columns)].tolist():
+            marks = [mark for mark in ".," if parse_number(cell, mark)]
+            if len(marks) == 1:
+                proofs[marks[0]] += 1
+            if marks and (suspect_points or "," in cell):
+                doubtful = doubtful or cell
+    if doubtful and proofs["."] == proofs[","]:
+        raise ValueError(
+            f"It does not show whether the mark in {quoted(doubtful)} sets off decimals or "
+            "thousands. Give the decimal mark: --decimal . or --decimal ,"
+        )
+    return "," if proofs[","] > proofs["."] else "."
+
+
+def parse_column(
+    name: str, position: int, cells: np.ndarray, decimal: str, missing: frozenset[str]
+) -> Column:
+    """A column of text, with its numbers if at least half of its values are numbers."""
+    missing_numbers = [parsed[0] for text in missing if (parsed := parse_number(text, decimal))]
+    if not any((np.strings.find(cells, c) >= 0).any() for c in ("_" if decimal == "." else "_.")):
+        with suppress(ValueError), np.errstate(over="ignore"):
+            plain = cells if decimal == "." else np.strings.replace(cells, ",", ".")
+            numbers = np.where(plain == "", "nan", plain).astype(float)
+            numbers[np.isin(numbers, missing_numbers)] = np.nan
+            return Column(name, position, numbers, np.where(np.isnan(numbers), "", cells))
+
+    texts = ["" if cell in missing or MISSING.fullmatch(cell) else cell for cell in cells.tolist()]
+    column = Column(name, position, written=np.array(texts, dtype=cells.dtype))
+    counts = Counter(text for text in texts if not is_blank(text))
+    number_of, column.worded = _read_values(counts, decimal)
+    column.worded |= any(text.isalpha() and text not in counts for text in texts)
+    if dirty := counts.keys() - number_of.keys():
+        column.first_dirty = next(row for row, text in enumerate(texts) if text in dirty)
+    # A number with another mark or unit is a fault in a numeric column, and no sign of text.
+    if 2 * sum(counts[text] for text in dirty if any_number(text) is None) <= counts.total():
+        column.numbers = np.array([number_of.get(text, np.nan) for text in texts])
+        column.numbers[np.isin(column.numbers, missing_numbers)] = np.nan
+    return column
+
+
+def _read_values(counts: Counter[str], decimal: str) -> tuple[dict[str, float], bool]:
+    """The number of each text that has one, and whether they are worded."""
+    spellings = {text.lower() for text in counts}
+    for pair in NO_AND_YES:
+        if spellings and spellings <= set(pair):
+            return {text: float(pair.index(text.lower())) for text in counts}, True
+    parsed = {text: found for text in counts if (found := parse_number(text, decimal))}
+    units: Counter[str] = Counter()
+    for text, (_, unit) in parsed.items():
+        units[unit] += counts[text]
+    # 300 g among kilograms is not 300, so only the usual unit counts.
+    usual = max(units, key=units.__getitem__, default="")
+    return {text: number for text, (number, unit) in parsed.items() if unit == usual}, bool(usual)

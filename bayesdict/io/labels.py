@@ -1,0 +1,123 @@
+"""Finding the label among a table's columns, and reading its classes."""
+
+import re
+
+import numpy as np
+
+from bayesdict.io.messages import listed
+from bayesdict.io.names import LIKELY, POSSIBLE, SURE, label_tier, loose
+from bayesdict.io.table import TEXT, Column, Table
+
+ONE_HOT_NAME = re.compile(r"(class|label|target)[ _.=:-]?\w", re.IGNORECASE)
+MOST_FRACTIONAL_CLASSES = 20
+
+
+def looks_like_classes(column: Column) -> bool:
+    """Whether it holds words or integers, and each often enough."""
+    if column.categories:
+        return True
+    n_known = int(column.known.sum())
+    if column.numbers is None or column.worded:
+        return 2 <= column.n_distinct <= max(0.75 * n_known, 3)
+    if not column.is_whole or not 2 <= column.n_distinct <= max(n_known / 2, min(n_known - 1, 3)):
+        return False
+    # Many classes are numbered without gaps, unlike ages or counts.
+    return column.n_distinct <= 12 or np.ptp(column.values[column.known]) < column.n_distinct
+
+
+def find_label(table: Table, candidates: list[Column], ids: dict[Column, str]) -> list[Column]:
+    """The label's column or its one-hot columns: by name, or else at the table's end."""
+    named = named_labels(candidates, SURE) or named_labels(candidates, LIKELY)
+    if named:
+        return [_only(named)]
+    candidates = [c for c in candidates if c not in ids and c.known.any()]
+    block = [column for column in candidates if ONE_HOT_NAME.match(column.name)]
+    if len(block) > 1 and all(map(_is_flag, block)):
+        return block
+    possible = named_labels(candidates, POSSIBLE)
+    if block := trailing_one_hot(candidates):
+        _only([*possible, block[0]])
+        if not np.all(sum(column.values for column in block)):
+            raise ValueError(
+                f"{listed(block)} look like a one-hot label, but some rows have no 1. "
+                "Name the label's column or columns with --label."
+            )
+        return block
+    if len(candidates) > 1 and looks_like_classes(last := candidates[-1]):
+        first = candidates[0]
+        if not table.is_named and last.is_numeric and not first.is_numeric:
+            possible += [first] if looks_like_classes(first) else []
+        if last not in possible and (not possible or not table.is_named or last.n_distinct <= 12):
+            possible.append(last)
+    return [_only(possible)] if possible else []
+
+
+def named_labels(columns: list[Column], tier: int) -> list[Column]:
+    """The columns with a name of this tier. Unless it is sure, the values must agree."""
+    named = [column for column in columns if column.name and label_tier(column.name) == tier]
+    if len(columns) > 2 and any(loose(column.name) == "x" for column in columns):
+        named = [c for c in named if loose(c.name) != "y" or c is columns[-1]]  # a coordinate
+    return [column for column in named if tier == SURE or looks_like_classes(column)]
+
+
+def trailing_one_hot(columns: list[Column]) -> list[Column]:
+    """The last columns, if they are 0 or 1 and nearly every row has a single 1 among them."""
+    block: list[Column] = []
+    total = np.zeros(1)
+    for column in reversed(columns[1:]):
+        if total.all() or not _is_flag(column) or (total + column.values).max() > 1:
+            break
+        total = total + column.values
+        block.append(column)
+    is_block = sum(column.values.any() for column in block) > 1 and total.mean() >= 0.9
+    return block[::-1] if is_block else []
+
+
+def merge_one_hot(block: list[Column], table: Table) -> Column:
+    """One column of classes, named as the columns are, or else numbered from 0."""
+    for column in block:
+        if column.numbers is None or not np.isin(column.numbers[column.known], (0, 1)).all():
+            raise ValueError(f"--label names several columns, so {column} must hold only 0 and 1.")
+    is_hot = np.array([column.numbers == 1 for column in block])
+    if (crowded := np.flatnonzero(is_hot.sum(axis=0) > 1)).size:
+        raise ValueError(f"At {table.place(crowded[0])}, more than one of {listed(block)} is 1.")
+    hot, is_known = is_hot.argmax(axis=0), is_hot.any(axis=0)
+    if not table.is_named:
+        return Column("label", 0, np.where(is_known, hot, np.nan))
+    names = [column.title for column in block]
+    prefixes = (names[0][: mark.end()] for mark in re.finditer("[ _.=:]", names[0]))
+    prefix = max((p for p in prefixes if all(name.startswith(p) for name in names)), default="")
+    classes = np.array([name.removeprefix(prefix) or name for name in names], dtype=TEXT)
+    return Column("label", 0, written=np.where(is_known, classes[hot], ""))
+
+
+def read_classes(label: Column, table: Table) -> np.ndarray:
+    """The classes of the rows that have one, as integers or strings."""
+    known = label.known
+    if label.is_whole:
+        return label.values[known].astype(np.int64)
+    if label.is_numeric and label.n_distinct > min(MOST_FRACTIONAL_CLASSES, known.sum() / 2):
+        is_fraction = known & (label.values != np.round(label.values))
+        if is_fraction.any():
+            raise ValueError(
+                f"{table.describe_cell(label, int(is_fraction.argmax()))}, which is a "
+                "measurement and not a class. Choose another label with --label."
+            )
+    return np.array(label.text[known].tolist(), dtype=str)
+
+
+def is_copy_of(column: Column, label: Column) -> bool:
+    """Whether a column gives the same classes under other names."""
+    known = label.known
+    pairs = set(zip(column.text[known].tolist(), label.text[known].tolist(), strict=True))
+    return len(pairs) == label.n_distinct == column.n_distinct > 1
+
+
+def _is_flag(column: Column) -> bool:
+    return column.is_numeric and bool(np.isin(column.values, (0, 1)).all())
+
+
+def _only(columns: list[Column]) -> Column:
+    if len(columns) > 1:
+        raise ValueError(f"The label could be any of {listed(columns)}. Choose with --label.")
+    return columns[0]

@@ -1,0 +1,34 @@
+"""Pieces of summaries and error messages."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+
+def quoted(text: object) -> str:
+    """Text from a file, made short and safe to print on one line."""
+    text = str(text)
+    return repr(text if len(text) <= 40 else text[:39] + "…")
+
+
+def listed(items: Iterable[object], most: int = 8) -> str:
+    """The first few items, and how many more there are."""
+    texts = [str(item) for item in items]
+    more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + more
+
+
+def counted(count: int, noun: str) -> str:
+    """A count with its noun: 1 row, 2 classes."""
+    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
+
+
+@contextmanager
+def reporting_damage(kind: str) -> Iterator[None]:
+    """Wrap another library's parser, which may raise anything at all on a damaged file."""
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:
+        cause = " ".join(str(error).split())[:200] or type(error).__name__
+        raise ValueError(f"It is damaged, or is not {kind} ({cause}).") from error

@@ -1,0 +1,137 @@
+"""Which columns become the label, the ids and the features."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from tests.io.samples import CSV, assert_clean, csv_of
+
+P = [0.5, 2.5, 1.5, 0.25, 4.5, 3.5] * 2
+AB = ["a", "b", "b"] * 4
+FLAGS = [1, 0, 0] * 4
+NOT_FLAGS = [0, 1, 1] * 4
+OTHER = [1, 2] * 6
+
+
+@pytest.mark.parametrize("key", ["class", " CLASS ", 3, -1, "4", "-1", np.int64(3), ["class"]])
+def test_ways_to_name_a_column(read, key):
+    assert_clean(read(CSV, label=key))
+
+
+@pytest.mark.parametrize("key", ["kind", 4, "0", "5", -5])
+def test_an_absent_column_lists_those_there_are(read, key):
+    with pytest.raises(ValueError, match=r"--label names the column .*'height', 'weight'"):
+        read(CSV, label=key)
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"Class Label": AB, "p": P, "status": OTHER},
+        {"diagnosis": AB, "p": P, "q": OTHER},
+        {"status": AB, "q": OTHER, "p": P},
+        {"x": P, "y": OTHER, "kind": AB},
+        {"p": P, "kind": AB, "id": range(12)},
+        {"p": P, "is_a": FLAGS, "is_b": NOT_FLAGS},
+        {"class_a": FLAGS, "class_b": NOT_FLAGS, "p": P},
+    ],
+    ids=" ".join,
+)
+def test_the_label_is_found(read, columns):
+    data = read(csv_of(**columns))
+    assert data.y.tolist() == AB
+    assert not any(column in (FLAGS, NOT_FLAGS) for column in data.X.T.tolist())
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (csv_of(label=AB, p=P, target=OTHER), "any of 'label', 'target'"),
+        (csv_of(type=AB, p=P, survived=OTHER), "any of 'type', 'survived'"),
+        (csv_of(False, kind=AB, p=P, q=OTHER), "any of column 1, column 3"),
+        (csv_of(kind=AB, p=P), "could hold classes: 'kind'"),
+        (csv_of(q=OTHER, target=np.arange(12) / 8), "line 3, column 'target' holds '0.125'"),
+        (csv_of(p=P, u=FLAGS, v=[*NOT_FLAGS[:-1], 0]), "some rows have no 1"),
+    ],
+    ids=range(6),
+)
+def test_a_doubtful_label_needs_the_flag(read, text, message):
+    with pytest.raises(ValueError, match=f"{message}.*--label|--label.*{message}"):
+        read(text)
+
+
+def test_copies_of_the_label_never_reach_the_features(read):
+    data = read(csv_of(p=P, target=FLAGS, species=AB, u=FLAGS, v=NOT_FLAGS), label="species")
+    assert data.feature_names == ["p"]
+    assert "'target', 'u', 'v' (copy of the label)" in data.summary
+
+
+def test_one_hot_columns_given_by_name(read):
+    text = csv_of(a=FLAGS, b=NOT_FLAGS, p=P, c=FLAGS)
+    assert read(text, label=["a", "b"]).y.tolist() == AB
+    with pytest.raises(ValueError, match="line 2, more than one of 'a', 'c' is 1"):
+        read(text, label=["a", "c"])
+
+
+@pytest.mark.parametrize(
+    "classes", [["none", "mild"], ["-", "+"], ["A", "a"], ["no", "yes"], ["none", "2"], [-1, 1]]
+)
+def test_classes_are_kept_as_written(read, classes):
+    assert read(csv_of(p=P, label=classes * 6)).y.tolist() == classes * 6
+
+
+def test_unlabelled_rows_are_left_out_and_counted(read):
+    data = read(csv_of(id=range(12), p=P, label=[1, "", "NA", *["2.0"] * 9]))
+    assert data.y.tolist() == [1] + [2] * 9
+    assert data.X[:2, 0].tolist() == [P[0], P[3]]
+    assert data.ids[:2].tolist() == ["0", "3"]
+    assert "2 samples with no label, the first at line 3" in data.summary
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("patientID", [7, 7, 3] * 4),
+        ("Sample code number", [7, 7, 3] * 4),
+        ("No.", [5 * i % 61 for i in range(12)]),
+        ("Lfd", [5 * i % 12 + 100 for i in range(12)]),
+        ("who", [f"s{i}" for i in range(12)]),
+        (None, range(1, 13)),
+        (None, [i * i for i in range(12)]),
+        (None, [842302 + 7919 * (5 * i % 13) for i in range(12)]),
+    ],
+)
+def test_an_id_is_not_a_feature(read, name, values):
+    data = read(csv_of(name is not None, **{name or "": values}, p=P, label=AB))
+    assert data.X.T.tolist() == [P]
+    assert data.ids.tolist() == [str(value) for value in values]
+    assert data.id_name == (name or "id")
+
+
+@pytest.mark.parametrize(
+    ("name", "values"), [("ID", P), ("index", OTHER), ("acid", OTHER), ("age", range(20, 44, 2))]
+)
+def test_a_measurement_is_not_an_id(read, name, values):
+    assert read(csv_of(**{name: values}, p=P, label=AB)).feature_names == [name, "p"]
+
+
+def test_include_exclude_and_groups(read):
+    text = csv_of(id=range(12), sex=["M", "F", ""] * 4, p=P, q=OTHER, site=FLAGS, label=AB)
+    data = read(text, include=["id", "sex"], exclude="q", groups="site")
+    assert data.feature_names == ["id", "sex=F", "sex=M", "p"]
+    assert_array_equal(data.X[:3, 1:3], [[0, 1], [1, 0], [np.nan, np.nan]])
+    assert data.groups.tolist() == FLAGS
+    assert {name: v.tolist() for name, v in data.others.items()} == {"q": OTHER, "site": FLAGS}
+    assert data.summary == (
+        "12 samples × 4 features, 2 classes in 'label'; 8 missing values; "
+        "one-hot encoded 'sex'; left out 'q' (excluded), 'site' (groups)"
+    )
+    assert read(text, features=["q", "p"]).feature_names == ["q", "p"]
+    with pytest.raises(ValueError, match="line 4, the group in 'sex' is missing"):
+        read(text, groups="sex")
+    with pytest.raises(ValueError, match="both the label and a feature"):
+        read(text, label="q", features=["p", "q"])
+
+
+def test_repeated_names_are_numbered(read):
+    assert read(CSV.replace("age", "height")).feature_names == ["height", "weight", "height (2)"]
