@@ -71,7 +71,7 @@ def _data_rows(head: Head, names: list[str] | None, width: int, first: int) -> I
     if names:
         is_odd |= firsts == names[0]
     # A separator at the end of most lines need not be on all of them.
-    filled = [names] if names else [rows[row] for row in head.regular]
+    filled = [names or [], *(rows[row] for row in head.regular if row >= first)]
     least = max((j + 1 for cells in filled for j, cell in enumerate(cells) if cell), default=width)
     heading = [name for name in names or [] if name]
 
@@ -80,12 +80,14 @@ def _data_rows(head: Head, names: list[str] | None, width: int, first: int) -> I
         cells = rows[row]
         values = [cell for cell in cells if cell]
         is_remark = is_comment(cells) and (len(cells) != width or not head.count(cells)[0])
+        is_long = len(cells) > width and any(cells[least:])
+        is_short = len(cells) < least and rows.separator is not None
         if is_remark or values == heading or cells[0].startswith("Subtotal"):
             keep[row - first] = False
-        elif rows.separator == "\t" and len(cells) > width == len(values):
+        elif rows.separator == "\t" and len(cells) > width >= len(values) == least:
             # Doubled tabs, typed to line the columns up.
-            rows.cells[rows.starts[row] : rows.starts[row] + width] = values
-        elif any(cells[width:]) or (len(cells) < least and rows.separator is not None):
+            rows.replace(row, values)
+        elif is_long or is_short:
             raise _ragged(rows, row, width)
     return candidates[keep]
 

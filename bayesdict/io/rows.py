@@ -55,6 +55,11 @@ class Rows:
     def __getitem__(self, row: int) -> list[str]:
         return self.cells[self.starts[row] : self.starts[row] + self.lengths[row]].tolist()
 
+    def replace(self, row: int, cells: list[str]) -> None:
+        """Overwrite a row with one that is no longer."""
+        self.cells[self.starts[row] : self.starts[row] + len(cells)] = cells
+        self.lengths[row] = len(cells)
+
     def place(self, row: int) -> str:
         """Where a row is in the file."""
         return f"{self.noun} {self.lines[row]}"

@@ -16,6 +16,7 @@ SAME_AS_CLEAN = {
     "clean": CSV,
     "tabs": TABS,
     "doubled tabs": TABS.replace("\t71", "\t\t71"),
+    "doubled and trailing tabs": TABS.replace("\t71", "\t\t71").replace("\n", "\t\n"),
     "aligned": "  " + CSV.replace(",", "   ").replace("\n", " \n  "),
     "markdown": "".join(
         f"| {line.strip().replace(',', ' | ')} |\n" for line in [HEADER, "---,---,---,---", *LINES]
@@ -115,6 +116,7 @@ def test_units_and_yes_or_no(read):
         (BODY.replace("1234.5", "x"), "line 1, column 2 holds 'x'"),
         (CSV.replace("71,", ""), "line 3 the row has 3 cells where the table has 4"),
         (CSV.replace("71,", "7,1,"), "line 3 the row has 5 cells"),
+        (CSV.replace("71,", "7,1,").replace("\n", ",\n"), "line 3 the row has 6 cells"),
         (CSV[:-9], "line 7 the row has 2 cells"),
         (BODY[12:], "line 1 the row has 2 cells"),
         (CSV.replace(",b\n", ',"b\n', 1), "Line 3 has a stray quote"),
