@@ -7,14 +7,16 @@ if TYPE_CHECKING:
     from bayesdict.isvm.estimator import GibbsISVMClassifier
     from bayesdict.jbdc.estimator import JBDCClassifier
     from bayesdict.m2dpm.estimator import M2DPMClassifier
+    from bayesdict.variational.estimator import VariationalISVMClassifier
 
-__all__ = ["GibbsISVMClassifier", "JBDCClassifier", "M2DPMClassifier"]
+__all__ = ["GibbsISVMClassifier", "JBDCClassifier", "M2DPMClassifier", "VariationalISVMClassifier"]
 
 # Imported on first use, so that `bayesdict --help` does not wait for scikit-learn.
 _HOMES = {
     "GibbsISVMClassifier": "bayesdict.isvm.estimator",
     "JBDCClassifier": "bayesdict.jbdc.estimator",
     "M2DPMClassifier": "bayesdict.m2dpm.estimator",
+    "VariationalISVMClassifier": "bayesdict.variational.estimator",
 }
 
 

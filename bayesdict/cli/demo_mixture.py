@@ -5,11 +5,11 @@ from matplotlib.figure import Figure
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
-from bayesdict import GibbsISVMClassifier, M2DPMClassifier
+from bayesdict import GibbsISVMClassifier, M2DPMClassifier, VariationalISVMClassifier
 from bayesdict.datasets import make_local_rules
 from bayesdict.plots import plot_clusters, plot_decision_regions
 
-MODELS = {"gibbs-isvm": ("Gibbs-iSVM", GibbsISVMClassifier), "m2dpm": ("M2DPM", M2DPMClassifier)}
+MODELS = {"gibbs-isvm": ("Gibbs-iSVM", GibbsISVMClassifier), "m2dpm": ("M2DPM", M2DPMClassifier), "variational-isvm": ("Variational iSVM", VariationalISVMClassifier)}
 
 
 def run(name: str, seed: int) -> tuple[str, dict[str, float], Figure]:

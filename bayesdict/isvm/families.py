@@ -79,9 +79,10 @@ class Family(ABC):
 
     def log_likelihood(self, X: Floats, mu: Floats, variance: float = 1.0) -> Floats:
         """ln p(x | μ) for each row of ``X`` and each row of ``mu``: :eq:`isvm-likelihood`."""
-        return self._log_base(X, variance)[:, None] + self.affinity(X, mu) / variance
+        return self.log_base(X, variance)[:, None] + self.affinity(X, mu) / variance
 
-    def _log_base(self, X: Floats, variance: float) -> Floats:
+    def log_base(self, X: Floats, variance: float) -> Floats:
+        """The terms of ln p(x | μ) that do not involve μ, for each row."""
         return np.zeros(len(X))
 
     def centre(self, count: int, total: Floats) -> Floats:
@@ -97,7 +98,7 @@ class Family(ABC):
         """D(x, μ) for one row, or for each row against its own μ: :eq:`isvm-divergence`."""
 
     @abstractmethod
-    def posterior(self, count: int, total: Floats, variance: float = 1.0) -> Any:
+    def posterior(self, count: Any, total: Floats, variance: float = 1.0) -> Any:
         """The distribution of μ given a cluster's rows, or its prior if none: :eq:`isvm-mu`."""
 
     @abstractmethod
@@ -122,7 +123,7 @@ class Gaussian(Family):
     def _allows(cls, X: Floats) -> Flags:
         return np.isfinite(X)
 
-    def _log_base(self, X: Floats, variance: float) -> Floats:
+    def log_base(self, X: Floats, variance: float) -> Floats:
         return np.full(len(X), -X.shape[1] * (LOG_2PI + np.log(variance)) / 2)
 
     def affinity(self, X: Floats, mu: Floats) -> Floats:
@@ -135,7 +136,7 @@ class Gaussian(Family):
         """:eq:`isvm-divergence`"""
         return np.sum((X - mu) ** 2, axis=-1) / 2
 
-    def posterior(self, count: int, total: Floats, variance: float = 1.0) -> Normal:
+    def posterior(self, count: Any, total: Floats, variance: float = 1.0) -> Normal:
         """:eq:`isvm-mu`"""
         precision = 1 / self.B + count / variance
         return Normal((self.A / self.B + total / variance) / precision, precision)
@@ -151,7 +152,7 @@ class Poisson(Family):
 
     name = "poisson"
 
-    def _log_base(self, X: Floats, variance: float) -> Floats:
+    def log_base(self, X: Floats, variance: float) -> Floats:
         return -gammaln(X + 1).sum(axis=1)
 
     def affinity(self, X: Floats, mu: Floats) -> Floats:
@@ -164,7 +165,7 @@ class Poisson(Family):
         """:eq:`isvm-divergence`"""
         return np.sum(rel_entr(X, mu) - X + mu, axis=-1)
 
-    def posterior(self, count: int, total: Floats, variance: float = 1.0) -> Gamma:
+    def posterior(self, count: Any, total: Floats, variance: float = 1.0) -> Gamma:
         """:eq:`isvm-mu`"""
         return Gamma(self.A + total, self.B + count)
 
@@ -199,7 +200,7 @@ class Bernoulli(Family):
         """:eq:`isvm-divergence`"""
         return np.sum(rel_entr(X, mu) + rel_entr(1 - X, 1 - mu), axis=-1)
 
-    def posterior(self, count: int, total: Floats, variance: float = 1.0) -> Beta:
+    def posterior(self, count: Any, total: Floats, variance: float = 1.0) -> Beta:
         """:eq:`isvm-mu`"""
         return Beta(self.A + total, self.B + (count - total))
 
@@ -239,7 +240,7 @@ class Exponential(Family):
         """:eq:`isvm-divergence`"""
         return np.sum(X / mu - np.log(X / mu) - 1, axis=-1)
 
-    def posterior(self, count: int, total: Floats, variance: float = 1.0) -> InverseGamma:
+    def posterior(self, count: Any, total: Floats, variance: float = 1.0) -> InverseGamma:
         """:eq:`isvm-mu`"""
         return InverseGamma(self.A + count, self.B + total)
 
@@ -271,7 +272,7 @@ class Multinomial(Family):
         """:eq:`isvm-divergence`"""
         return np.sum(rel_entr(X, X.sum(axis=-1, keepdims=True) * mu), axis=-1)
 
-    def posterior(self, count: int, total: Floats, variance: float = 1.0) -> Dirichlet:
+    def posterior(self, count: Any, total: Floats, variance: float = 1.0) -> Dirichlet:
         """:eq:`isvm-mu`"""
         return Dirichlet(self.A + total)
 

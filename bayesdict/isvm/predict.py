@@ -1,6 +1,7 @@
 """Prediction from a mixture of classifiers, and the estimator base that exposes its clusters."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from scipy.special import softmax
@@ -14,6 +15,18 @@ from bayesdict.isvm.model import Data, Partition, class_scores
 from bayesdict.isvm.start import Scaler, fit_scaler, with_constant
 
 BATCH_ROWS = 4096
+# From each row's class scores to its class probabilities.
+Link = Callable[[Floats], Floats]
+
+
+class Predictor(Protocol):
+    """One draw or one fit, as an estimator uses it."""
+
+    def gate(self, family: Family, X: Floats, hard: bool = False) -> Floats:
+        """Each row's weight on each cluster."""
+
+    def probabilities(self, gate: Floats, U: Floats, link: Link) -> Floats:
+        """Each row's probability of each class."""
 
 
 class Mixture(NamedTuple):
@@ -36,6 +49,14 @@ class Mixture(NamedTuple):
             return (affinity.argmax(axis=1)[:, None] == np.arange(len(self.mu))).astype(float)
         return softmax(np.log(self.sizes) + self.sharpness * affinity, axis=1)
 
+    def probabilities(self, gate: Floats, U: Floats, link: Link) -> Floats:
+        """Each cluster's class probabilities, mixed by the gate: :eq:`isvm-prediction`."""
+        total = np.zeros((len(U), max(self.eta.shape[1], 2)))
+        for weights, eta in zip(gate.T, self.eta, strict=True):
+            near = np.flatnonzero(weights > 1e-17)
+            total[near] += weights[near, None] * link(class_scores(U[near], eta))
+        return total
+
 
 def label_probabilities(scores: Floats, c: float, margin: float) -> Floats:
     """φ(y | η) for every class y, divided by their sum: :eq:`isvm-prediction`."""
@@ -45,12 +66,12 @@ def label_probabilities(scores: Floats, c: float, margin: float) -> Floats:
 
 
 class MixtureClassifier(Classifier):
-    """Base of the mixtures of SVMs. A subclass sets the attributes below while it fits."""
+    """Base of the mixtures of classifiers. A subclass sets the attributes below while it fits."""
 
     _family: Family
     _scaler: Scaler
-    _mixtures: list[Mixture]  # Averaged by predict_proba.
-    _shown: Mixture  # Described by the cluster attributes.
+    _mixtures: list[Predictor]  # Averaged by predict_proba.
+    _shown: Predictor  # Described by the cluster attributes.
     _loss: tuple[float, float]  # c and ℓ.
     _hard_gate = False
 
@@ -63,10 +84,7 @@ class MixtureClassifier(Classifier):
             total = np.zeros((len(X[rows]), len(self.classes_)))
             for mixture in self._mixtures:
                 gate = mixture.gate(self._family, X[rows], self._hard_gate)
-                for weights, eta in zip(gate.T, mixture.eta, strict=True):
-                    near = np.flatnonzero(weights > 1e-17)
-                    scores = class_scores(U[rows][near], eta)
-                    total[near] += weights[near, None] * label_probabilities(scores, *self._loss)
+                total += mixture.probabilities(gate, U[rows], self._link)
             return total / len(self._mixtures)
 
         with serial_blas():
@@ -76,6 +94,9 @@ class MixtureClassifier(Classifier):
         """The cluster with the most weight in the gate of each row, numbered as in ``labels_``."""
         X = self._views(self._new_rows(X))[0]
         return self._shown.gate(self._family, X, self._hard_gate).argmax(axis=1)
+
+    def _link(self, scores: Floats) -> Floats:
+        return label_probabilities(scores, *self._loss)
 
     def _threads(self) -> int:
         return 1

@@ -1,20 +1,19 @@
 """Max-margin DP-means as a scikit-learn classifier."""
 
+from functools import partial
 from typing import Any, Self
 
-from joblib import Parallel, delayed
 from scipy.special import chdtri
 
 from bayesdict.core.arrays import Floats, Integers
-from bayesdict.core.chain import progress_bar
 from bayesdict.core.checks import check_choice, check_count
 from bayesdict.core.noise import Noise, as_seed
-from bayesdict.core.threads import job_count, serial_blas
+from bayesdict.core.threads import serial_blas
 from bayesdict.isvm.families import Gaussian
 from bayesdict.isvm.model import Data
 from bayesdict.isvm.predict import Mixture, MixtureClassifier
-from bayesdict.isvm.start import run_pilot
-from bayesdict.m2dpm.fit import minimise
+from bayesdict.isvm.start import fit_from_each, run_pilot
+from bayesdict.m2dpm.fit import Fit, minimise
 from bayesdict.m2dpm.model import Settings
 
 # Noise blocks.
@@ -113,24 +112,28 @@ class M2DPMClassifier(MixtureClassifier):
         """Minimise the objective on the rows ``X`` and labels ``y``, from each start."""
         check_choice("gate", self.gate, ("soft", "hard"))
         check_count("n_starts", self.n_starts, 0)
-        noise, n_jobs = Noise(as_seed(self.random_state)), job_count(self.n_jobs)
-        options = self.backend, self.max_iter, self.tol
+        noise = Noise(as_seed(self.random_state))
         with self._undone_on_error(), serial_blas():
             X, labels = self._training_data(X, y)
             self._column_means = None
             data = self._prepare(X, labels)
             self.settings_ = settings = self._choose_settings(data, noise)
-            state, objectives = minimise(data, settings, None, *options)
+            state, objectives = self._minimise(data, None)
             self._describe(state, settings.gate_weight)
             self.objective_, self.n_iter_ = float(objectives[-1]), len(objectives)
             starts = [_start(data, noise, number, self.n_starts) for number in range(self.n_starts)]
-            fits = Parallel(n_jobs, prefer="threads", return_as="generator")(
-                delayed(_fit_from)(data, settings, *start, options) for start in starts
-            )
-            label = "starts" if self.verbose else None
-            self._mixtures = list(progress_bar(label, len(starts), "fit", fits)) or [self._shown]
+            fits = fit_from_each(partial(self._fit_from, data), starts, self.n_jobs, self.verbose)
+            self._mixtures = [*fits] or [self._shown]
             self._loss, self._hard_gate = (settings.c, settings.margin), self.gate == "hard"
         return self
+
+    def _minimise(self, data: Data, start: Integers | None) -> Fit:
+        return minimise(data, self.settings_, start, self.backend, self.max_iter, self.tol)
+
+    def _fit_from(self, data: Data, start: tuple[Integers, Integers]) -> Mixture:
+        order, z = start
+        shuffled = Data(data.X[order], data.labels[order], data.U[order])
+        return Mixture.of(self._minimise(shuffled, z[order]).state, self.settings_.gate_weight)
 
     def _views(self, X: Floats) -> tuple[Floats, Floats]:
         gated, U = super()._views(X)
@@ -155,10 +158,3 @@ def _start(data: Data, noise: Noise, number: int, n_starts: int) -> tuple[Intege
     # From coarse to fine: descent seldom merges clusters, so the starts must vary their number.
     rng, share = noise.stream(STARTS, number), (number + 1) / n_starts
     return rng.permutation(len(data.X)), run_pilot(data.U[:, :-1], rng, share).z
-
-
-def _fit_from(
-    data: Data, settings: Settings, order: Integers, z: Integers, options: tuple[str, int, float]
-) -> Mixture:
-    shuffled = Data(data.X[order], data.labels[order], data.U[order])
-    return Mixture.of(minimise(shuffled, settings, z[order], *options).state, settings.gate_weight)

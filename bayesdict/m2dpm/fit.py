@@ -29,11 +29,14 @@ def minimise(
     backend: str = "cython",
     max_iter: int = 50,
     tol: float = 1e-4,
+    *,
+    reassign: bool = True,
 ) -> Fit:
     """Repeat :eq:`m2dpm-round` until J falls by less than the share ``tol``.
 
     ``start`` gives each row's first cluster; the default is one cluster. The data are used as they
-    are, so for a family other than the Gaussian they must lie strictly inside its range.
+    are, so for a family other than the Gaussian they must lie strictly inside its range. With
+    ``reassign=False`` every row stays in its first cluster.
     """
     check_choice("backend", backend, STEPS)
     check_not_negative("tol", tol)
@@ -47,7 +50,7 @@ def minimise(
     objectives: list[float] = []
     with serial_blas():
         for _ in range(check_count("max_iter", max_iter, 1)):
-            if objectives:
+            if objectives and reassign:
                 steps.update_assignments(state, data, settings)
             steps.update_centres(state, data, settings)
             steps.update_classifiers(state, data, settings)

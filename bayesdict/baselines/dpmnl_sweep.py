@@ -1,0 +1,96 @@
+"""The sampler of dpMNL, in NumPy. It uses the infinite SVM's state, data and prior, less c and ℓ."""
+
+import numpy as np
+from numpy.random import Generator
+from scipy.sparse import csr_array
+from scipy.special import log_softmax
+
+from bayesdict.core.arrays import Floats
+from bayesdict.core.distributions import Dirichlet
+from bayesdict.isvm.model import Data, Prior, State
+from bayesdict.isvm.reference import gate_variance
+
+LEAPFROGS = 8
+
+
+def log_probabilities(scores: Floats) -> Floats:
+    """The logit's ln P(y | η, u) for each row of scores and each class: :eq:`dpmnl-logit`."""
+    if scores.shape[1] == 1:  # With two classes, that of class 0 is held at 0.
+        return -np.logaddexp(0, scores * [1, -1])
+    return log_softmax(scores, axis=1)
+
+
+def draw_gates(state: State, data: Data, prior: Prior, rng: Generator) -> None:
+    """Draw every μ, and then σ² if it is learned, as Gibbs-iSVM does."""
+    totals = (state.z == np.arange(len(state.mu))[:, None]) @ data.X
+    state.mu = prior.family.posterior(state.sizes[:, None], totals, state.variance).draw(rng)
+    if prior.variance:
+        state.variance = float(gate_variance(data.X - state.mu[state.z], prior).draw(rng))
+
+
+def draw_classifiers(state: State, data: Data, prior: Prior, rng: Generator) -> float:
+    """One Hamiltonian move for each η, and the share of them accepted: :eq:`dpmnl-hamiltonian`."""
+    (K, n_scores, width), n = state.eta.shape, len(data.U)
+    # Each row sits in the columns of its own cluster, so that one product scores them all.
+    columns = (width * state.z[:, None] + np.arange(width)).ravel()
+    design = csr_array((data.U.ravel(), columns, width * np.arange(n + 1)), (n, K * width))
+    transposed, own = design.T, data.labels[:, None] == np.arange(data.n_classes)
+    mass = np.eye(width) / prior.nu**2 + (transposed @ data.U).reshape(K, width, width) / 4
+    inverse_mass = np.linalg.inv(mass)
+
+    def log_chances(eta: Floats) -> Floats:
+        return log_probabilities(design @ eta.reshape(K * width, n_scores))
+
+    def force(eta: Floats) -> Floats:
+        errors = (own - np.exp(log_chances(eta)))[:, -n_scores:]
+        return (transposed @ errors).reshape(eta.shape) - eta / prior.nu**2
+
+    def energy(eta: Floats, momentum: Floats) -> Floats:
+        squares = np.sum(eta**2 / prior.nu**2 + momentum * (inverse_mass @ momentum), axis=(1, 2))
+        return squares / 2 - np.bincount(state.z, log_chances(eta)[own])
+
+    eta = state.eta.mT  # A column for each class, which the matrices above multiply.
+    momentum = np.linalg.cholesky(mass) @ rng.standard_normal(eta.shape)
+    before = energy(eta, momentum)
+    step = rng.uniform(0.5, 1.5, (K, 1, 1)) * (n_scores * width) ** -0.25
+    momentum += step / 2 * force(eta)
+    for kick in [step] * (LEAPFROGS - 1) + [step / 2]:
+        eta = eta + step * (inverse_mass @ momentum)
+        momentum += kick * force(eta)
+    accepted = rng.standard_exponential(K) > energy(eta, momentum) - before
+    state.eta[accepted] = eta.mT[accepted]
+    return float(accepted.mean())
+
+
+def draw_assignments(state: State, data: Data, prior: Prior, rng: Generator) -> None:
+    """Draw every z at once, by slicing the clusters' weights: :eq:`dpmnl-slice`."""
+    *weights, left = Dirichlet(np.append(state.sizes, float(state.alpha))).draw(rng)
+    slices = np.take(weights, state.z) * (1 - rng.random(len(state.z)))
+    lowest = slices.min()
+    while left >= lowest:
+        weights.append(left * rng.beta(1, state.alpha))
+        left -= weights[-1]
+    n_new, family = len(weights) - len(state.mu), prior.family
+    new_mu = family.posterior(0, np.zeros((n_new, data.X.shape[1]))).draw(rng)
+    new_eta = prior.nu * rng.standard_normal((n_new, *state.eta.shape[1:]))
+    mu, eta = np.concatenate([state.mu, new_mu]), np.concatenate([state.eta, new_eta])
+    # The largest of the log-weights plus Gumbel noise is a draw from those weights.
+    best, z = np.full(len(slices), -np.inf), state.z.copy()
+    for k, weight in enumerate(weights):
+        if len(rows := np.flatnonzero(slices <= weight)):
+            chances = log_probabilities(data.U[rows] @ eta[k].T)
+            bids = family.affinity(data.X[rows], mu[[k]])[:, 0] / state.variance
+            bids += chances[np.arange(len(rows)), data.labels[rows]] + rng.gumbel(size=len(rows))
+            z[rows[bids > best[rows]]] = k
+            best[rows] = np.maximum(best[rows], bids)
+    occupied, state.z = np.unique(z, return_inverse=True)
+    state.mu, state.eta = mu[occupied], eta[occupied]
+
+
+def sweep(state: State, data: Data, prior: Prior, rng: Generator, reassign: bool = True) -> float:
+    """Advance a Gaussian mixture in place, and return the share of its η moves accepted."""
+    draw_gates(state, data, prior, rng)
+    accepted = draw_classifiers(state, data, prior, rng)
+    if reassign:
+        draw_assignments(state, data, prior, rng)
+    return accepted

@@ -1,0 +1,68 @@
+"""Means under the conjugate distributions that serve as factors of q.
+
+A cluster's ``factor`` holds the parameters of q(μ) as two rows, in the order of :eq:`isvm-mu`. The
+multinomial family has one parameter, and ignores the second row.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import betaln, digamma, gammaln
+
+from bayesdict.core.arrays import Floats
+from bayesdict.core.distributions import Beta, Dirichlet, Gamma, InverseGamma, Normal
+from bayesdict.isvm.families import Family
+
+
+def law_of(family: Family, factor: Floats) -> Any:
+    """q(μ) as a distribution, which is of the same kind as the prior."""
+    prior = family.prior()
+    return type(prior)(*factor[: len(prior)])
+
+
+def mean_of(law: Any) -> Floats:
+    """The mean of μ."""
+    match law:
+        case Normal(mean, _):
+            return mean
+        case Gamma(a, b):
+            return a / b
+        case Beta(a, b):
+            return a / (a + b)
+        case InverseGamma(a, b):
+            return b / (a - 1)
+    return law.concentration / law.concentration.sum()
+
+
+def mean_log_likelihood(family: Family, X: Floats, factor: Floats, variance: float) -> Floats:
+    """The mean of ln p(x | μ) under q(μ), for each row: :eq:`variational-likelihood`."""
+    match law_of(family, factor):
+        case Normal(mean, precision):
+            affinity = family.affinity(X, mean[None])[:, 0] - np.sum(1 / precision) / 2
+        case Gamma(a, b):
+            affinity = X @ (digamma(a) - np.log(b)) - np.sum(a / b)
+        case Beta(a, b):
+            affinity = X @ digamma(a) + (1 - X) @ digamma(b) - np.sum(digamma(a + b))
+        case InverseGamma(a, b):
+            affinity = np.sum(digamma(a) - np.log(b)) - X @ (a / b)
+        case Dirichlet(a):
+            affinity = X @ (digamma(a) - digamma(a.sum()))
+    return family.log_base(X, variance) + affinity / variance
+
+
+def kl_divergence(q: Any, p: Any) -> float:
+    """KL(q ‖ p) for two distributions of one kind, summed over entries: :eq:`variational-kl`."""
+    match q, p:
+        case Normal(m, t), Normal(m0, t0):
+            terms = (np.log(t / t0) + t0 / t + t0 * (m - m0) ** 2 - 1) / 2
+        case Beta(a, b), Beta(a0, b0):
+            terms = betaln(a0, b0) - betaln(a, b) + (a - a0) * (digamma(a) - digamma(a + b))
+            terms += (b - b0) * (digamma(b) - digamma(a + b))
+        case Dirichlet(a), Dirichlet(a0):
+            terms = gammaln(a0) - gammaln(a) + (a - a0) * (digamma(a) - digamma(a.sum()))
+            terms = terms.sum() + gammaln(a.sum()) - gammaln(a0.sum())
+        case _:  # A divergence is the same for 1/μ as for μ, so this serves both Gammas.
+            (a, b), (a0, b0) = q, p
+            terms = gammaln(a0) - gammaln(a) + a0 * np.log(b / b0)
+            terms += (a - a0) * digamma(a) - (b - b0) * a / b
+    return float(np.sum(terms))
