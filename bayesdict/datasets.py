@@ -1,9 +1,10 @@
 """Synthetic problems for the infinite SVM.
 
-All but :func:`make_local_rules` are reconstructions: the source names its synthetic sets but not
-how they were drawn, so figures on these are not directly comparable with its own. In those,
-cluster k = 1, 2, … has the centre (k, …, k) in 10 dimensions and weights w_k ~ N(0, I). A row is
-its centre plus noise e, and its label is 1 with probability logistic(w_k · e).
+All but :func:`make_local_rules` and :func:`make_hidden_rules` are reconstructions: the source names
+its synthetic sets but not how they were drawn, so figures on these are not directly comparable with
+its own. In those, cluster k = 1, 2, … has the centre (k, …, k) in 10 dimensions and weights
+w_k ~ N(0, I). A row is its centre plus noise e, and its label is 1 with probability
+logistic(w_k · e).
 """
 
 from collections.abc import Callable
@@ -20,6 +21,7 @@ from bayesdict.core.noise import as_seed
 __all__ = [
     "Synthetic",
     "make_cluster_count_problem",
+    "make_hidden_rules",
     "make_local_rules",
     "make_synth_1",
     "make_synth_2",
@@ -63,6 +65,21 @@ def make_local_rules(n_rows: int = 400, random_state: Any = None) -> Synthetic:
     centres = np.array([[-3.5, -3], [-2.5, 4], [4, 3], [3, -4]])
     weights = np.array([[7, 4], [-2, -8], [-7, 4], [5, 6]])
     return _label(centres, weights, clusters, rng.standard_normal((n_rows, 2)), rng)
+
+
+def make_hidden_rules(
+    n_rows: int = 1000, random_state: Any = None, *, n_features: int = N_FEATURES
+) -> Synthetic:
+    """Two clusters that only the labels reveal: the halves of one round cloud, x ~ N(0, I).
+
+    The sign of the first column gives the cluster. The label is 1 where the second column has the
+    same sign, so the halves follow opposite linear rules. The other columns are noise.
+    """
+    rng = np.random.default_rng(as_seed(random_state))
+    shape = check_count("n_rows", n_rows, 1), check_count("n_features", n_features, 2)
+    X = rng.standard_normal(shape)
+    y = (X[:, 0] * X[:, 1] > 0).astype(np.intp)
+    return Synthetic(X, y, (X[:, 0] > 0).astype(np.intp), y.astype(float))
 
 
 def _restaurant(n_rows: int, alpha: float, most_clusters: int, rng: Generator) -> Integers:

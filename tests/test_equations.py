@@ -5,15 +5,17 @@ from pathlib import Path
 
 import pytest
 
-from bayesdict import isvm, jbdc, m2dpm
+from bayesdict import isvm, jbdc, m2dpm, variational
+from bayesdict.verify.relatives import VARIATIONAL_STEPS
 
 DOCS = Path(__file__).parents[1] / "docs"
 TEXT = "".join(page.read_text(encoding="utf-8") for page in DOCS.rglob("*.rst"))
-DRIVERS = {"sweep", *(f"update_{part}" for part in ("centres", "classifiers", "assignments"))}
+DRIVERS = {"sweep", "update_centres", "update_assignments", *VARIATIONAL_STEPS}
 TWINS = [
     (jbdc.conditionals, jbdc.reference),
     (isvm.conditionals, isvm.reference),
     (m2dpm.updates, m2dpm.reference),
+    (variational.updates, variational.reference),
 ]
 
 

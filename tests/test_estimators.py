@@ -13,7 +13,13 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from bayesdict import GibbsISVMClassifier, JBDCClassifier, M2DPMClassifier
+from bayesdict import (
+    GibbsISVMClassifier,
+    JBDCClassifier,
+    M2DPMClassifier,
+    VariationalISVMClassifier,
+)
+from bayesdict.baselines import DPMNLClassifier, DPSVMClassifier
 from bayesdict.core.chain import Chain
 from bayesdict.jbdc import NoDictionaryControl
 from tests.problems import blobs
@@ -22,11 +28,14 @@ SAMPLERS = {
     "jbdc": JBDCClassifier(n_sweeps=6, random_state=0),
     "jbdc-collapsed": JBDCClassifier(8, 6, "refit", "collapsed", random_state=0),
     "gibbs-isvm": GibbsISVMClassifier(n_sweeps=6, n_chains=1, random_state=0),
+    "dpmnl": DPMNLClassifier(n_sweeps=6, n_chains=1, random_state=0),
 }
 CLASSIFIERS = SAMPLERS | {
     "jbdc-linear": JBDCClassifier(n_sweeps=6, rule="linear", random_state=0),
     "m2dpm": M2DPMClassifier(n_starts=2, random_state=0),
     "m2dpm-single": M2DPMClassifier(n_starts=0, gate="hard", random_state=0),
+    "variational-isvm": VariationalISVMClassifier(n_starts=2, random_state=0),
+    "dp+svm": DPSVMClassifier(n_starts=1, random_state=0),
     "control": NoDictionaryControl(random_state=0),
 }
 Colour = enum.Enum("Colour", "RED GREEN BLUE")
@@ -187,6 +196,7 @@ def test_ctrl_c_ends_with_the_sweep_and_the_chain_can_go_on(sampler, monkeypatch
     assert_same_fit(sampler.set_params(n_sweeps=7, warm_start=True).fit(X, y), whole, X)
 
 
+@pytest.mark.parametrize("sampler", [name for name in SAMPLERS if name != "dpmnl"], indirect=True)
 def test_the_backends_agree(sampler):
     X, y = blobs(n_rows=15)
     plain = clone(sampler).set_params(backend="reference").fit(X, y)

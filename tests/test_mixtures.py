@@ -1,4 +1,4 @@
-"""What both mixtures of SVMs promise."""
+"""What all mixtures of SVMs promise."""
 
 import numpy as np
 import pandas as pd
@@ -6,15 +6,25 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import softmax
 from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
 from sklearn.metrics import adjusted_rand_score, homogeneity_score
 
-from bayesdict import GibbsISVMClassifier, M2DPMClassifier, datasets, isvm, m2dpm
+from bayesdict import (
+    GibbsISVMClassifier,
+    M2DPMClassifier,
+    VariationalISVMClassifier,
+    datasets,
+    isvm,
+    m2dpm,
+)
+from bayesdict.isvm import summarise_clusters
 from bayesdict.isvm.families import FAMILIES
 from tests.problems import blobs
 
 MIXTURES = {
     "gibbs": GibbsISVMClassifier(n_sweeps=60, n_chains=1, random_state=0),
     "m2dpm": M2DPMClassifier(n_starts=3, random_state=0),
+    "variational": VariationalISVMClassifier(n_starts=3, random_state=0),
 }
 
 
@@ -86,11 +96,12 @@ def test_m2dpm_reports_the_objective_of_the_fit_that_it_stores():
     assert m2dpm.objective(state, data, model.settings_) == pytest.approx(model.objective_)
 
 
-def test_m2dpm_depends_on_neither_jobs_nor_backend():
+@pytest.mark.parametrize("model", ["m2dpm", "variational"], indirect=True)
+def test_a_descent_depends_on_neither_jobs_nor_backend(model):
     X, y = blobs(n_rows=20)
-    expected = clone(MIXTURES["m2dpm"]).fit(X, y).predict_proba(X)
-    parallel = clone(MIXTURES["m2dpm"]).set_params(n_jobs=2).fit(X, y)
-    plain = clone(MIXTURES["m2dpm"]).set_params(backend="reference").fit(X, y)
+    expected = clone(model).fit(X, y).predict_proba(X)
+    parallel = clone(model).set_params(n_jobs=2).fit(X, y)
+    plain = clone(model).set_params(backend="reference").fit(X, y)
     assert_array_equal(parallel.predict_proba(X), expected)
     assert_allclose(plain.predict_proba(X), expected, atol=1e-8)
 
@@ -135,6 +146,9 @@ def test_a_value_outside_the_family_names_its_column(model, family, value):
     [
         *[("gibbs", each, 0) for each in ("c", "nu", "alpha", "variance", "family", "scaling")],
         *[("m2dpm", each, 0) for each in ("c", "nu", "penalty", "gate_weight", "max_iter", "gate")],
+        *[("variational", each, 0) for each in ("c", "nu", "alpha", "variance", "backend")],
+        *[("variational", each, 0) for each in ("n_starts", "max_clusters", "max_iter", "n_jobs")],
+        ("variational", "tol", -1),
         ("gibbs", "split_merge", -1),
         ("m2dpm", "n_starts", -1),
         ("m2dpm", "tol", np.nan),
@@ -152,6 +166,39 @@ def test_alpha_and_the_variance_move_only_when_they_are_learned():
     assert np.diff(learned["variance"]).all()
     assert set(fixed["alpha"][0]) == {2}
     assert set(fixed["variance"][0]) == {0.3}
+
+
+def test_side_columns_are_summarised_for_each_cluster(model):
+    X, y = blobs()
+    z = model.fit(X, y).labels_
+    first, age = z == z[0], np.where(np.arange(60) % 7, np.arange(60.0), np.nan)
+    side = pd.DataFrame({"age": age, "site": np.where(first, "north", "south")}, range(60, 0, -1))
+    side.iloc[0, 1] = "west"
+    side["stage"] = pd.array([None if absent else 2 for absent in first], "Int64")
+    table = summarise_clusters(model, side)
+    assert_array_equal(table["rows"], np.bincount(z))
+    assert list(table.loc[z[0], ["age mean", "age sd", "age missing"]]) == pytest.approx(
+        [np.nanmean(age[first]), np.nanstd(age[first], ddof=1), np.isnan(age[first]).sum()]
+    )
+    assert table.loc[z[0], "site mode"] == "north"
+    assert table.loc[z[0], "site share"] == pytest.approx(1 - 1 / first.sum())
+    assert_array_equal(table["stage mean"], np.where(table.index == z[0], np.nan, 2))
+    assert table.equals(summarise_clusters(model, {name: list(side[name]) for name in side}))
+
+
+def test_a_summary_names_what_it_cannot_use():
+    model = clone(MIXTURES["m2dpm"])
+    with pytest.raises(NotFittedError):
+        summarise_clusters(model, {})
+    model.fit(*blobs())
+    for arguments, message in [
+        ((model, {"age": [1, 2]}), "'age' needs a value for each of the 60"),
+        ((model, np.zeros((60, 2))), "must be a DataFrame or a dict"),
+        ((model, pd.DataFrame(np.zeros((60, 2)), columns=["a", "a"])), "Two columns are named 'a'"),
+        (("model", {}), "must be a mixture"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            summarise_clusters(*arguments)
 
 
 @pytest.mark.parametrize(

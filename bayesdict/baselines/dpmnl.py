@@ -87,7 +87,7 @@ class DPMNLClassifier(MixtureClassifier, SampledClassifier[DPMNLChain]):
 
     def __init__(
         self,
-        n_sweeps: int = 200,
+        n_sweeps: int = 100,
         n_chains: int | None = None,
         n_jobs: int | None = None,
         n_threads: int | None = None,

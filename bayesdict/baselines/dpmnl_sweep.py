@@ -1,9 +1,9 @@
-"""The sampler of dpMNL, in NumPy. It uses the infinite SVM's state, data and prior, less c and ℓ."""
+"""The sampler of dpMNL, in NumPy. It borrows the infinite SVM's state, data and prior."""
 
 import numpy as np
 from numpy.random import Generator
 from scipy.sparse import csr_array
-from scipy.special import log_softmax
+from scipy.special import log_expit, log_softmax, softmax
 
 from bayesdict.core.arrays import Floats
 from bayesdict.core.distributions import Dirichlet
@@ -16,7 +16,7 @@ LEAPFROGS = 8
 def log_probabilities(scores: Floats) -> Floats:
     """The logit's ln P(y | η, u) for each row of scores and each class: :eq:`dpmnl-logit`."""
     if scores.shape[1] == 1:  # With two classes, that of class 0 is held at 0.
-        return -np.logaddexp(0, scores * [1, -1])
+        return log_expit(scores * [-1, 1])
     return log_softmax(scores, axis=1)
 
 
@@ -74,15 +74,14 @@ def draw_assignments(state: State, data: Data, prior: Prior, rng: Generator) -> 
     new_mu = family.posterior(0, np.zeros((n_new, data.X.shape[1]))).draw(rng)
     new_eta = prior.nu * rng.standard_normal((n_new, *state.eta.shape[1:]))
     mu, eta = np.concatenate([state.mu, new_mu]), np.concatenate([state.eta, new_eta])
-    # The largest of the log-weights plus Gumbel noise is a draw from those weights.
-    best, z = np.full(len(slices), -np.inf), state.z.copy()
-    for k, weight in enumerate(weights):
-        if len(rows := np.flatnonzero(slices <= weight)):
-            chances = log_probabilities(data.U[rows] @ eta[k].T)
-            bids = family.affinity(data.X[rows], mu[[k]])[:, 0] / state.variance
-            bids += chances[np.arange(len(rows)), data.labels[rows]] + rng.gumbel(size=len(rows))
-            z[rows[bids > best[rows]]] = k
-            best[rows] = np.maximum(best[rows], bids)
+    log_weights = family.affinity(data.X, mu) / state.variance
+    allowed = slices[:, None] <= weights
+    rows = allowed.nonzero()[0]
+    chances = log_probabilities(np.tensordot(data.U, eta, (1, 2))[allowed])
+    log_weights[allowed] += chances[np.arange(len(rows)), data.labels[rows]]
+    log_weights[~allowed] = -np.inf
+    running = softmax(log_weights, axis=1).cumsum(axis=1)
+    z = np.argmax(running > rng.random((len(slices), 1)) * running[:, -1:], axis=1)
     occupied, state.z = np.unique(z, return_inverse=True)
     state.mu, state.eta = mu[occupied], eta[occupied]
 

@@ -9,7 +9,11 @@ from bayesdict import GibbsISVMClassifier, M2DPMClassifier, VariationalISVMClass
 from bayesdict.datasets import make_local_rules
 from bayesdict.plots import plot_clusters, plot_decision_regions
 
-MODELS = {"gibbs-isvm": ("Gibbs-iSVM", GibbsISVMClassifier), "m2dpm": ("M2DPM", M2DPMClassifier), "variational-isvm": ("Variational iSVM", VariationalISVMClassifier)}
+MODELS = {
+    "gibbs-isvm": ("Gibbs-iSVM", GibbsISVMClassifier),
+    "m2dpm": ("M2DPM", M2DPMClassifier),
+    "variational-isvm": ("Variational iSVM", VariationalISVMClassifier),
+}
 
 
 def run(name: str, seed: int) -> tuple[str, dict[str, float], Figure]:

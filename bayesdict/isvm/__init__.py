@@ -3,6 +3,7 @@
 from bayesdict.isvm import conditionals, families, laws, reference, sweep
 from bayesdict.isvm.chain import sample
 from bayesdict.isvm.model import Data, Prior, State, augmented_log_joint, log_joint
+from bayesdict.isvm.summary import summarise_clusters
 
 __all__ = [
     "Data",
@@ -15,5 +16,6 @@ __all__ = [
     "log_joint",
     "reference",
     "sample",
+    "summarise_clusters",
     "sweep",
 ]

@@ -13,7 +13,7 @@ from bayesdict.isvm.predict import MixtureClassifier
 from bayesdict.isvm.start import default_prior, fit_from_each, run_pilot
 from bayesdict.variational.expectations import law_of, mean_of
 from bayesdict.variational.fit import minimise
-from bayesdict.variational.model import State
+from bayesdict.variational.model import State, clustering_cost
 from bayesdict.variational.predict import AveragedMixture
 
 # Noise blocks.
@@ -52,9 +52,9 @@ class VariationalISVMClassifier(MixtureClassifier):
     Attributes
     ----------
     labels_, n_clusters_, cluster_sizes_, cluster_centers_, cluster_coef_, cluster_intercept_
-        As in :class:`~bayesdict.GibbsISVMClassifier`. They and the next two describe the fit with
-        the lowest objective. Each row counts in its most responsible cluster, and the parameters
-        are means under q.
+        As in :class:`~bayesdict.GibbsISVMClassifier`. They and the next two describe the fit
+        whose clusters explain ``X`` best. Each row counts in its most responsible cluster, and
+        the parameters are means under q.
     objective_ : float
         The final value of F.
     n_iter_ : int
@@ -131,11 +131,13 @@ class VariationalISVMClassifier(MixtureClassifier):
                 run_pilot(rows, noise.stream(STARTS, number), (number + 1) / n_starts, T).z
                 for number in range(n_starts)
             ]
-            self._mixtures, self.objective_ = [], np.inf
+            self._mixtures, lowest = [], np.inf
             for state, objectives in fit_from_each(fit_from, starts, self.n_jobs, self.verbose):
                 used = np.flatnonzero(state.r.sum(axis=0) >= LEAST_COUNT)
                 self._mixtures.append(AveragedMixture.of(state, used))
-                if objectives[-1] < self.objective_:
+                # Not by F, which rewards cutting a true cluster in two to fit its labels.
+                if (cost := clustering_cost(state, data, prior)) < lowest:
+                    lowest = cost
                     self.objective_, self.n_iter_ = float(objectives[-1]), len(objectives)
                     self._show(state)
             self.prior_, self._loss = prior, (prior.c, prior.margin)

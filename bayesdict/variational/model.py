@@ -64,8 +64,8 @@ def averaged_hinge_losses(state: State, data: Data, margin: float) -> Floats:
     return np.max(scores + margin * ~own, axis=1) - scores[own]
 
 
-def objective(state: State, data: Data, prior: Prior) -> float:
-    """F, the quantity that no step may raise: :eq:`variational-objective`."""
+def clustering_cost(state: State, data: Data, prior: Prior) -> float:
+    """The terms of F that involve no label or classifier: :eq:`variational-objective`."""
     family, counts, (a, b) = prior.family, state.r.sum(axis=0), state.sticks.T
     total = kl_divergence(Beta(a, b), Beta(1, state.alpha)) + xlogy(state.r, state.r).sum()
     # A row of cluster k stops at stick k, after passing each stick before it.
@@ -74,8 +74,13 @@ def objective(state: State, data: Data, prior: Prior) -> float:
     for r, factor, count in zip(state.r.T, state.factors, counts, strict=True):
         total += kl_divergence(law_of(family, factor), family.prior())
         total -= r @ mean_log_likelihood(family, data.X, factor, state.variance) if count else 0
-    total += np.sum(state.eta**2) / (2 * prior.nu**2)
-    total += 2 * prior.c * averaged_hinge_losses(state, data, prior.margin).sum()
     if prior.variance:
         total -= prior.variance.logpdf(state.variance)
     return float(total)
+
+
+def objective(state: State, data: Data, prior: Prior) -> float:
+    """F, the quantity that no step may raise: :eq:`variational-objective`."""
+    losses = averaged_hinge_losses(state, data, prior.margin)
+    classifiers = np.sum(state.eta**2) / (2 * prior.nu**2) + 2 * prior.c * losses.sum()
+    return clustering_cost(state, data, prior) + float(classifiers)

@@ -9,6 +9,7 @@ from bayesdict.verify.mutants import planted_bug
 from bayesdict.verify.result import Result
 from bayesdict.verify.sampling import check_calibration, check_invariance
 from bayesdict.verify.suite import check_against_jags, jbdc_summaries, tiny_mixture
+from bayesdict.verify.variational_identities import variational_cases
 
 __all__ = [
     "Result",
@@ -27,4 +28,5 @@ __all__ = [
     "m2dpm_cases",
     "planted_bug",
     "tiny_mixture",
+    "variational_cases",
 ]

@@ -9,9 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesdict import isvm, jbdc, m2dpm
+from bayesdict import isvm, jbdc, m2dpm, variational
 from bayesdict.core.checks import check_choice
-from bayesdict.verify import isvm_identities, jbdc_identities, m2dpm_identities
+from bayesdict.verify import (
+    isvm_identities,
+    jbdc_identities,
+    m2dpm_identities,
+    variational_identities,
+)
 from bayesdict.verify.cases import isvm_cases, jbdc_cases, m2dpm_cases
 from bayesdict.verify.conditional import agree
 from bayesdict.verify.result import Result
@@ -30,6 +35,12 @@ MODELS = {
     "jbdc": Model(jbdc.conditionals, jbdc.reference, jbdc_cases, jbdc_identities.IDENTITIES),
     "gibbs-isvm": Model(isvm.conditionals, isvm.reference, isvm_cases, isvm_identities.IDENTITIES),
     "m2dpm": Model(m2dpm.updates, m2dpm.reference, m2dpm_cases, m2dpm_identities.IDENTITIES),
+    "variational-isvm": Model(
+        variational.updates,
+        variational.reference,
+        variational_identities.variational_cases,
+        variational_identities.IDENTITIES,
+    ),
 }
 MODEL_OF = {name: model for model in MODELS.values() for name in model.identities}
 # The functions that are defined for some families or numbers of classes only.
@@ -37,6 +48,7 @@ DOMAINS: dict[str, dict[str, list]] = {
     "gate_variance": {"families": ["gaussian"]},
     "reweighted_classifier": {"classes": [2]},
     "row_duals": {"classes": [3, 4]},
+    "variance_estimate": {"families": ["gaussian"]},
 }
 
 

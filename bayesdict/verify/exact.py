@@ -3,8 +3,8 @@
 It uses the model's densities and numerical integration, and none of the conditionals.
 """
 
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +18,8 @@ from bayesdict.isvm.model import Data, Prior, State
 MOST_ROWS = 7
 # Positive unknowns are integrated over their logarithm, by the trapezoid rule.
 LOG_GRID, STEP = np.linspace(-30, 30, 1201, retstep=True)
+# From a row's class scores under many classifiers, and its label, to its φ under each.
+LabelFactor = Callable[[Floats, int], Floats]
 
 
 class Exact(NamedTuple):
@@ -44,8 +46,13 @@ def first_row_score(eta: Floats, data: Data) -> Floats:
     return scores[..., 0] if data.n_classes == 2 else scores[..., data.labels[0]] - scores.mean(-1)
 
 
-def enumerate_posterior(state: State, data: Data, prior: Prior) -> Exact:
-    """The exact posterior of :eq:`isvm-target`. Of ``state`` only a fixed α and σ² are read."""
+def enumerate_posterior(
+    state: State, data: Data, prior: Prior, label_factor: LabelFactor | None = None
+) -> Exact:
+    """The exact posterior of :eq:`isvm-target`, with the hinge's φ unless another is given.
+
+    Of ``state`` only a fixed α and σ² are read.
+    """
     n = len(data.X)
     if n > MOST_ROWS or data.X.shape[1] != 1 + isinstance(prior.family, Multinomial):
         raise ValueError(
@@ -56,7 +63,7 @@ def enumerate_posterior(state: State, data: Data, prior: Prior) -> Exact:
     variances, log_variance_weights = _quadrature(prior.variance, state.variance)
     mu, log_mu_weights = _mean_quadrature(prior.family)
     gates = np.array([prior.family.log_likelihood(data.X, mu, each) for each in variances])
-    factors, scores = _label_factors(data, prior)
+    factors, scores = _label_factors(data, prior, label_factor or partial(_hinge_factor, prior))
 
     @cache
     def block(rows: tuple[int, ...]) -> tuple[Floats, float]:
@@ -95,7 +102,12 @@ def _mean_quadrature(family: Family) -> tuple[Floats, Floats]:
     return points, np.log(STEP * widths) + [family.prior().logpdf(point) for point in points]
 
 
-def _label_factors(data: Data, prior: Prior) -> tuple[Floats, Floats]:
+def _hinge_factor(prior: Prior, scores: Floats, label: int) -> Floats:
+    raised = scores + prior.margin * (np.arange(scores.shape[1]) != label)
+    return np.exp(-2 * prior.c * (raised.max(axis=1) - scores[:, label]))
+
+
+def _label_factors(data: Data, prior: Prior, label_factor: LabelFactor) -> tuple[Floats, Floats]:
     """Each row's φ, and the first row's score, at evenly spread points of η's prior."""
     shape = data.n_scores, data.U.shape[1]
     uniform = Sobol(shape[0] * shape[1], seed=0).random_base2(18)
@@ -103,6 +115,5 @@ def _label_factors(data: Data, prior: Prior) -> tuple[Floats, Floats]:
     factors = []
     for u, label in zip(data.U, data.labels, strict=True):
         scores = eta @ u if data.n_classes > 2 else (eta @ u) * [0, 1]
-        raised = scores + prior.margin * (np.arange(data.n_classes) != label)
-        factors.append(np.exp(-2 * prior.c * (raised.max(axis=1) - scores[:, label])))
+        factors.append(label_factor(scores, label))
     return np.array(factors), first_row_score(eta, data)

@@ -13,7 +13,9 @@ from bayesdict.verify.cases import m2dpm_cases
 from bayesdict.verify.catalogue import MODELS, blame, check_function
 from bayesdict.verify.mixtures import check_enumeration
 from bayesdict.verify.mutants import MUTANTS, Mutant
+from bayesdict.verify.relatives import variational_descent
 from bayesdict.verify.result import Result
+from bayesdict.verify.variational_identities import variational_cases
 
 
 class Catch(NamedTuple):
@@ -35,6 +37,8 @@ def sweep_checks(module: ModuleType, target: str, seed: int) -> Iterator[Result]
     variant = target.removesuffix(" sweep")
     if variant == "descent":
         yield suite.m2dpm_descent(module, m2dpm_cases(seed))
+    elif variant == "variational descent":
+        yield variational_descent(module, variational_cases(seed))
     elif variant in ("printed", "collapsed"):
         yield suite.jbdc_sharp_data(module.sweep, variant)
         for codes, n in ("dense", 200), ("dense", 1000), ("sparse", 4000):

@@ -13,7 +13,7 @@ from bayesdict import isvm
 from bayesdict.core.arrays import Floats, Integers
 from bayesdict.core.checks import check_count
 from bayesdict.verify.cases import m2dpm_cases
-from bayesdict.verify.exact import enumerate_posterior, first_row_score
+from bayesdict.verify.exact import LabelFactor, enumerate_posterior, first_row_score
 from bayesdict.verify.result import Result, verdict
 from bayesdict.verify.sampling import N_BATCHES, batch_means, judge
 
@@ -26,6 +26,8 @@ def check_enumeration(
     n_sweeps: int = 20_000,
     false_alarm: float = 1e-4,
     seed: int = 0,
+    *,
+    label_factor: LabelFactor | None = None,
 ) -> Result:
     """Check an infinite SVM's chain against the exact posterior over every partition.
 
@@ -35,8 +37,11 @@ def check_enumeration(
     means. Errors come from batch means, so ``false_alarm`` holds once a fiftieth of the chain is
     much longer than its memory. The evidence also holds the partitions' ``total_variation`` and the
     ``score_error``.
+
+    For a mixture of other classifiers, ``label_factor(scores, label)`` replaces the hinge's φ. It
+    gets a row of class scores for each of many classifiers, and returns a factor for each.
     """
-    exact, rng = enumerate_posterior(state, data, prior), np.random.default_rng(seed)
+    exact, rng = enumerate_posterior(state, data, prior, label_factor), np.random.default_rng(seed)
     n, burn_in = len(data.X), check_count("n_sweeps", n_sweeps, 1000) // 100
     z, eta = np.empty((n_sweeps, n), dtype=np.intp), np.empty((n_sweeps, *state.eta.shape[1:]))
     for number in range(-burn_in, n_sweeps):

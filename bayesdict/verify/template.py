@@ -26,6 +26,7 @@ FIELDS = {
     "gibbs-isvm": "\n# A prior has family, c, nu, margin, and alpha and variance as pairs.\n"
     + FAMILY,
     "m2dpm": "\n# The settings have family, c, nu, margin, gate_weight and penalty.\n" + FAMILY,
+    "variational-isvm": "\n# A prior has family, c, nu, margin, and variance as a pair.\n" + FAMILY,
 }
 
 

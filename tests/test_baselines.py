@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import softmax
+from sklearn.svm import LinearSVC
+
+from bayesdict import M2DPMClassifier
+from bayesdict.baselines import DPMNLClassifier, DPSVMClassifier
+from bayesdict.datasets import make_hidden_rules, make_local_rules
+from bayesdict.verify import relatives
+from tests.problems import blobs
+
+
+@pytest.mark.parametrize("name", ["variance", "three classes"])
+def test_dpmnls_chain_matches_the_exact_posterior(name):
+    relatives.dpmnl_enumeration(name, n_sweeps=4000).assert_passed()
+
+
+def test_the_checks_for_the_verify_command_pass():
+    assert [result.status for result in relatives.checks()] == ["pass", "pass"]
+
+
+def test_dpmnl_mixes_each_clusters_logit_by_the_gate():
+    model = DPMNLClassifier(3, 1, random_state=0, variance=9, scaling="none", n_draws=1)
+    X, y = blobs()
+    x = model.set_params(n_sweeps=4).fit(X, y).cluster_centers_[:2].mean(axis=0)
+    distances = np.sum((x - model.cluster_centers_) ** 2, axis=1) / 2
+    gate = softmax(np.log(model.cluster_sizes_) - distances / 9)
+    chances = softmax(model.cluster_coef_ @ x + model.cluster_intercept_, axis=1)
+    assert_allclose(model.predict_proba([x])[0], gate @ chances)
+
+
+def test_dpmnl_learns_local_rules_and_its_classifiers_keep_moving():
+    X, y, *_ = make_local_rules(1400, 0)
+    model = DPMNLClassifier(40, 1, random_state=0).fit(X[:400], y[:400])
+    assert model.score(X[400:], y[400:]) > 0.85
+    assert model.trace_["accepted"].mean() > 0.7
+
+
+@pytest.mark.parametrize("setting", [{"alpha": 0}, {"alpha": 1e9}, {"nu": -1}, {"variance": 0}])
+def test_dpmnl_names_a_bad_setting(setting):
+    with pytest.raises(ValueError, match=f"^{next(iter(setting))} must be"):
+        DPMNLClassifier(**setting).fit(*blobs())
+
+
+def test_no_label_moves_a_row_of_dp_svm(rng):
+    X, y, *_ = make_local_rules(300, 0)
+    model = DPSVMClassifier(n_starts=0, c=5, random_state=0)
+    assert_array_equal(model.fit(X, y).labels_, model.fit(X, rng.permutation(y)).labels_)
+
+
+def test_each_cluster_of_dp_svm_is_scikit_learns_linear_svm():
+    X, y, *_ = make_local_rules(300, 0)
+    model = DPSVMClassifier(n_starts=0, nu=1, scaling="none", tol=0, max_iter=500, random_state=0)
+    k = model.fit(X, y).cluster_sizes_.argmax()
+    svm = LinearSVC(C=0.5, loss="hinge", intercept_scaling=2**0.5, tol=1e-9, max_iter=10**6)
+    svm.set_params(random_state=0).fit(X[model.labels_ == k], y[model.labels_ == k])
+    assert_allclose(model.cluster_coef_[k], svm.coef_, atol=1e-3)
+
+
+def test_joint_training_wins_where_only_the_labels_reveal_the_clusters():
+    X, y, *_ = make_hidden_rules(3000, 0)
+    joint, two_stage = (
+        kind(random_state=0).fit(X[:1000], y[:1000]).score(X[1000:], y[1000:])
+        for kind in (M2DPMClassifier, DPSVMClassifier)
+    )
+    assert joint > two_stage + 0.05
