@@ -7,7 +7,7 @@ from scipy.special import softmax
 from bayesdict.baselines.dpmnl_sweep import sweep
 from bayesdict.core.arrays import Floats, Integers
 from bayesdict.core.chain import Chain
-from bayesdict.core.checks import check_positive
+from bayesdict.core.checks import check_memory, check_positive
 from bayesdict.core.estimator import SampledClassifier
 from bayesdict.core.noise import Noise
 from bayesdict.core.threads import thread_count
@@ -31,6 +31,12 @@ class DPMNLChain(Chain[Mixture]):
         super().__init__(noise, n_draws)
         self.data, self.prior, rng = data, prior, noise.stream(START)
         z = run_pilot(data.U[:, :-1], rng).z
+        (n, width), K = data.U.shape, z.max() + 1
+        check_memory(
+            32 * K * (width**2 + n * data.n_classes),
+            f"dpMNL on {n:,} rows and {width - 1:,} columns",
+            "Use fewer rows, or reduce the columns first, with PCA for example.",
+        )
         self.state = State(z, *blank_parameters(z, data, prior.family), alpha, variance)
         for _ in range(WARM_UP_PASSES):
             accepted = sweep(self.state, data, prior, rng, reassign=False)

@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 from scipy.special import log_expit, log_softmax, softmax
 
 from bayesdict.core.arrays import Floats
-from bayesdict.core.distributions import Dirichlet
+from bayesdict.core.distributions import Dirichlet, cholesky
 from bayesdict.isvm.model import Data, Prior, State
 from bayesdict.isvm.reference import gate_variance
 
@@ -36,7 +36,9 @@ def draw_classifiers(state: State, data: Data, prior: Prior, rng: Generator) -> 
     design = csr_array((data.U.ravel(), columns, width * np.arange(n + 1)), (n, K * width))
     transposed, own = design.T, data.labels[:, None] == np.arange(data.n_classes)
     mass = np.eye(width) / prior.nu**2 + (transposed @ data.U).reshape(K, width, width) / 4
-    inverse_mass = np.linalg.inv(mass)
+    root = np.array([cholesky(each) for each in mass])
+    whitener = np.linalg.inv(root)
+    inverse_mass = whitener.mT @ whitener
 
     def log_chances(eta: Floats) -> Floats:
         return log_probabilities(design @ eta.reshape(K * width, n_scores))
@@ -50,7 +52,7 @@ def draw_classifiers(state: State, data: Data, prior: Prior, rng: Generator) -> 
         return squares / 2 - np.bincount(state.z, log_chances(eta)[own])
 
     eta = state.eta.mT  # A column for each class, which the matrices above multiply.
-    momentum = np.linalg.cholesky(mass) @ rng.standard_normal(eta.shape)
+    momentum = root @ rng.standard_normal(eta.shape)
     before = energy(eta, momentum)
     step = rng.uniform(0.5, 1.5, (K, 1, 1)) * (n_scores * width) ** -0.25
     momentum += step / 2 * force(eta)
