@@ -1,15 +1,16 @@
 """dpMNL as a scikit-learn classifier."""
 
+from os import PathLike
 from typing import Any, Self
 
 from scipy.special import softmax
 
-from bayesdict.baselines.dpmnl_sweep import sweep
+from bayesdict.baselines.dpmnl_sweep import log_joint, sweep
 from bayesdict.core.arrays import Floats, Integers
 from bayesdict.core.chain import Chain
 from bayesdict.core.checks import check_memory, check_positive
-from bayesdict.core.estimator import SampledClassifier
 from bayesdict.core.noise import Noise
+from bayesdict.core.sampled import Sampled
 from bayesdict.core.threads import thread_count
 from bayesdict.isvm.model import Data, Prior, State
 from bayesdict.isvm.predict import Mixture, MixtureClassifier
@@ -46,14 +47,18 @@ class DPMNLChain(Chain[Mixture]):
         return self._traced(sweep(self.state, self.data, self.prior, noise.stream(SWEEP)))
 
     def _traced(self, accepted: float) -> dict[str, Any]:
-        state = self.state
-        return {"n_clusters": len(state.mu), "variance": state.variance, "accepted": accepted}
+        return {
+            "log_joint": log_joint(self.state, self.data, self.prior),
+            "n_clusters": len(self.state.mu),
+            "variance": self.state.variance,
+            "accepted": accepted,
+        }
 
     def _draw(self) -> Mixture:
         return Mixture.of(self.state, 1 / self.state.variance)
 
 
-class DPMNLClassifier(MixtureClassifier, SampledClassifier[DPMNLChain]):
+class DPMNLClassifier(MixtureClassifier, Sampled[DPMNLChain]):
     """A Dirichlet process mixture of Gaussians, with a multinomial logit in each cluster.
 
     It is Gibbs-iSVM's model with :eq:`dpmnl-logit` in place of the hinge's factor.
@@ -73,7 +78,8 @@ class DPMNLClassifier(MixtureClassifier, SampledClassifier[DPMNLChain]):
     labels_, n_clusters_, cluster_sizes_, cluster_centers_, cluster_coef_, cluster_intercept_
         As in :class:`~bayesdict.GibbsISVMClassifier`.
     trace_ : dict of arrays, indexed by chain and then by sweep from 0
-        ``n_clusters``, ``variance``, and the share of the classifiers' moves that was ``accepted``.
+        ``log_joint``, ``n_clusters``, ``variance``, and the share of the classifiers' moves that
+        was ``accepted``.
     prior_ : Prior
         The prior that was used. Its ``c`` and ``margin`` play no part.
 
@@ -87,8 +93,7 @@ class DPMNLClassifier(MixtureClassifier, SampledClassifier[DPMNLChain]):
     True
     """
 
-    # Fixed here, though the base classes allow a choice.
-    family, backend = "gaussian", "reference"
+    family = "gaussian"  # Fixed here, though the base class allows a choice.
     _FIXED_BY_THE_CHAIN = ("nu", "alpha", "variance", "scaling", "n_chains", "n_draws")
 
     def __init__(
@@ -106,7 +111,7 @@ class DPMNLClassifier(MixtureClassifier, SampledClassifier[DPMNLChain]):
         variance: float | None = None,
         scaling: str = "columns",
         n_draws: int | None = None,
-        checkpoint: Any = None,
+        checkpoint: str | PathLike | None = None,
         checkpoint_every: float = 60.0,
     ) -> None:
         self.n_sweeps = n_sweeps

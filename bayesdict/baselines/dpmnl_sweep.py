@@ -7,7 +7,7 @@ from scipy.special import log_expit, log_softmax, softmax
 
 from bayesdict.core.arrays import Floats
 from bayesdict.core.distributions import Dirichlet, cholesky
-from bayesdict.isvm.model import Data, Prior, State
+from bayesdict.isvm.model import Data, Prior, State, own_scores, unlabelled_log_joint
 from bayesdict.isvm.reference import gate_variance
 
 LEAPFROGS = 8
@@ -18,6 +18,12 @@ def log_probabilities(scores: Floats) -> Floats:
     if scores.shape[1] == 1:  # With two classes, that of class 0 is held at 0.
         return log_expit(scores * [-1, 1])
     return log_softmax(scores, axis=1)
+
+
+def log_joint(state: State, data: Data, prior: Prior) -> float:
+    """The logarithm of the target, with the factors of :eq:`dpmnl-logit`."""
+    scores, own = own_scores(state, data)
+    return unlabelled_log_joint(state, data, prior) + float(log_softmax(scores, axis=1)[own].sum())
 
 
 def draw_gates(state: State, data: Data, prior: Prior, rng: Generator) -> None:

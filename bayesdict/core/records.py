@@ -21,6 +21,9 @@ ESTIMATORS = {
     "BetaProcessDictionary": "jbdc.dictionary.BetaProcessDictionary",
     "GibbsISVMClassifier": "isvm.estimator.GibbsISVMClassifier",
     "M2DPMClassifier": "m2dpm.estimator.M2DPMClassifier",
+    "VariationalISVMClassifier": "variational.estimator.VariationalISVMClassifier",
+    "DPMNLClassifier": "baselines.dpmnl.DPMNLClassifier",
+    "DPSVMClassifier": "baselines.dpsvm.DPSVMClassifier",
 }
 PARTS = {
     "Noise": "core.noise.Noise",
@@ -43,6 +46,8 @@ PARTS = {
     "isvm.Mixture": "isvm.predict.Mixture",
     "isvm.Scaler": "isvm.start.Scaler",
     "m2dpm.Settings": "m2dpm.model.Settings",
+    "variational.Mixture": "variational.predict.AveragedMixture",
+    "dpmnl.Chain": "baselines.dpmnl.DPMNLChain",
     "family.Gaussian": "isvm.families.Gaussian",
     "family.Poisson": "isvm.families.Poisson",
     "family.Bernoulli": "isvm.families.Bernoulli",

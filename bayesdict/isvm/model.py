@@ -136,13 +136,19 @@ def class_scores(U: Floats, eta: Floats) -> Floats:
 
 def hinge_losses(state: Partition, data: Data, margin: float) -> Floats:
     """Each row's loss under its own cluster's classifier: :eq:`isvm-hinge`."""
-    scores, own = _own_scores(state, data)
+    scores, own = own_scores(state, data)
     # Class by class, because NumPy is slow to reduce along a short axis.
     return reduce(np.maximum, (scores + margin * ~own).T) - scores[np.arange(len(own)), data.labels]
 
 
 def log_joint(state: State, data: Data, prior: Prior) -> float:
     """The logarithm of the target, which has no ω in it: :eq:`isvm-target`."""
+    losses = hinge_losses(state, data, prior.margin)
+    return unlabelled_log_joint(state, data, prior) - float(2 * prior.c * losses.sum())
+
+
+def unlabelled_log_joint(state: State, data: Data, prior: Prior) -> float:
+    """Every term but the labels' factors φ: :eq:`isvm-target`."""
     n, sizes, alpha, family = len(data.X), state.sizes, state.alpha, prior.family
     total = np.sum(np.log(alpha) + gammaln(sizes)) + gammaln(alpha) - gammaln(alpha + n)
     for k, mu in enumerate(state.mu):
@@ -150,7 +156,6 @@ def log_joint(state: State, data: Data, prior: Prior) -> float:
         total += family.prior().logpdf(mu)
         total += family.log_likelihood(rows, mu[None], state.variance).sum()
     total += Normal(0, prior.nu**-2).logpdf(state.eta)
-    total -= 2 * prior.c * hinge_losses(state, data, prior.margin).sum()
     if prior.alpha:
         total += prior.alpha.logpdf(alpha)
     if prior.variance:
@@ -160,7 +165,7 @@ def log_joint(state: State, data: Data, prior: Prior) -> float:
 
 def augmented_log_joint(state: State, data: Data, prior: Prior, omega: Floats, j: int = 1) -> float:
     """The target with one ω for each row, for the weights of class j: :eq:`isvm-augmented`."""
-    scores, own = _own_scores(state, data)
+    scores, own = own_scores(state, data)
     raised = scores + prior.margin * ~own
     lead = raised[:, j] - np.delete(raised, j, axis=1).max(axis=1)
     slack = np.where(own[:, j], -lead, lead)
@@ -169,7 +174,8 @@ def augmented_log_joint(state: State, data: Data, prior: Prior, omega: Floats, j
     return log_joint(state, data, prior) + float(np.sum(integrands - integrals))
 
 
-def _own_scores(state: Partition, data: Data) -> tuple[Floats, Any]:
+def own_scores(state: Partition, data: Data) -> tuple[Floats, Any]:
+    """Each row's class scores under its own cluster, and a mask of its own class."""
     scores = np.empty((len(data.U), data.n_classes))
     for k, eta in enumerate(state.eta):
         rows = np.flatnonzero(state.z == k)
