@@ -11,12 +11,13 @@ from matplotlib.ticker import MaxNLocator
 from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import squareform
 from scipy.stats import binom
+from sklearn.utils.validation import check_is_fitted
 
 from bayesdict.core.arrays import Floats
-from bayesdict.core.checks import as_floats, check_choice
+from bayesdict.core.checks import as_floats, check_choice, check_count
 
 if TYPE_CHECKING:
-    from bayesdict import JBDCClassifier
+    from bayesdict import BetaProcessDictionary, JBDCClassifier
     from bayesdict.verify import Result
 
 __all__ = [
@@ -44,10 +45,17 @@ TRACE_LABELS = {
 }
 
 
-def plot_atoms(atoms: Any, shape: tuple[int, int] | None = None, ax: Axes | None = None) -> Axes:
+def plot_atoms(
+    atoms: Any,
+    shape: tuple[int, int] | None = None,
+    ax: Axes | None = None,
+    *,
+    n_columns: int | None = None,
+) -> Axes:
     """A grid with each row of ``atoms`` as an image of ``shape``, which is square by default.
 
-    Each atom has its own scale: red is positive, white 0 and blue negative.
+    Each atom has its own scale: red is positive, white 0 and blue negative. The grid is about
+    square, unless ``n_columns`` is given.
     """
     atoms = as_floats("atoms", atoms, None, None)
     height, width = shape or (math.isqrt(atoms.shape[1]),) * 2
@@ -56,8 +64,9 @@ def plot_atoms(atoms: Any, shape: tuple[int, int] | None = None, ax: Axes | None
             f"Cannot draw atoms of shape {atoms.shape} as {height} × {width} images: "
             "pass at least one atom, and shape=(height, width)."
         )
-    n_columns = math.ceil(math.sqrt(len(atoms)))
-    n_rows = math.ceil(len(atoms) / n_columns)
+    if n_columns is None:
+        n_columns = math.ceil(math.sqrt(len(atoms)))
+    n_rows = math.ceil(len(atoms) / check_count("n_columns", n_columns, 1))
     canvas = np.full((n_rows * (height + 1) + 1, n_columns * (width + 1) + 1), np.nan)
     for number, atom in enumerate(atoms):
         top, left = np.multiply(divmod(number, n_columns), (height + 1, width + 1)) + 1
@@ -69,14 +78,28 @@ def plot_atoms(atoms: Any, shape: tuple[int, int] | None = None, ax: Axes | None
     return ax
 
 
-def plot_class_usage(model: "JBDCClassifier", ax: Axes | None = None) -> Axes:
-    """The share of each class's rows that use each atom, with the atoms grouped by class."""
+def plot_class_usage(
+    model: "JBDCClassifier | BetaProcessDictionary", ax: Axes | None = None
+) -> Axes:
+    """The share of each class's rows that use each atom, with the atoms grouped by class.
+
+    A dictionary without labels has one class, and gets a bar for each atom.
+    """
+    _check_has(model, "n_atoms_", "a JBDCClassifier or a BetaProcessDictionary")
+    if model.n_atoms_ == 0:
+        raise ValueError("No row uses any atom, so there is nothing to draw.")
+    if not hasattr(model, "class_usage_"):
+        ax = _axes(ax)
+        ax.bar(np.arange(model.n_atoms_), np.sort(model.usage_)[::-1], color=COLOURS[0])
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+        ax.set(xlabel="atoms, most used first", ylabel="share of the rows")
+        return ax
     usage = model.class_usage_
     order = np.lexsort((-usage.max(axis=0), usage.argmax(axis=0)))
     ax = _axes(ax)
     image = ax.imshow(usage[:, order], cmap="Blues", vmin=0, aspect="auto", interpolation="nearest")
     ticks = np.arange(0, len(usage), math.ceil(len(usage) / 20))
-    ax.set_yticks(ticks, [str(label) for label in model.classes_[ticks]])
+    ax.set_yticks(ticks, [str(label) for label in model.classes_[ticks]], parse_math=False)
     ax.set(xlabel="atoms, grouped by the class that uses them most", ylabel="class")
     ax.figure.colorbar(image, ax=ax, label="share of the class's rows")
     return ax
@@ -86,6 +109,8 @@ def plot_trace(
     trace: Mapping[str, Any], name: str = "log_joint", first_sweep: int = 1, ax: Axes | None = None
 ) -> Axes:
     """One entry of a model's ``trace_`` against the sweep, in one colour for each chain."""
+    if not isinstance(trace, Mapping):
+        raise ValueError(f"trace must be a sampler's trace_; got {type(trace).__name__}.")
     check_choice("name", name, trace)
     ax = _axes(ax)
     for number, values in enumerate(trace[name]):
@@ -106,9 +131,10 @@ def plot_decision_regions(model: Any, X: Any, y: Any, ax: Axes | None = None) ->
 
     The stronger a region's colour, the surer the prediction.
     """
-    X, y = as_floats("X", X, None, 2), np.asarray(y)
+    _check_has(model, "predict_proba", "a classifier with predict_proba")
+    X, y = _labelled_rows(X, y, None)
     xs, ys, grid = _grid(X)
-    probabilities = model.predict_proba(grid)
+    probabilities = _on_grid(model, "predict_proba", grid)
     n_classes = probabilities.shape[1]
     sureness = (probabilities.max(axis=1) - 1 / n_classes) / (1 - 1 / n_classes)
     shades = to_rgba_array(COLOURS)[probabilities.argmax(axis=1) % len(COLOURS)]
@@ -119,9 +145,7 @@ def plot_decision_regions(model: Any, X: Any, y: Any, ax: Axes | None = None) ->
     for number, label in enumerate(model.classes_):
         colour, marker = COLOURS[number % len(COLOURS)], MARKERS[number % len(MARKERS)]
         ax.plot(*X[y == label].T, marker, ms=3.5, color=colour, label=str(label))
-    ax.legend(title="class")
-    ax.set(xlabel="feature 1", ylabel="feature 2")
-    return ax
+    return _label_plane(ax, model, "class")
 
 
 def plot_clusters(model: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes:
@@ -130,9 +154,10 @@ def plot_clusters(model: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes:
     Within each cluster's region, a solid line is its classifier's boundary. With two classes,
     dashed lines are its margins.
     """
-    X, y = as_floats("X", X, len(model.labels_), 2), np.asarray(y)
+    _check_has(model, "cluster_coef_", "a mixture of linear classifiers")
+    X, y = _labelled_rows(X, y, len(model.labels_))
     xs, ys, grid = _grid(X)
-    owners, ax = model.predict_cluster(grid).reshape(len(ys), len(xs)), _axes(ax)
+    owners, ax = _on_grid(model, "predict_cluster", grid).reshape(len(ys), len(xs)), _axes(ax)
     for rank, k in enumerate(np.argsort(-model.cluster_sizes_)):
         colour = COLOURS[rank % len(COLOURS)]
         for number, label in enumerate(model.classes_):
@@ -150,9 +175,7 @@ def plot_clusters(model: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes:
     for number, label in enumerate(model.classes_):
         ax.plot([], [], MARKERS[number % len(MARKERS)], ms=4, color="0.4", label=str(label))
     ax.plot(*model.cluster_centers_.T, "*", ms=11, color="white", mec="black", label="centre")
-    ax.legend()
-    ax.set(xlabel="feature 1", ylabel="feature 2")
-    return ax
+    return _label_plane(ax, model, None)
 
 
 def plot_co_clustering(partitions: Any, ax: Axes | None = None) -> Axes:
@@ -222,9 +245,42 @@ def plot_ranks(result: "Result", name: str | None = None, ax: Axes | None = None
     return ax
 
 
+def _check_has(model: Any, attribute: str, kind: str) -> None:
+    check_is_fitted(model)
+    if not hasattr(model, attribute):
+        raise ValueError(f"This plot needs {kind}; got {type(model).__name__}.")
+
+
+def _labelled_rows(X: Any, y: Any, n_rows: int | None) -> tuple[Floats, np.ndarray]:
+    X = as_floats("X", X, n_rows, 2)
+    if np.shape(y) != (len(X),):
+        raise ValueError(f"X has {len(X)} rows, but y has the shape {np.shape(y)}.")
+    return X, np.asarray(y)
+
+
+def _on_grid(model: Any, method: str, grid: Floats) -> np.ndarray:
+    family = getattr(model, "family", "gaussian")
+    if family != "gaussian":
+        raise ValueError(f"This plot fills the plane, which the {family} family does not cover.")
+    if hasattr(model, "feature_names_in_"):
+        from pandas import DataFrame
+
+        return getattr(model, method)(DataFrame(grid, columns=model.feature_names_in_))
+    return getattr(model, method)(grid)
+
+
+def _label_plane(ax: Axes, model: Any, legend_title: str | None) -> Axes:
+    across, up = getattr(model, "feature_names_in_", ("feature 1", "feature 2"))
+    # The names come from data, where a dollar sign is not mathematics.
+    for text in ax.set_xlabel(across), ax.set_ylabel(up), *ax.legend(title=legend_title).texts:
+        text.set_parse_math(False)
+    return ax
+
+
 def _grid(X: Floats) -> tuple[Floats, Floats, Floats]:
-    pad = 0.08 * np.where(np.ptp(X, axis=0) > 0, np.ptp(X, axis=0), 1)
-    xs, ys = np.linspace(X.min(axis=0) - pad, X.max(axis=0) + pad, 200).T
+    low, high = np.nanmin(X, axis=0), np.nanmax(X, axis=0)
+    pad = 0.08 * np.where(high > low, high - low, 1)
+    xs, ys = np.linspace(low - pad, high + pad, 200).T
     return xs, ys, np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2)
 
 
