@@ -1,23 +1,35 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import softmax
+from sklearn.metrics import log_loss
 from sklearn.svm import LinearSVC
 
-from bayesdict import M2DPMClassifier
-from bayesdict.baselines import DPMNLClassifier, DPSVMClassifier
+from bayesdict import M2DPMClassifier, isvm
+from bayesdict.baselines import DPMNLClassifier, DPSVMClassifier, dpmnl_sweep
 from bayesdict.datasets import make_hidden_rules, make_local_rules
-from bayesdict.verify import relatives
+from bayesdict.verify import tiny_mixture
+from bayesdict.verify.cases import isvm_case
+from bayesdict.verify.relatives import dpmnl_enumeration
 from tests.problems import blobs
 
 
-@pytest.mark.parametrize("name", ["variance", "three classes"])
+@pytest.mark.parametrize("name", ["gaussian", "variance"])
 def test_dpmnls_chain_matches_the_exact_posterior(name):
-    relatives.dpmnl_enumeration(name, n_sweeps=4000).assert_passed()
+    dpmnl_enumeration(dpmnl_sweep.sweep, tiny_mixture(name), n_sweeps=4000).assert_passed()
 
 
-def test_the_checks_for_the_verify_command_pass():
-    assert [result.status for result in relatives.checks()] == ["pass", "pass"]
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_dpmnls_log_joint_is_the_infinite_svms_with_a_logit_for_the_hinge(n_classes, rng):
+    state, data, prior = isvm_case("gaussian", 8, 2, n_classes, rng)
+    scores = [
+        isvm.model.class_scores(u, state.eta[k]) for u, k in zip(data.U, state.z, strict=True)
+    ]
+    without_labels = isvm.log_joint(state, data, replace(prior, c=1e-12))
+    expected = without_labels - log_loss(data.labels, softmax(scores, axis=1), normalize=False)
+    assert dpmnl_sweep.log_joint(state, data, prior) == pytest.approx(expected)
 
 
 def test_dpmnl_mixes_each_clusters_logit_by_the_gate():

@@ -1,5 +1,6 @@
 """dpMNL as a scikit-learn classifier."""
 
+import math
 from os import PathLike
 from typing import Any, Self
 
@@ -33,10 +34,11 @@ class DPMNLChain(Chain[Mixture]):
         self.data, self.prior, rng = data, prior, noise.stream(START)
         z = run_pilot(data.U[:, :-1], rng).z
         (n, width), K = data.U.shape, z.max() + 1
+        n_sticks = K + math.ceil(alpha * math.log(n))
         check_memory(
-            32 * K * (width**2 + n * data.n_classes),
-            f"dpMNL on {n:,} rows and {width - 1:,} columns",
-            "Use fewer rows, or reduce the columns first, with PCA for example.",
+            32 * (K * width**2 + n_sticks * n * data.n_classes),
+            f"dpMNL on {n:,} rows and {width - 1:,} columns, with alpha={alpha:g},",
+            "Use fewer rows or a lower alpha, or reduce the columns first, with PCA for example.",
         )
         self.state = State(z, *blank_parameters(z, data, prior.family), alpha, variance)
         for _ in range(WARM_UP_PASSES):

@@ -10,7 +10,7 @@ import numpy as np
 from bayesdict.core.threads import serial_blas
 from bayesdict.verify import suite
 from bayesdict.verify.cases import m2dpm_cases
-from bayesdict.verify.catalogue import MODELS, blame, check_function
+from bayesdict.verify.catalogue import blame, check_function
 from bayesdict.verify.mixtures import check_enumeration
 from bayesdict.verify.mutants import MUTANTS, Mutant
 from bayesdict.verify.relatives import variational_descent
@@ -27,7 +27,7 @@ class Catch(NamedTuple):
     @property
     def caught(self) -> bool:
         """Whether it was caught and, if it lies in one function, blamed on that one alone."""
-        if self.mutant.target in MODELS[self.mutant.model].identities:
+        if self.mutant.target in self.mutant.functions:
             return [failure.name for failure in self.failures] == [self.mutant.target]
         return bool(self.failures)
 
@@ -39,6 +39,8 @@ def sweep_checks(module: ModuleType, target: str, seed: int) -> Iterator[Result]
         yield suite.m2dpm_descent(module, m2dpm_cases(seed))
     elif variant == "variational descent":
         yield variational_descent(module, variational_cases(seed))
+    elif variant == "dpmnl":
+        yield from suite.dpmnl_checks(module.sweep, seed)
     elif variant in ("printed", "collapsed"):
         yield suite.jbdc_sharp_data(module.sweep, variant)
         for codes, n in ("dense", 200), ("dense", 1000), ("sparse", 4000):
@@ -57,7 +59,7 @@ def sweep_checks(module: ModuleType, target: str, seed: int) -> Iterator[Result]
 def hunt(mutant: Mutant, seed: int = 0) -> Catch:
     """Check every function of the model, and then, if all are right, the sweep."""
     module = mutant.build()
-    functions = {name: getattr(module, name) for name in MODELS[mutant.model].identities}
+    functions = {name: getattr(module, name) for name in mutant.functions}
     with np.errstate(all="ignore"), serial_blas():
         failures = [
             each for each in blame(functions, partial(check_function, seed=seed)) if not each

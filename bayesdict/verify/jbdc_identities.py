@@ -100,7 +100,9 @@ def _of_joint(*names: str) -> dict[str, Callable]:
     return {name: partial(_matches_joint, name) for name in names}
 
 
-def _masked(name: str, identity: Callable, function: Callable, case: JBDCCase, rng: Generator) -> Pair:
+def _masked(
+    name: str, identity: Callable, function: Callable, case: JBDCCase, rng: Generator
+) -> Pair:
     return identity(name, function, with_gaps(case, rng), rng)
 
 

@@ -4,7 +4,11 @@ import inspect
 from types import ModuleType
 from typing import NamedTuple
 
+from bayesdict.baselines import dpmnl_sweep
 from bayesdict.verify.catalogue import MODELS
+
+# dpMNL has a sweep, but no conditionals of its own to check one by one.
+SOURCES = {name: model.reference for name, model in MODELS.items()} | {"dpmnl": dpmnl_sweep}
 
 
 class Mutant(NamedTuple):
@@ -15,9 +19,14 @@ class Mutant(NamedTuple):
     mistake: str
     edits: tuple[str, ...]  #: The old text and the new, once or more.
 
+    @property
+    def functions(self) -> list[str]:
+        """The functions of its model that have an exact check."""
+        return list(MODELS[self.model].identities) if self.model in MODELS else []
+
     def build(self) -> ModuleType:
         """A private copy of the reference module, with the mistake in it."""
-        source = inspect.getsource(MODELS[self.model].reference)
+        source = inspect.getsource(SOURCES[self.model])
         for old, new in zip(self.edits[::2], self.edits[1::2], strict=True):
             if source.count(old) != 1:
                 raise ValueError(f"The reference code no longer has exactly one {old!r}.")
@@ -340,6 +349,75 @@ MUTANTS = (
             "a new classifier is kept even if it costs more",
             "<= classifier_cost(old, U, labels, settings):",
             ">= 0:",
+        ),
+    )
+    + _of(
+        "variational-isvm",
+        (
+            "stick_factors",
+            "a stick counts its own rows among those that pass it",
+            "counts[k + 1 :].sum()",
+            "counts[k:].sum()",
+        ),
+        (
+            "expected_log_weights",
+            "the logarithm of a stick's mean in place of the mean of its logarithm",
+            "digamma(sticks.T) - digamma(sticks.sum(axis=1))",
+            "np.log(sticks.T) - np.log(sticks.sum(axis=1))",
+        ),
+        ("mean_factor", "every row counts in full", "posterior(r.sum(),", "posterior(len(r),"),
+        (
+            "expected_log_likelihood",
+            "σ² is left out of the gate",
+            "factor, variance).item()",
+            "factor, 1.0).item()",
+        ),
+        ("variance_estimate", "the spread of q(μ) is left out of σ²", " + 1 / precisions", ""),
+        (
+            "averaged_scores",
+            "the most responsible cluster scores alone",
+            "return r @ np.array(",
+            "return (r == r.max()) @ np.array(",
+        ),
+        ("classifier_step", "the duals are not weighted by r", "(r * duals.T", "(duals.T"),
+        (
+            "responsibilities",
+            "the hinge's multiplier is all or nothing",
+            "if slope(most) >= 0:",
+            "if True:",
+        ),
+        (
+            "variational descent",
+            "the last saddle step is kept in place of the best",
+            "if cost < lowest:",
+            "if True:",
+        ),
+    )
+    + _of(
+        "dpmnl",
+        (
+            "dpmnl sweep",
+            "every Hamiltonian move is accepted",
+            "state.eta[accepted] = eta.mT[accepted]",
+            "state.eta[:] = eta.mT",
+        ),
+        (
+            "dpmnl sweep",
+            "a cluster's weight counts again after the slice",
+            "family.affinity(data.X, mu) / state.variance",
+            "family.affinity(data.X, mu) / state.variance + np.log(weights)",
+        ),
+        (
+            "dpmnl sweep",
+            "the labels play no part in the assignments",
+            "log_weights[allowed] += chances",
+            "log_weights[allowed] += 0 * chances",
+        ),
+        (
+            "dpmnl sweep",
+            "one new cluster takes all that is left of the stick",
+            "left * rng.beta(1, state.alpha)",
+            "left",
         ),
     )
 )

@@ -1,4 +1,4 @@
-"""The tiny problems for our two samplers, and the run of every check on them."""
+"""The tiny problems for our samplers, and the run of every check on them."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from bayesdict import isvm, jbdc, m2dpm
+from bayesdict import isvm, jbdc, m2dpm, variational
+from bayesdict.baselines import dpmnl_sweep
 from bayesdict.core.checks import check_choice
 from bayesdict.core.distributions import Gamma, InverseGamma
 from bayesdict.core.noise import Noise
@@ -21,8 +22,10 @@ from bayesdict.verify.cases import ISVMCase, m2dpm_cases
 from bayesdict.verify.catalogue import MODEL_OF, check_function
 from bayesdict.verify.jags import jags_is_installed, run_jags
 from bayesdict.verify.mixtures import check_descent, check_enumeration, check_small_variance_limit
+from bayesdict.verify.relatives import dpmnl_enumeration, dpmnl_invariance, variational_descent
 from bayesdict.verify.result import Result, verdict
 from bayesdict.verify.sampling import batch_means, check_calibration, check_invariance, columns
+from bayesdict.verify.variational_identities import variational_cases
 
 # Proper, and with no two numbers alike, so that mixing two of them up shows.
 PRIOR = jbdc.Prior(a=2, b=3, c=4, d=2.5, e=5, f=1.5, lambda_phi=1.3, lambda_psi=0.7)
@@ -182,9 +185,10 @@ def check_against_jags(
     return Result("JAGS", verdict(worst < 5), summary, evidence=evidence)
 
 
-def compiled_enumeration(name: str, reassign: bool, n_split_merge: int, **options: Any) -> Result:
-    """The enumeration check of the compiled sampler, on one of the tiny mixtures."""
-    problem = tiny_mixture(name)
+def compiled_enumeration(
+    problem: ISVMCase, reassign: bool, n_split_merge: int, **options: Any
+) -> Result:
+    """The enumeration check of the compiled sampler."""
     sweeper = Sweeper(*problem)
     with serial_blas():
         return check_enumeration(
@@ -198,6 +202,17 @@ def m2dpm_descent(module: Any, cases: Any) -> Result:
     """The descent check of a module with M2DPM's three steps."""
     names = "update_centres", "update_classifiers", "update_assignments"
     return check_descent(m2dpm.objective, {name: getattr(module, name) for name in names}, cases)
+
+
+def dpmnl_checks(sweep: Callable, seed: int) -> Iterator[Result]:
+    """Every check of a dpMNL sweep, from the cheapest on."""
+    result = dpmnl_invariance(sweep, True, n_replicates=200, seed=seed)
+    yield replace(result, equation="dpmnl-slice")
+    # Newborn clusters take their η from the prior, which would dilute a bias in the others'.
+    result = dpmnl_invariance(sweep, False, n_replicates=600, seed=seed)
+    yield replace(result, name="invariance, z fixed", equation="dpmnl-hamiltonian")
+    result = dpmnl_enumeration(sweep, tiny_mixture("three classes"), n_sweeps=3000, seed=seed)
+    yield replace(result, name="enumeration, three classes", equation="dpmnl-slice")
 
 
 def run_all(seed: int = 0) -> Iterator[Result]:
@@ -224,10 +239,13 @@ def run_all(seed: int = 0) -> Iterator[Result]:
                 result = check(seed=seed)
             yield replace(result, name=name, equation="jbdc-scan")
     for name in MIXTURES:
-        result = compiled_enumeration(name, True, 0, seed=seed)
+        result = compiled_enumeration(tiny_mixture(name), True, 0, seed=seed)
         yield replace(result, name=f"enumeration, {name}", equation="isvm-scan")
     for name in "gaussian", "three classes":
-        result = compiled_enumeration(name, False, 4, seed=seed)
+        result = compiled_enumeration(tiny_mixture(name), False, 4, seed=seed)
         yield replace(result, name=f"enumeration, {name}", equation="isvm-split-merge")
     yield replace(m2dpm_descent(m2dpm.descent, m2dpm_cases(seed)), equation="m2dpm-round")
     yield check_small_variance_limit(isvm.conditionals.assignment, m2dpm.updates.assignment_costs)
+    result = variational_descent(variational.descent, variational_cases(seed))
+    yield replace(result, equation="variational-round")
+    yield from dpmnl_checks(dpmnl_sweep.sweep, seed)

@@ -2,15 +2,18 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from bayesdict import isvm
 from bayesdict.core import Gamma, InverseGamma, Noise
-from bayesdict.isvm import families
+from bayesdict.isvm import families, reference
 from bayesdict.isvm.sweep import sweep
 from bayesdict.verify.cases import rows_of
 from bayesdict.verify.exact import enumerate_posterior
 from bayesdict.verify.suite import MIXTURES, compiled_enumeration, tiny_mixture
+from tests.isvm.cases import mixtures
 
 
 def test_enumeration_reproduces_the_known_fixture():
@@ -21,16 +24,62 @@ def test_enumeration_reproduces_the_known_fixture():
     assert exact.score == pytest.approx(2.498, abs=1e-3)
 
 
-@pytest.mark.parametrize("moves", [(True, 0), (False, 8)], ids=["gibbs", "split-merge alone"])
-@pytest.mark.parametrize("case", [name for name in MIXTURES if name != "three rows"])
-def test_the_chain_matches_exact_enumeration(case, moves):
-    result = compiled_enumeration(case, *moves, n_sweeps=400_000)
+def assert_matches_enumeration(make_problem, *moves):
+    result = compiled_enumeration(make_problem(), *moves, n_sweeps=400_000)
     if not result:
         # The same chain, five times as long: a bias only grows clearer, while chance fades.
-        result = compiled_enumeration(case, *moves, n_sweeps=2_000_000)
+        result = compiled_enumeration(make_problem(), *moves, n_sweeps=2_000_000)
     result.assert_passed()
     assert result.evidence["total_variation"] < 0.01
     assert abs(result.evidence["score_error"]) < 0.015
+
+
+@pytest.mark.parametrize("case", [name for name in MIXTURES if name != "three rows"])
+def test_gibbs_matches_exact_enumeration(case):
+    assert_matches_enumeration(lambda: tiny_mixture(case), True, 0)
+
+
+@pytest.mark.parametrize(
+    ("case", "learned"), [("variance", {"alpha": Gamma(2, 1.5)}), ("three classes", {})]
+)
+def test_split_merge_alone_matches_exact_enumeration(case, learned):
+    """A family enters the move through its block weights and its draws of μ: see the next two."""
+
+    def make_problem():
+        state, data, prior = tiny_mixture(case)
+        return state, data, replace(prior, **learned)
+
+    assert_matches_enumeration(make_problem, False, 8)
+
+
+@pytest.mark.parametrize("name", families.FAMILIES)
+@settings(max_examples=15)
+@given(st.data())
+def test_the_block_weights_and_their_proposals_multiply_to_the_target(name, drawn):
+    state, data, prior = drawn.draw(mixtures(families=[name]))
+    prior, total = replace(prior, alpha=None, variance=None), 0
+    for k, (mu, eta) in enumerate(zip(state.mu, state.eta, strict=True)):
+        rows = np.flatnonzero(state.z == k)
+        total += np.log(state.alpha) + reference._weigh(rows, eta, state, data, prior, None)[0]
+        total += reference._proposal(rows, data, prior).logpdf(eta.ravel())
+        law = prior.family.posterior(len(rows), data.X[rows].sum(axis=0), state.variance)
+        total += law.logpdf(mu)
+    total -= np.log(state.alpha + np.arange(len(data.X))).sum()
+    assert total == pytest.approx(isvm.log_joint(state, data, prior), rel=1e-9, abs=1e-7)
+
+
+@pytest.mark.parametrize("case", MIXTURES)
+def test_both_backends_split_and_merge_alike(case):
+    state, data, prior = tiny_mixture(case)
+    plain, counts = state.copy(), []
+    for number in range(100):
+        for run, each in (sweep, state), (reference.sweep, plain):
+            run(each, data, prior, Noise(0, sweep=number), reassign=False, n_split_merge=1)
+        assert_array_equal(state.z, plain.z)
+        assert_allclose(state.mu, plain.mu, rtol=1e-9, atol=1e-9)
+        assert_allclose(state.eta, plain.eta, rtol=1e-9, atol=1e-9)
+        counts.append(len(state.mu))
+    assert set(np.diff(counts)) == {-1, 0, 1}
 
 
 def test_with_the_likelihood_off_the_clusters_follow_the_restaurant(rng):

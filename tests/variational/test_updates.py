@@ -13,14 +13,12 @@ from bayesdict import isvm, variational
 from bayesdict.isvm.families import FAMILIES, Gaussian
 from bayesdict.variational import descent, reference, updates
 from bayesdict.variational.model import averaged_hinge_losses
-from bayesdict.verify import check_function, hunt
+from bayesdict.verify import check_function
 from bayesdict.verify.cases import isvm_case
 from bayesdict.verify.catalogue import DOMAINS, MODELS
 from bayesdict.verify.conditional import replaced
-from bayesdict.verify.mutants import Mutant
 from bayesdict.verify.relatives import VARIATIONAL_STEPS, variational_descent
 from bayesdict.verify.variational_identities import as_variational
-from bayesdict.verify.variational_mutants import ROWS
 from tests.isvm.cases import mixtures
 from tests.strategies import generators, sizes
 
@@ -173,11 +171,6 @@ def test_the_objective_is_its_definition_averaged_over_draws_from_q(family, rng)
         draws.append(total)
     ours, error = variational.model.clustering_cost(state, data, prior), np.std(draws) / 600**0.5
     assert ours == pytest.approx(np.mean(draws), abs=4 * error)
-
-
-@pytest.mark.parametrize("row", ROWS, ids=lambda row: row[1])
-def test_each_planted_bug_is_caught(row):
-    assert hunt.hunt(Mutant("variational-isvm", row[0], row[1], row[2:])).caught
 
 
 def test_arrays_that_do_not_fit_are_refused_before_compiled_code_reads_them(rng):
