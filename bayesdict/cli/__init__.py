@@ -1,6 +1,7 @@
 """The ``bayesdict`` command. Each subcommand imports its heavy libraries only when it runs."""
 
 import argparse
+import io
 import os
 import sys
 import warnings
@@ -17,13 +18,15 @@ FAILED, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one subcommand, and return its exit code."""
     parser = argparse.ArgumentParser(
-        prog="bayesdict", description="Bayesian classifiers with tested Gibbs samplers.",
+        prog="bayesdict",
+        description="Bayesian classifiers with tested Gibbs samplers.",
         epilog="Exit codes: 0 done, 1 a check failed, 2 a mistake in the input, 130 interrupted.",
     )
     parser.add_argument("--version", action="version", version=f"bayesdict {version('bayesdict')}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for command in COMMANDS:
         command.add_parser(commands)
+    _never_fail_to_encode()
     arguments = parser.parse_args(argv)
     try:
         with warnings.catch_warnings():
@@ -35,9 +38,21 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return PIPE_CLOSED
     except (ValueError, OSError, MemoryError, ImportError) as error:
-        named = isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}"
-        tell(f"bayesdict: error: {named or error}")
+        tell(f"bayesdict: error: {_cause(error)}")
         return FAILED
     except KeyboardInterrupt:
         tell("bayesdict: interrupted")
         return INTERRUPTED
+
+
+def _never_fail_to_encode() -> None:
+    """A label may be in any script. Pipes get UTF-8, and a terminal that lacks a letter escapes."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        encoding = None if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return str(error) or type(error).__name__

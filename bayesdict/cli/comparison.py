@@ -24,6 +24,7 @@ from bayesdict.core.arrays import Floats, Integers
 from bayesdict.core.chain import progress_bar
 from bayesdict.core.labels import number_classes
 from bayesdict.io import Dataset
+from bayesdict.io.messages import counted, quoted
 from bayesdict.jbdc import NoDictionaryControl
 
 Split = tuple[Integers, Integers]
@@ -31,35 +32,51 @@ Split = tuple[Integers, Integers]
 MOST_SVM_ROWS = 20_000
 
 
-def split(dataset: Dataset, n_splits: int, per_class: int | None, seed: int) -> tuple[str, list[Split]]:
+def split(
+    dataset: Dataset, n_splits: int, per_class: int | None, seed: int
+) -> tuple[str, list[Split]]:
     """The protocol in words, and each split's training and test rows."""
     classes, y = number_classes("The label", dataset.y)
     sizes = np.bincount(y)
-    smallest = f"the class {classes.tolist()[sizes.argmin()]!r} has {sizes.min()}"
-    if len(classes) < 2:
-        raise ValueError(f"The label holds one class only ({classes.tolist()[0]!r}).")
+    rarest = classes.tolist()[sizes.argmin()]
+    smallest = f"the class {quoted(rarest)} has {counted(sizes.min(), 'row')}"
+    _warn_of_repeated_ids(dataset)
     if per_class:
         if sizes.min() <= per_class:
             raise ValueError(f"--per-class {per_class} leaves no row to test: {smallest}.")
         rng = np.random.default_rng(seed)
         splits = [_few_shot(y, per_class, rng) for _ in range(n_splits)]
-        return f"{n_splits} random splits, training on {per_class} rows of each class", splits
+        size = counted(per_class, "row")
+        return f"{n_splits} random splits, training on {size} of each class", splits
     groups, protocol = dataset.groups, f"{n_splits}-fold cross-validation, stratified"
     if sizes.max() < n_splits:
-        raise ValueError(f"No class has the {n_splits} rows that --folds {n_splits} needs.")
+        raise ValueError(f"No class has {n_splits} rows. Lower --folds, or choose another --label.")
     if groups is not None:
         protocol += f", keeping each of {len(set(groups))} groups whole"
         if len(set(groups)) < n_splits:
             raise ValueError(f"There are {len(set(groups))} groups; lower --folds to that or less.")
     if sizes.min() < n_splits:
-        tell(f"Some folds will lack a class: {smallest} rows.")
+        tell(f"Some folds will lack a class: {smallest}.")
     kind = StratifiedKFold if groups is None else StratifiedGroupKFold
     with warnings.catch_warnings(action="ignore"):
         folds = kind(n_splits, shuffle=True, random_state=seed).split(y, y, groups)
         splits = [(train, test) for train, test in folds if len(test)]
     if any(len(set(y[train])) < 2 for train, _ in splits):
-        raise ValueError("A split leaves one class to train on: the others have too few rows or groups.")
+        raise ValueError(
+            "A split leaves one class to train on: the others have too few rows or groups."
+        )
     return protocol, splits
+
+
+def _warn_of_repeated_ids(dataset: Dataset) -> None:
+    """A subject on both sides of a split flatters every classifier."""
+    if dataset.groups is not None:
+        return
+    names = [name for name in dataset.others if name.casefold() in ("group", "groups")]
+    if dataset.ids is not None and len(set(dataset.ids)) < len(dataset.ids):
+        names.append(dataset.id_name or "id")
+    if names:
+        tell(f"Some rows share a value of {quoted(names[0])}. If they are related, give --groups.")
 
 
 def _few_shot(y: Integers, per_class: int, rng: np.random.Generator) -> Split:
@@ -92,7 +109,10 @@ def compare(
     """Each entrant's scores, the first one's confusion matrix over all splits, and the classes."""
     classes, y = number_classes("The label", dataset.y)
     X, scores, confusions = rows_of(dataset, dataset.feature_names), {}, []
-    with progress_bar("evaluating", len(entrants) * len(splits), "fit") as bar, warnings.catch_warnings():
+    with (
+        progress_bar("evaluating", len(entrants) * len(splits), "fit") as bar,
+        warnings.catch_warnings(),
+    ):
         warnings.filterwarnings("ignore", category=ConvergenceWarning)
         warnings.filterwarnings("ignore", "The number of unique classes")
         for name, entrant in entrants.items():
@@ -114,7 +134,7 @@ def _scores(matrices: Integers) -> dict[str, Any]:
         "accuracy": right.sum(axis=1) / sizes.sum(axis=1),
         "balanced_accuracy": np.mean(right / sizes.clip(1), axis=1, where=sizes > 0),
     }
-    scores = {}
+    scores: dict[str, Any] = {}
     for name, values in measures.items():
         scores |= {name: values.mean(), f"{name}_std": values.std(ddof=1)}
         scores[f"{name}_by_split"] = values.tolist()

@@ -9,19 +9,19 @@ from bayesdict.cli.options import tell
 if TYPE_CHECKING:
     from bayesdict.io import Dataset
 
-MANY: dict[str, Any] = {"nargs": "+", "metavar": "COLUMN"}
+MANY: dict[str, Any] = {"nargs": "+", "action": "extend", "default": [], "metavar": "COLUMN"}
 OPTIONS: dict[str, dict[str, Any]] = {
     "label": {"metavar": "COLUMN", "help": "the column or variable that holds the classes"},
     "features": MANY | {"help": "the only columns to use, or the variable that holds the matrix"},
-    "include": MANY | {"default": (), "help": "use these too, though they look like ids or text"},
-    "exclude": MANY | {"default": (), "help": "leave these columns out"},
+    "include": MANY | {"help": "use these too: text, one-hot encoded, or what looks like an id"},
+    "exclude": MANY | {"help": "leave these columns out"},
     "samples": {"choices": ("rows", "columns"), "help": "which way the samples run"},
     "header": {"type": int, "metavar": "LINE", "help": "the line of the column names; 0 for none"},
     "separator": {"metavar": "MARK", "help": "what stands between cells: a mark, tab or space"},
-    "decimal": {"choices": (".", ","), "metavar": "MARK", "help": "the decimal mark"},
+    "decimal": {"choices": (".", ","), "metavar": "MARK", "help": "the decimal mark: . or ,"},
     "encoding": {"metavar": "NAME", "help": "the text's encoding, such as cp1251"},
     "sheet": {"metavar": "NAME", "help": "the sheet of a workbook"},
-    "missing": {"nargs": "+", "default": (), "metavar": "TEXT", "help": "more marks of a gap"},
+    "missing": MANY | {"metavar": "TEXT", "help": "more marks of a missing value, such as -999"},
 }
 
 
@@ -30,7 +30,7 @@ def add_data(parser: argparse.ArgumentParser) -> None:
     formats = "CSV, TSV or another text table, xlsx, npz, MATLAB, libsvm or ARFF"
     parser.add_argument("data", type=Path, metavar="DATA", help=f"the data file: {formats}")
     group = parser.add_argument_group(
-        "reading the file", "Needed only if the reader asks. Give a column's name, or its number."
+        "reading the file", "Seldom needed. Give a column's name, or its number from 1."
     )
     for name, settings in OPTIONS.items():
         group.add_argument(f"--{name}", **settings)

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ def add_parser(commands: Any) -> None:
     """Declare the subcommand."""
     summary = "measure a classifier on a data file, beside standard baselines"
     parser = add_command(commands, "evaluate", summary, run)
+    parser.usage = "%(prog)s DATA [options]"
     add_data(parser)
     group = parser.add_argument_group("the splits", "The default is 5 stratified folds.")
     group.add_argument(
@@ -50,16 +52,13 @@ def add_parser(commands: Any) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Print the table, and save the picture."""
-    from matplotlib.figure import Figure
-
     from bayesdict.cli.comparison import compare, rivals_of, split
     from bayesdict.core.files import check_writable
-    from bayesdict.plots import plot_confusion
 
     refuse_to_overwrite(arguments.output, arguments.data)
     check_writable(arguments.output)
     dataset = read(arguments, groups=arguments.groups)
-    model = build(arguments, dataset.X)
+    model = build(arguments, dataset)
     protocol, splits = split(dataset, arguments.folds, arguments.per_class, arguments.seed)
     entrants = {arguments.model: model} | rivals_of(model, dataset.X, arguments.seed)
     scores, confusion, classes = compare(entrants, dataset, splits)
@@ -69,11 +68,22 @@ def run(arguments: argparse.Namespace) -> None:
         print(json.dumps(facts | {"picture": str(arguments.output)}, indent=1))
     else:
         _print_table(protocol, scores)
+    _draw(confusion, classes, f"{arguments.model}, over all the splits", arguments.output)
+
+
+def _draw(confusion: Any, classes: list[Any], title: str, path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    from bayesdict.plots import plot_confusion
+
     figure = Figure(figsize=(6.5, 5.5), layout="constrained")
-    ax = plot_confusion(confusion, classes, figure.subplots())
-    ax.set_title(f"{arguments.model}, over all the splits")
-    figure.savefig(arguments.output, dpi=120)
-    tell(f"Saved the confusion matrix to {arguments.output}")
+    plot_confusion(confusion, classes, figure.subplots()).set_title(title)
+    # matplotlib warns once for every letter that its font lacks.
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        figure.savefig(path, dpi=120)
+    tell(f"Saved the confusion matrix to {path}")
+    if any("missing from" in str(warning.message) for warning in caught or ()):
+        tell("Its font lacks some letters of the class names. --json gives the matrix in full.")
 
 
 def _print_table(protocol: str, scores: dict[str, dict[str, Any]]) -> None:

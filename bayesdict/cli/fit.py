@@ -4,7 +4,7 @@ import argparse
 import json
 from typing import Any
 
-from bayesdict.cli.data import add_data, read, rows_of
+from bayesdict.cli.data import MANY, add_data, read, rows_of
 from bayesdict.cli.models import add_model, build
 from bayesdict.cli.options import add_command, add_json, output_file, refuse_to_overwrite, tell
 
@@ -12,6 +12,7 @@ from bayesdict.cli.options import add_command, add_json, output_file, refuse_to_
 def add_parser(commands: Any) -> None:
     """Declare the subcommand."""
     parser = add_command(commands, "fit", "fit a classifier to a data file, and save it", run)
+    parser.usage = "%(prog)s DATA -o MODEL [options]"
     parser.epilog = (
         "A sampler keeps MODEL.checkpoint up to date while it runs. If it is stopped or killed, "
         "the same command goes on from there, and ends with the same model."
@@ -21,13 +22,11 @@ def add_parser(commands: Any) -> None:
         "-o", "--output", type=output_file, required=True, metavar="MODEL", help="the file to write"
     )
     parser.add_argument(
-        "--compact", action="store_true", help="leave the chains out: smaller, but cannot go on"
+        "--compact", action="store_true", help="leave the chains and training rows out of MODEL"
     )
     parser.add_argument(
         "--describe",
-        nargs="+",
-        default=[],
-        metavar="COLUMN",
+        **MANY,
         help="keep these columns out of a mixture, and summarise them in each of its clusters",
     )
     add_model(parser)
@@ -37,13 +36,18 @@ def add_parser(commands: Any) -> None:
 def run(arguments: argparse.Namespace) -> None:
     """Fit, save, and describe the model."""
     from bayesdict import save
+    from bayesdict.core.files import check_writable
 
     output = arguments.output
-    refuse_to_overwrite(output, arguments.data)
-    dataset = read(arguments, exclude=[*arguments.exclude, *arguments.describe])
-    model = build(arguments, dataset.X).set_params(verbose=True)
-    side_columns = _side_columns(arguments, dataset.others)
     checkpoint = output.with_name(f"{output.name}.checkpoint")
+    for path in output, checkpoint:
+        refuse_to_overwrite(path, arguments.data)
+    check_writable(output)
+    if arguments.describe and arguments.model == "jbdc":
+        raise ValueError("--describe needs a model with clusters, such as --model m2dpm.")
+    dataset = read(arguments, exclude=[*arguments.exclude, *arguments.describe])
+    model = build(arguments, dataset).set_params(verbose=True)
+    side_columns = _side_columns(arguments.describe, dataset.others)
     if is_sampler := "checkpoint" in model.get_params():
         model.checkpoint = checkpoint
         if checkpoint.exists():
@@ -57,28 +61,29 @@ def run(arguments: argparse.Namespace) -> None:
     model.set_params(verbose=False, **({"checkpoint": None} if is_sampler else {}))
     save(model, output, resumable=not arguments.compact)
     if is_sampler:
-        checkpoint.unlink()
+        checkpoint.unlink(missing_ok=True)
     _report(model, arguments, dataset.summary, side_columns)
 
 
-def _side_columns(arguments: argparse.Namespace, others: dict[str, Any]) -> dict[str, Any]:
-    if arguments.describe and arguments.model == "jbdc":
-        raise ValueError("--describe needs a model with clusters, such as --model m2dpm.")
-    names = {name.casefold(): name for name in others}
-    if unknown := [name for name in arguments.describe if name.casefold() not in names]:
-        raise ValueError(f"--describe takes names, and {unknown[0]} is not among {list(others)}.")
-    return {name: others[names[name.casefold()]] for name in arguments.describe}
+def _side_columns(keys: list[str], others: dict[str, Any]) -> dict[str, Any]:
+    from bayesdict.io.names import Directory
+
+    names = list(others)
+    places = Directory("column", names).find_all("--describe", keys)
+    return {names[place]: others[names[place]] for place in places}
 
 
 def _report(model: Any, arguments: argparse.Namespace, read: str, side_columns: dict) -> None:
     from bayesdict.diagnostics import diagnose
+    from bayesdict.io.messages import counted
     from bayesdict.isvm import summarise_clusters
 
     parts = "atoms" if hasattr(model, "n_atoms_") else "clusters"
     n_parts = int(getattr(model, f"n_{parts}_"))
     facts = {"model": arguments.model, "output": str(arguments.output), "read": read}
     facts |= {"classes": model.classes_.tolist(), "scaling": model.scaling, parts: n_parts}
-    lines = [f"Saved {arguments.model}, with {n_parts} {parts} in use, to {arguments.output}"]
+    size = counted(n_parts, parts.removesuffix("s"))
+    lines = [f"Saved {arguments.model}, with {size} in use, to {arguments.output}"]
     if hasattr(model, "trace_"):
         try:
             diagnosis = diagnose(model)

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import bayesdict
 from bayesdict.cli.options import add_seed, tell, whole_number
+from bayesdict.cli.scaling import MEANINGS, choose_scaling
 
 if TYPE_CHECKING:
-    from bayesdict.core.arrays import Floats
+    from bayesdict.io import Dataset
 
 MODELS = {
     "jbdc": "JBDCClassifier",
@@ -17,28 +18,29 @@ MODELS = {
     "variational-isvm": "VariationalISVMClassifier",
 }
 SHORTCUTS = {
-    "sweeps": ("n_sweeps", 0, "Gibbs sweeps for each chain"),
+    "sweeps": ("n_sweeps", 1, "Gibbs sweeps for each chain"),
     "atoms": ("n_atoms", 2, "JBDC's number of atoms"),
     "chains": ("n_chains", 1, "independent chains"),
     "jobs": ("n_jobs", 1, "chains or starts to run at once"),
 }
-SCALINGS = {
-    "columns": "each column is standardised",
-    "rows": "each row is brought to unit length, as suits images and spectra",
-    "common": "the columns are centred, and divided by one number",
-    "none": "the columns keep their units",
-}
-# So many columns, of so even a spread, are taken for pixels or a spectrum.
-FEWEST_SIGNAL_COLUMNS, WIDEST_SPREAD = 64, 10
+# The commands set these themselves.
+RESERVED = ("checkpoint", "random_state", "scaling", "verbose", "warm_start")
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:
     """Add ``--model`` and its settings."""
     group = parser.add_argument_group("the model")
     group.add_argument("--model", choices=MODELS, default="jbdc", help="default: jbdc")
-    group.add_argument("--scaling", choices=SCALINGS, help="default: chosen from the data")
+    group.add_argument(
+        "--scaling",
+        choices=MEANINGS,
+        help="standardise the columns, bring the rows to unit length (JBDC), scale all columns "
+        "alike (the mixtures), or none of these; default: chosen from the data",
+    )
     for flag, (name, least, meaning) in SHORTCUTS.items():
-        group.add_argument(f"--{flag}", dest=name, type=whole_number(least), metavar="N", help=meaning)
+        group.add_argument(
+            f"--{flag}", dest=name, type=whole_number(least), metavar="N", help=meaning
+        )
     group.add_argument(
         "--set",
         dest="settings",
@@ -61,39 +63,43 @@ def _setting(text: str) -> tuple[str, Any]:
         return name, value
 
 
-def build(arguments: argparse.Namespace, X: "Floats") -> Any:
-    """The estimator that the options ask for. It says how ``X`` will be scaled."""
-    import numpy as np
-
+def build(arguments: argparse.Namespace, dataset: "Dataset") -> Any:
+    """The estimator that the options ask for. It says how the data will be scaled."""
     model = getattr(bayesdict, MODELS[arguments.model])(random_state=arguments.seed)
-    settings = {name: getattr(arguments, name) for name, _, _ in SHORTCUTS.values()}
-    settings = {name: value for name, value in settings.items() if value is not None}
-    settings["scaling"] = arguments.scaling or _scaling_for(arguments.model, X)
-    settings |= dict(arguments.settings)
-    if unknown := settings.keys() - model.get_params():
+    settings = _settings(arguments, [name for name in model.get_params() if name not in RESERVED])
+    refuse_gaps(model, dataset)
+    if len(classes := set(dataset.y.tolist() if dataset.y is not None else ())) == 1:
+        raise ValueError(f"The label holds one class only ({classes.pop()!r}). See --label.")
+    scaling = choose_scaling(arguments.model, arguments.scaling, dataset)
+    tell(f"Scaling: {MEANINGS[scaling]} (--scaling {scaling}).")
+    return model.set_params(scaling=scaling, **settings)
+
+
+def _settings(arguments: argparse.Namespace, known: list[str]) -> dict[str, Any]:
+    settings = dict(arguments.settings)
+    if unknown := settings.keys() - known:
         raise ValueError(
-            f"{arguments.model} has no parameter {min(unknown)}. It has "
-            f"{', '.join(model.get_params())}."
+            f"--set cannot set {min(unknown)}. For {arguments.model} it takes {', '.join(known)}."
         )
-    refuse_gaps(model, np.count_nonzero(np.isnan(X)))
-    if meaning := SCALINGS.get(str(settings["scaling"])):
-        tell(f"Scaling: {meaning} (--scaling {settings['scaling']}).")
-    return model.set_params(**settings)
+    for flag, (name, _, _) in SHORTCUTS.items():
+        if (value := getattr(arguments, name)) is not None:
+            if name not in known:
+                raise ValueError(f"--{flag} does not apply to --model {arguments.model}.")
+            settings[name] = value
+    return settings
 
 
-def refuse_gaps(model: Any, n_gaps: Any) -> None:
+def refuse_gaps(model: Any, dataset: "Dataset") -> None:
     """Name the way out, if the data have gaps that this model cannot take."""
-    if n_gaps and not model.__sklearn_tags__().input_tags.allow_nan:
-        raise ValueError(
-            f"The data have {n_gaps:,} missing cells, and {type(model).__name__} takes none. Fill "
-            "them, leave their columns out with --exclude, or fit with --model jbdc."
-        )
-
-
-def _scaling_for(model: str, X: "Floats") -> str:
     import numpy as np
 
-    if model != "jbdc" or X.shape[1] < FEWEST_SIGNAL_COLUMNS:
-        return "columns"
-    spreads = np.nan_to_num(np.fmax.reduce(X) - np.fmin.reduce(X))
-    return "rows" if spreads.max() <= WIDEST_SPREAD * np.median(spreads) else "columns"
+    from bayesdict.io.messages import listed, quoted
+
+    gappy = np.flatnonzero(np.isnan(dataset.X).any(axis=0))
+    if gappy.size and not model.__sklearn_tags__().input_tags.allow_nan:
+        names = dataset.feature_names
+        where = listed(quoted(names[j]) if names else f"feature {j + 1}" for j in gappy)
+        raise ValueError(
+            f"Values are missing in {where}, and only --model jbdc takes missing values. Fill "
+            "them in, or fit without those columns (--exclude)."
+        )

@@ -19,6 +19,7 @@ NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 def add_parser(commands: Any) -> None:
     """Declare the subcommand."""
     parser = add_command(commands, "predict", "classify the rows of a data file, as CSV", run)
+    parser.usage = "%(prog)s MODEL DATA [options]"
     parser.epilog = "Columns are matched by name. With --label, it also reports the accuracy."
     parser.add_argument("saved", type=Path, metavar="MODEL", help="a file from bayesdict fit")
     add_data(parser)
@@ -30,8 +31,6 @@ def add_parser(commands: Any) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Write one row of results for each row of the data."""
-    import numpy as np
-
     from bayesdict import load
     from bayesdict.core.files import atomic_write
 
@@ -42,12 +41,11 @@ def run(arguments: argparse.Namespace) -> None:
     if not hasattr(model, "classes_") or not getattr(model, "_summarised", True):
         raise ValueError(f"{arguments.saved} holds an unfinished run. Fit again to finish it.")
     dataset = read(arguments, label=arguments.label or False, like=model)
-    refuse_gaps(model, np.count_nonzero(np.isnan(dataset.X)))
+    refuse_gaps(model, dataset)
     probabilities = model.predict_proba(rows_of(dataset, getattr(model, "feature_names_in_", None)))
     labels = model.classes_[probabilities.argmax(axis=1)].tolist()
     if dataset.y is not None:
-        right = [_text(ours) == _text(theirs) for ours, theirs in zip(labels, dataset.y, strict=True)]
-        tell(f"Accuracy against {arguments.label}: {np.mean(right):.1%}")
+        _tell_accuracy(labels, dataset.y.tolist(), model.classes_.tolist())
     ids = range(1, len(labels) + 1) if dataset.ids is None else dataset.ids.tolist()
     if arguments.json:
         results = {"classes": model.classes_.tolist(), "ids": list(ids), "labels": labels}
@@ -66,7 +64,18 @@ def run(arguments: argparse.Namespace) -> None:
     tell(f"Wrote {len(labels):,} predictions to {arguments.output}")
 
 
+def _tell_accuracy(predicted: list[Any], true: list[Any], classes: list[Any]) -> None:
+    from bayesdict.io.messages import listed, quoted
+
+    pairs = [(_text(a), _text(b)) for a, b in zip(predicted, true, strict=True) if b != ""]
+    n_right = sum(ours == theirs for ours, theirs in pairs)
+    tell(f"Accuracy: {n_right / len(pairs):.1%} ({n_right:,} of {len(pairs):,} labelled rows)")
+    if new := {theirs for _, theirs in pairs} - set(map(_text, classes)):
+        tell(f"The model has never seen the classes {listed(map(quoted, sorted(new)))}.")
+
+
 def _text(label: Any) -> str:
+    """A model fitted in Python may have 1.0 for the class that a file calls 1."""
     return str(label).removesuffix(".0")
 
 

@@ -13,12 +13,13 @@ from bayesdict.io.labels import (
     is_copy_of,
     looks_like_classes,
     merge_one_hot,
+    named_labels,
     read_classes,
     trailing_one_hot,
 )
 from bayesdict.io.matching import match_by_name, match_by_position
 from bayesdict.io.messages import counted, listed, quoted
-from bayesdict.io.names import label_tier
+from bayesdict.io.names import SURE, label_tier, loose
 from bayesdict.io.request import Request
 from bayesdict.io.table import Column, Table
 
@@ -38,6 +39,8 @@ class Roles:
         self.label_columns = self._find_label() if request.wants_label else []
         if clash := [column for column in self.label_columns if column in self.forced]:
             raise ValueError(f"{clash[0]} cannot be both the label and a feature.")
+        if clash := [column for column in self.label_columns if column in self.groups]:
+            raise ValueError(f"{clash[0]} cannot be both the label and the groups. See --label.")
         self.label = next(iter(self.label_columns), None)
         if len(self.label_columns) > 1:
             self.label = merge_one_hot(self.label_columns, table)
@@ -49,7 +52,8 @@ class Roles:
             return [table.label]
         if request.label:
             return table.find("--label", request.label)
-        taken = {*self.left_out, *self.forced}
+        # Groups that are named like a label are a mistake, and no reason to guess another.
+        taken = {*self.left_out, *self.forced} - {*named_labels(self.groups, SURE)}
         names = set(request.model_names)
         candidates = [c for c in table.columns if c not in taken and c.name not in names]
         found = [] if table.is_sparse else find_label(table, candidates, self.ids)
@@ -96,7 +100,10 @@ class Roles:
         if column.numbers is None:
             # An ARFF file ends with its classes, which are no features even if they go unread.
             is_unread_label = not self.label and column is self.table.columns[-1]
-            return None if column.categories and not is_unread_label else "text"
+            if column.categories and not is_unread_label:
+                return None
+            could_encode = self.request.model_width is None and looks_like_classes(column)
+            return "text, which --include would encode" if could_encode else "text"
         is_empty = np.isnan(column.numbers[0]) and np.isnan(column.numbers).all()
         return "empty" if is_empty and self.request.model_width is None else None
 
@@ -173,15 +180,21 @@ def _exported(column: Column, kept: Flags) -> np.ndarray:
     return values.astype(np.int64) if column.is_whole and column.known[kept].all() else values
 
 
+def _look_alikes(classes: set[str | int]) -> list[str]:
+    """Such as "Yes" and "yes.". They are not merged, since "A" and "a" can be two classes."""
+    spellings = defaultdict(list)
+    for name in sorted(map(str, classes)):
+        spellings[loose(name).rstrip(".")].append(name)
+    return [name for names in spellings.values() if len(names) > 1 for name in names]
+
+
 def _summary(X: np.ndarray, y: np.ndarray | None, roles: Roles) -> str:
     parts = [f"{counted(len(X), 'sample')} × {counted(X.shape[1], 'feature')}"]
     if y is not None:
         classes = set(y.tolist()) - {""}
         parts[0] += f", {counted(len(classes), 'class')} in {listed(roles.label_columns, 4)}"
-        if len({str(name).casefold() for name in classes}) < len(classes):
-            parts.append(
-                f"some classes differ only in case: {listed(map(quoted, sorted(classes)))}"
-            )
+        if alike := _look_alikes(classes):
+            parts.append(f"kept apart the similar classes {listed(map(quoted, alike))}")
     if n_missing := int(np.isnan(X).sum()):
         parts.append(counted(n_missing, "missing value"))
     if encoded := dict.fromkeys(c for c, category in roles.features if category is not None):

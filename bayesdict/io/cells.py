@@ -12,11 +12,12 @@ from bayesdict.io.messages import quoted
 from bayesdict.io.table import Column
 
 MISSING = re.compile(
-    r"|\?|n\.?a\.?|n/a|-?nan|nat|null|<na>|\\n|#(n/a|na|nv|div/0!|value!|ref!|num!|name\?|null!)",
+    r"|\?|(?-i:NA|na|NaT)|n\.a\.?|n/a|-?nan|null|<na>|\\n|"
+    r"#(n/a|na|nv|div/0!|value!|ref!|num!|name\?|null!)",
     re.IGNORECASE,
 )
 # Missing among numbers, but a fair name for a class.
-MAYBE_MISSING = re.compile(r"none|missing|unknown|nil|[-–—.]|--", re.IGNORECASE)
+MAYBE_MISSING = re.compile(r"none|missing|unknown|nil|na|nat|[-–—.]|--", re.IGNORECASE)
 NO_AND_YES = [("no", "yes"), ("false", "true"), ("n", "y"), ("f", "t"), ("falsch", "wahr")]
 POWERS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 UNIT = r"[%‰$€£¥]|°[CF]?|[kmμn]?[gmlLs]|cm|[kM]?Hz|dB|ppm|lbs?|min|yrs?|mmHg"

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayesdict.io.names import DATE_NAME, ID_NAME, SERIAL_NAME, words
+from bayesdict.io.names import DATE_NAME, ID_NAME, SERIAL_NAME, label_tier, words
 from bayesdict.io.table import Column, Table
 
 
@@ -33,7 +33,8 @@ def _has_values_of_id(column: Column, table: Table) -> bool:
     n_rows = table.n_rows
     is_first = column is table.columns[0]
     if column.numbers is None:
-        return is_first and column.is_unique and not column.categories
+        is_label = column.categories or label_tier(column.name) is not None
+        return is_first and column.is_unique and not is_label
     if len(table.columns) == 1 or not column.numbers[0].is_integer() or not column.is_whole:
         return False
     if is_first and table.is_named and not column.name:
@@ -41,6 +42,8 @@ def _has_values_of_id(column: Column, table: Table) -> bool:
     if _counts_rows(column):
         # A few small integers can fall in a run by chance.
         return n_rows >= 10 or (is_first and n_rows >= 4 and _rises(column))
+    if n_rows >= 20 and ((is_first and _rises(column)) or (column.is_unique and column.is_padded)):
+        return True
     # With no name to go by, a first column is suspect if it is unlike the second.
     if is_first and not column.name and n_rows >= 10:
         return _is_like_serial_numbers(column) and not _is_like_serial_numbers(table.columns[1])

@@ -35,6 +35,7 @@ def find_label(table: Table, candidates: list[Column], ids: dict[Column, str]) -
     if len(block) > 1 and all(map(_is_flag, block)):
         return block
     possible = named_labels(candidates, POSSIBLE)
+    is_named_label = bool(possible)
     if block := trailing_one_hot(candidates):
         _only([*possible, block[0]])
         if not np.all(sum(column.values for column in block)):
@@ -44,12 +45,28 @@ def find_label(table: Table, candidates: list[Column], ids: dict[Column, str]) -
             )
         return block
     if len(candidates) > 1 and looks_like_classes(last := candidates[-1]):
-        first = candidates[0]
-        if not table.is_named and last.is_numeric and not first.is_numeric:
-            possible += [first] if looks_like_classes(first) else []
-        if last not in possible and (not possible or not table.is_named or last.n_distinct <= 12):
+        if candidates[0] not in possible and _may_come_first(candidates):
+            possible.append(candidates[0])
+        if last not in possible and (not is_named_label or last.n_distinct <= 12):
             possible.append(last)
+    if possible and not is_named_label and table.is_named:
+        table.notes.append("took the last column for the label (--label)")
     return [_only(possible)] if possible else []
+
+
+def _may_come_first(columns: list[Column]) -> bool:
+    """Whether the first column is as likely a label as the last, which may be just a pixel."""
+    first, second, before_last, last = *columns[:2], *columns[-2:]
+    if not last.is_numeric or _stem(last) != _stem(before_last) or not looks_like_classes(first):
+        return False
+    if first.is_numeric and not before_last.is_whole:
+        return False
+    return _stem(first) != _stem(second) or {*first.text.tolist()} != {*second.text.tolist()}
+
+
+def _stem(column: Column) -> str:
+    """What pixel_0 and pixel_1 share."""
+    return re.sub(r"\d+", "", column.name)
 
 
 def named_labels(columns: list[Column], tier: int) -> list[Column]:
@@ -94,7 +111,7 @@ def merge_one_hot(block: list[Column], table: Table) -> Column:
 def read_classes(label: Column, table: Table) -> np.ndarray:
     """The classes of the rows that have one, as integers or strings."""
     known = label.known
-    if label.is_whole:
+    if label.is_whole and not label.is_padded:
         return label.values[known].astype(np.int64)
     if label.is_numeric and label.n_distinct > min(MOST_FRACTIONAL_CLASSES, known.sum() / 2):
         is_fraction = known & (label.values != np.round(label.values))

@@ -97,10 +97,10 @@ def _is_footer(head: Head, first: int, row: int) -> bool:
     cells = rows[row]
     values = [cell for cell in cells if cell]
     if TOTAL.fullmatch(values[0]):
-        # "average" is a class, not a summary, if other rows have it too.
-        position = cells.index(values[0])
-        is_alone = not (rows.column(position, np.arange(first, row)) == values[0]).any()
-        return is_alone and len(values) > 1
+        # "average" may be a class and "Max" a person: then the row shares a word with others.
+        above = np.arange(first, row)
+        words = [(j, cell) for j, cell in enumerate(cells) if head.count([cell])[1]]
+        return len(values) > 1 and not any((rows.column(j, above) == w).any() for j, w in words)
     if head.count(cells)[0] and not values[0].endswith(":"):
         return False
     is_prose = len(" ".join(values).split()) >= 3 or ":" in values[0] or rows.follows_gap(row)

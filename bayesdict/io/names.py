@@ -12,17 +12,20 @@ SURE, LIKELY, POSSIBLE = range(3)
 LABEL_NAMES = {
     SURE: "label labels class classes classlabel classname target targets gnd groundtruth "
     "klasse classe clase",
-    LIKELY: "y gt outcome diagnosis species classid labelid",
+    LIKELY: "y gt outcome diagnosis species survived classid labelid",
     POSSIBLE: "status type category quality result response variety cultivar digit letter",
 }
 LABEL_TIERS = {name: tier for tier, names in LABEL_NAMES.items() for name in names.split()}
 ID_NAME = re.compile(
-    r"(.* )?(id|ids|uuid|guid|identifier)|id .*|unnamed 0( \d+)?|(file ?|row ?)?names?|"
-    r"subject|patient|participant|speaker|(subject|patient|participant|sample|record|row|case|"
-    r"customer|user|serial|sl|sr|s)( code)? ?(id|no|nr|num|number|code|name|index)"
+    r"(.* )?(id|ids|uuid|guid|identifier)|id .*|unnamed 0( \d+)?|level 0|(file ?|row ?)?names?|"
+    r"subj(ect)?|patient|participant|speaker|[pu]id|mrn|"
+    r"(subj(ect)?|pat(ient)?|participant|respondent|sample|record|row|case|customer|user|employee|"
+    r"student|account|serial|sl|sr|s)( code)? ?(id|no|nr|num|number|code|name|index)"
 )
 # These also name measurements, so they mark an id only where no value repeats.
-SERIAL_NAME = re.compile(r"|index|idx|row|no|nr|number|sample|case|record|obs|serial|key|code")
+SERIAL_NAME = re.compile(
+    r"|index|idx|row|no|nr|num|number|nummer|sample|case|record|obs|serial|key|(bar)?code|seqn?"
+)
 DATE_NAME = re.compile(r"(.* )?(date|datetime|timestamp)")
 
 
@@ -76,6 +79,13 @@ class Directory:
             matches = listed(quoted(self.names[place]) for place in places)
             raise ValueError(f"{quoted(name)} could be any of the {self.noun}s {matches}.")
         return places[0] if places else None
+
+    def find_all(self, flag: str, keys: Sequence[Key]) -> list[int]:
+        """The places of these keys, each once. "a,b" is two keys, unless it is a name."""
+        parts: list[Key] = []
+        for key in keys:
+            parts += key.split(",") if isinstance(key, str) and self.named(key) is None else [key]
+        return list(dict.fromkeys(self.find(flag, part) for part in parts))
 
     def find(self, flag: str, key: Key) -> int:
         """The place of a name, an index from 0, or a number from 1 given as a string."""

@@ -65,6 +65,15 @@ class Column:
         numbers = self.values[self.known]
         return bool(np.all((numbers == np.round(numbers)) & (np.abs(numbers) < 2**53)))
 
+    @property
+    def is_padded(self) -> bool:
+        """Whether it holds integers with leading zeros, as codes have and measurements do not."""
+        if self.written is None or not self.is_whole:
+            return False
+        text = self.written
+        is_long = np.strings.isdigit(text) & (np.strings.str_len(text) > 1)
+        return bool((is_long & np.strings.startswith(text, "0")).any())
+
     @cached_property
     def n_distinct(self) -> int:
         """How many different values it holds."""
@@ -106,7 +115,7 @@ class Table:
 
     def find(self, flag: str, keys: list[Key]) -> list[Column]:
         """The columns that a flag names, each once."""
-        return list(dict.fromkeys(self.all_columns[self.directory.find(flag, k)] for k in keys))
+        return [self.all_columns[place] for place in self.directory.find_all(flag, keys)]
 
     def describe_cell(self, column: Column, row: int) -> str:
         """The start of a message about one cell."""

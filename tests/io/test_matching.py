@@ -16,6 +16,11 @@ def test_columns_are_matched_by_name(read):
     assert (data.feature_names, data.ids.tolist(), data.y) == (NAMES, ["007"], None)
 
 
+def test_a_few_labels_are_not_taken_for_ids(read):
+    text = csv_of(label=["a", "b"], id=["u", "v"], p=[0.5, 1.5])
+    assert read(text, label=False, like=model(["p"])).ids.tolist() == ["u", "v"]
+
+
 def test_categories_are_rebuilt(read):
     like = model(["sex=F", "sex=M", "p"])
     data = read(csv_of(p=[1, 2, 4], Sex=["m", "X", ""]), label=False, like=like)

@@ -47,17 +47,39 @@ def test_the_label_is_found(read, columns):
     ("text", "message"),
     [
         (csv_of(label=AB, p=P, target=OTHER), "any of 'label', 'target'"),
-        (csv_of(type=AB, p=P, survived=OTHER), "any of 'type', 'survived'"),
+        (csv_of(type=AB, p=P, alive=OTHER), "any of 'type', 'alive'"),
         (csv_of(False, kind=AB, p=P, q=OTHER), "any of column 1, column 3"),
+        (csv_of(False, kind=FLAGS, p=[0] * 12, q=OTHER), "any of column 1, column 3"),
+        (csv_of(kind=FLAGS, pixel1=[0] * 12, pixel2=OTHER), "any of 'kind', 'pixel2'"),
         (csv_of(kind=AB, p=P), "could hold classes: 'kind'"),
         (csv_of(q=OTHER, target=np.arange(12) / 8), "line 3, column 'target' holds '0.125'"),
         (csv_of(p=P, u=FLAGS, v=[*NOT_FLAGS[:-1], 0]), "some rows have no 1"),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_a_doubtful_label_needs_the_flag(read, text, message):
     with pytest.raises(ValueError, match=f"{message}.*--label|--label.*{message}"):
         read(text)
+
+
+def test_a_label_found_by_its_place_is_pointed_out(read):
+    assert "took the last column" in read(csv_of(p=P, kind=AB)).summary
+    assert read(csv_of(False, flag=FLAGS, p=P, q=OTHER)).y.tolist() == OTHER
+
+
+def test_the_label_cannot_be_the_groups(read):
+    with pytest.raises(ValueError, match="both the label and the groups"):
+        read(csv_of(label=AB, p=P, q=OTHER), groups="label")
+
+
+def test_similar_classes_are_pointed_out(read):
+    data = read(csv_of(p=P, label=["ill", "ILL", "ill.", "well"] * 3))
+    assert data.summary.endswith("similar classes 'ILL', 'ill', 'ill.'")
+
+
+@pytest.mark.parametrize("classes", [["Na", "K"], ["007", "7"]])
+def test_classes_that_look_like_gaps_or_numbers(read, classes):
+    assert read(csv_of(p=P, label=classes * 6)).y.tolist() == classes * 6
 
 
 def test_copies_of_the_label_never_reach_the_features(read):
@@ -93,6 +115,7 @@ def test_unlabelled_rows_are_left_out_and_counted(read):
     [
         ("patientID", [7, 7, 3] * 4),
         ("Sample code number", [7, 7, 3] * 4),
+        ("PATNO", [7, 7, 3] * 4),
         ("No.", [5 * i % 61 for i in range(12)]),
         ("Lfd", [5 * i % 12 + 100 for i in range(12)]),
         ("who", [f"s{i}" for i in range(12)]),
@@ -106,6 +129,16 @@ def test_an_id_is_not_a_feature(read, name, values):
     assert data.X.T.tolist() == [P]
     assert data.ids.tolist() == [str(value) for value in values]
     assert data.id_name == (name or "id")
+
+
+def test_ids_with_unknown_names(read):
+    rising, padded = [i * i for i in range(24)], [f"{i * 37 % 101:04}" for i in range(24)]
+    assert read(csv_of(who=rising, p=P * 2, tag=padded, label=AB * 2)).feature_names == ["p"]
+
+
+def test_commas_part_names_unless_they_are_in_one(read):
+    text = csv_of(**{'"p,q"': P}, p=P, q=OTHER, r=P, label=AB)
+    assert read(text, features=["p,q", "r, q"]).feature_names == ["p,q", "r", "q"]
 
 
 @pytest.mark.parametrize(

@@ -161,6 +161,11 @@ def test_samples_in_columns_with_no_names(read):
     assert_clean(read(text, samples="columns"), names=None, y=[1, 2, 1, 2, 2, 1])
 
 
+def test_a_person_named_max_is_not_a_total(read):
+    text = csv_of(name=["Ann", "Bo", "Max"], p=[0.5, 1.5, 2.5], label=["a", "b", "a"])
+    assert read(text).ids.tolist() == ["Ann", "Bo", "Max"]
+
+
 def test_a_class_named_average_is_not_a_total(read):
     text = csv_of(label=["average", "good", "average"], p=[0.5, 1.5, 2.5])
     assert read(text).y.tolist() == ["average", "good", "average"]
