@@ -204,7 +204,8 @@ def plot_confusion(counts: Any, classes: Any, ax: Axes | None = None) -> Axes:
         colour = "white" if shares[row, column] > 0.6 else "black"
         ax.text(column, row, f"{count:.0f}", ha="center", va="center", color=colour, size=8)
     ticks = np.arange(0, len(counts), math.ceil(len(counts) / 25))
-    names = [str(classes[tick])[:24] for tick in ticks]
+    names = [str(classes[tick]) for tick in ticks]
+    names = [name if len(name) <= 24 else f"{name[:12]}…{name[-11:]}" for name in names]
     ax.set_xticks(ticks, names, rotation=90 * (max(map(len, names)) > 2), parse_math=False)
     ax.set_yticks(ticks, names, parse_math=False)
     ax.set(xlabel="predicted class", ylabel="true class")

@@ -104,8 +104,8 @@ show({"given z and s": state.phi})
 # %%
 # The weights
 # -----------
-# The same residual measures the weight :math:`s_{ik}`: :eq:`jbdc-s`. Given the
-# atoms the rows are independent, so we draw a whole column at once. Now only
+# The same residual measures the weight :math:`s_{ik}`: :eq:`jbdc-s`. No row's step
+# mentions another row, so we draw a whole column at once. Now only
 # :math:`z` and the precisions are given. Some bars come back negated, because
 # :math:`(-\phi_k)(-s_{ik})` explains the data as well as :math:`\phi_k s_{ik}`.
 

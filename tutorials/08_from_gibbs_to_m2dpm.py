@@ -77,7 +77,7 @@ plt.show()
 #
 # .. math::
 #
-#    \sigma^2 = 1 / \beta s, \qquad c \to \beta c, \qquad
+#    \sigma^2 = 1 / (\beta s), \qquad c \to \beta c, \qquad
 #    \nu^2 \to \nu^2 / \beta, \qquad \alpha = e^{-\beta\lambda}.
 #
 # Apart from terms that grow more slowly than :math:`\beta`, its log-density is
@@ -142,7 +142,8 @@ plt.show()
 
 # %%
 # Score every draw by M2DPM's objective. As :math:`\beta` grows, :math:`J` falls to
-# about the level that M2DPM reaches in a few rounds, and its spread shrinks.
+# about the level that M2DPM reaches in a few rounds, or below it, and its spread
+# shrinks.
 
 means, spreads = [], []
 for beta in betas[1:]:

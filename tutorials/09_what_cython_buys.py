@@ -98,7 +98,7 @@ for twin in jbdc.reference, jbdc.conditionals:
 # The reference makes several such calls for each of the :math:`NK` pairs of a
 # row and an atom. It also builds :eq:`jbdc-residual` afresh each time, in
 # :math:`KL` operations. A fair rival avoids both. It keeps one running residual,
-# and since the rows are independent given the atoms, it draws a column at a time.
+# and since no row's step mentions another row, it draws a column at a time.
 # The atoms must still take turns, because each changes the next one's residual.
 
 
@@ -178,7 +178,8 @@ print(f"and Cython a further {middle / fast:.1f}×.")
 # buys the last factor of a few, by making a loop over single numbers cheap:
 #
 # - It finishes a row while that row is in the cache, with no temporary arrays.
-# - It can branch. Most :math:`z_{ik}` are 0 and stay 0, and need no update at all.
+# - It can branch. Where a cheap bound shows that :math:`z_{ik}` stays 0, it can skip
+#   even the inner product.
 # - It runs without Python's global lock, so chunks of rows can share the cores.
 #
 # A compiler matters more where the steps cannot be vectorised. In the infinite SVM,
