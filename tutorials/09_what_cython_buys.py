@@ -178,7 +178,7 @@ print(f"and Cython a further {middle / fast:.1f}×.")
 # buys the last factor of a few, by making a loop over single numbers cheap:
 #
 # - It finishes a row while that row is in the cache, with no temporary arrays.
-# - It can branch. Where a cheap bound shows that :math:`z_{ik}` stays 0, it can skip
+# - It can branch. Where a cheap bound shows that :math:`z_{ik}` stays 0, it skips
 #   even the inner product.
 # - It runs without Python's global lock, so chunks of rows can share the cores.
 #
