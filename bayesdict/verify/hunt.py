@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -43,8 +44,8 @@ def sweep_checks(module: ModuleType, target: str, seed: int) -> Iterator[Result]
         yield from suite.dpmnl_checks(module.sweep, seed)
     elif variant in ("printed", "collapsed"):
         yield suite.jbdc_sharp_data(module.sweep, variant)
-        for codes, n in ("dense", 200), ("dense", 1000), ("sparse", 4000):
-            yield suite.jbdc_invariance(module.sweep, variant, codes, n_replicates=n, seed=seed)
+        for n, problem in product((300, 2000), ("narrow", "dense")):
+            yield suite.jbdc_invariance(module.sweep, variant, problem, n_replicates=n, seed=seed)
     else:
         moves = (False, 1) if variant == "split-merge" else (True, 0)
 

@@ -31,13 +31,15 @@ from bayesdict.verify.variational_identities import variational_cases
 PRIOR = jbdc.Prior(a=2, b=3, c=4, d=2.5, e=5, f=1.5, lambda_phi=1.3, lambda_psi=0.7)
 LABELS = np.array([0, 0, 1])
 GAPS = np.array([[1, 0, 1], [0, 1, 1], [1, 0, 0]])
-# Each problem is a prior, a number of features, and the options of jbdc.simulate. A mistake with
-# inactive weights shows where most are inactive. A stale residual shows where atoms overlap, the
-# noise is small, and there are more features than the weights could repair; that chain mixes
+# Each problem is a prior, a number of features, and the options of jbdc.simulate. A stale
+# residual shows where atoms overlap and the noise is small: in the atoms' step if there are more
+# features than the weights could repair, and in the weights' step if there is only one. A mistake
+# with inactive weights shows where many are inactive and λ_s has a weak prior. These chains mix
 # slowly, which the invariance check does not mind.
 PROBLEMS: dict[str, tuple[jbdc.Prior, int, dict[str, Any]]] = {
     "sparse": (PRIOR, 2, {}),
     "dense": (replace(PRIOR, a=8, b=2, c=1.5, d=1, f=0.3), 8, {}),
+    "narrow": (replace(PRIOR, a=4, b=2.5, c=1.2, d=1, f=0.3), 1, {}),
     "gaps": (replace(PRIOR, max_lambda_y=3), 3, {"observed": GAPS}),
     "no h": (replace(PRIOR, a=5), 3, {"observed": GAPS, "label_channel": False}),
 }
@@ -83,6 +85,12 @@ def jbdc_summaries(state: jbdc.State, data: jbdc.Data) -> dict[str, float]:
     }
 
 
+def _with_inactive_weights(state: jbdc.State, data: jbdc.Data) -> dict[str, float]:
+    """The printed scheme draws the inactive weights too, so there they must suit λ_s."""
+    scaled = state.s**2 * state.lambda_s[data.labels, None]
+    return jbdc_summaries(state, data) | {"every scaled s squared": np.log(scaled.mean())}
+
+
 def tiny_mixture(name: str = "gaussian") -> ISVMCase:
     """A tiny (state, data, prior) for :func:`check_enumeration`.
 
@@ -115,7 +123,7 @@ def jbdc_invariance(sweep: Callable, scheme: str, problem: str, **options: Any) 
     return check_invariance(
         partial(simulate_jbdc, problem=problem),
         lambda state, data, rng: sweep(state, data, PROBLEMS[problem][0], fresh_noise(rng), scheme),
-        jbdc_summaries,
+        jbdc_summaries if scheme == "collapsed" else _with_inactive_weights,
         lambda state, data, rng: jbdc.simulate_data(state, data.labels, rng, data.observed),
         **options,
     )

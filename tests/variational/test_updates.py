@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 from scipy.special import softmax, xlogy
+from scipy.stats import sem
 from sklearn.svm import LinearSVC
 
 from bayesdict import isvm, variational
@@ -160,7 +161,7 @@ def test_the_objective_is_its_definition_averaged_over_draws_from_q(family, rng)
     state.sticks += 1
     laws = [variational.expectations.law_of(prior.family, each) for each in state.factors]
     draws = []
-    for _ in range(600):
+    for _ in range(4000):
         v, mu = sticks.draw(rng), np.array([law.draw(rng) for law in laws])
         log_pi = np.log(np.append(v, 1) * np.append(1, np.cumprod(1 - v)))
         log_p = log_pi + prior.family.log_likelihood(data.X, mu, state.variance)
@@ -169,8 +170,8 @@ def test_the_objective_is_its_definition_averaged_over_draws_from_q(family, rng)
         for law, mu_k in zip(laws, mu, strict=True):
             total += law.logpdf(mu_k) - prior.family.prior().logpdf(mu_k)
         draws.append(total)
-    ours, error = variational.model.clustering_cost(state, data, prior), np.std(draws) / 600**0.5
-    assert ours == pytest.approx(np.mean(draws), abs=4 * error)
+    ours = variational.model.clustering_cost(state, data, prior)
+    assert ours == pytest.approx(np.mean(draws), abs=4 * sem(draws))
 
 
 def test_arrays_that_do_not_fit_are_refused_before_compiled_code_reads_them(rng):

@@ -33,10 +33,15 @@ def test_each_planted_bug_is_caught_and_blamed_on_its_own_function(mutant):
     assert catch.caught, [failure.name for failure in catch.failures]
 
 
-@pytest.mark.parametrize("seed", [0, 1])
-def test_the_right_samplers_raise_no_alarm(seed, capsys):
-    assert main(["verify", "--json", "--seed", str(seed)]) == 0
-    assert json.loads(capsys.readouterr().out)["counts"]["pass"] >= len(MODEL_OF) + 18
+def test_the_right_samplers_raise_no_alarm(capsys):
+    assert main(["verify", "--json"]) == 0
+    results = json.loads(capsys.readouterr().out)["results"]
+    passed = [each for each in results if each["status"] == "pass"]
+    assert {each["name"] for each in passed} >= set(MODEL_OF)
+    assert {each["equation"] for each in passed if each["name"] not in MODEL_OF} >= {
+        *("jbdc-scan", "isvm-scan", "isvm-split-merge", "m2dpm-round", "variational-round"),
+        *("dpmnl-hamiltonian", "dpmnl-slice"),
+    }
 
 
 def test_verify_fails_and_names_the_equation_when_our_code_is_wrong(monkeypatch, capsys):
