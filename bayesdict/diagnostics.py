@@ -52,7 +52,9 @@ def diagnose(model: Any, burn_in: int | None = None) -> Diagnosis:
     JBDC chain that still has 80% of its starting z. One chain is judged by its two halves.
     """
     # A quantity for each class would give hundreds of rows, and some false alarm among them.
-    draws = {name: x.reshape(*x.shape[:2], -1).mean(axis=2) for name, x in _draws(model, burn_in).items()}
+    draws = {
+        name: x.reshape(*x.shape[:2], -1).mean(axis=2) for name, x in _draws(model, burn_in).items()
+    }
     n_chains, n_draws = next(iter(draws.values())).shape
     if n_draws < FEWEST_DRAWS:
         return Diagnosis(False, f"Too few sweeps to judge: {n_draws} after the burn-in.", {}, {})
@@ -110,7 +112,9 @@ def _draws(model: Any, burn_in: int | None) -> dict[str, Floats]:
     trace = model if isinstance(model, Mapping) else getattr(model, "trace_", None)
     if not trace:
         raise ValueError(f"This {type(model).__name__} has no trace: it is not a fitted sampler.")
-    arrays = {name: np.asarray(x, dtype=float) for name, x in trace.items() if name not in NOT_DRAWS}
+    arrays = {
+        name: np.asarray(x, dtype=float) for name, x in trace.items() if name not in NOT_DRAWS
+    }
     shapes = {x.shape[:2] for x in arrays.values()}
     if len(shapes) != 1 or len(shape := shapes.pop()) < 2:
         raise ValueError("Every array of the trace must be indexed by the same chains and sweeps.")

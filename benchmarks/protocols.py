@@ -46,10 +46,10 @@ def split(X: np.ndarray, y: np.ndarray, is_train: np.ndarray) -> Split:
     return X[is_train], y[is_train], X[~is_train], y[~is_train]
 
 
-def few_shot(folder: Path, name: str, seed: int) -> Split:
+def few_shot(folder: Path, name: str, seed: int, per_class: int | None = None) -> Split:
     """Rows of unit length, with a few random rows of each class for training."""
     data, rng = load(folder, name), np.random.default_rng(seed)
-    X, y, n = normalize(data["X"]), data["y"], ROWS_PER_CLASS[name]
+    X, y, n = normalize(data["X"]), data["y"], per_class or ROWS_PER_CLASS[name]
     train = np.concatenate([rng.permutation(np.flatnonzero(y == c))[:n] for c in np.unique(y)])
     test = np.setdiff1d(np.arange(len(y)), train)
     return X[train], y[train], X[test], y[test]

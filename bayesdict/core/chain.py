@@ -154,14 +154,18 @@ def run_chains(
     which Ctrl-C cuts short.
     """
     # Other processes work on copies, so stopping them at once cannot spoil the chains here.
-    in_place = n_jobs == 1 or getattr(get_active_backend(prefer="threads")[0], "uses_threads", False)
+    in_place = n_jobs == 1 or getattr(
+        get_active_backend(prefer="threads")[0], "uses_threads", False
+    )
     if not in_place:
         seconds = min(seconds, LONGEST_REMOTE_ROUND)
 
     def done() -> int:
         return sum(chain.n_sweeps for chain in chains)
 
-    bar = progress_bar("sampling" if verbose else None, last_sweep * len(chains), "sweep", done=done())
+    bar = progress_bar(
+        "sampling" if verbose else None, last_sweep * len(chains), "sweep", done=done()
+    )
     with bar, _deferred_interrupt() if in_place else nullcontext(_Interrupt()) as interrupt:
         while behind := [j for j, chain in enumerate(chains) if chain.n_sweeps < last_sweep]:
             share = seconds / math.ceil(len(behind) / n_jobs)

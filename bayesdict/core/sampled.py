@@ -74,7 +74,13 @@ class Sampled(Estimator, Generic[AnyChain]):
             n_threads = max(n_threads // n_jobs, 1)
         seconds = self.checkpoint_every if path else math.inf
         run_chains(
-            self._chains, last_sweep, n_jobs, n_threads, self.verbose, seconds, self._save_unfinished
+            self._chains,
+            last_sweep,
+            n_jobs,
+            n_threads,
+            self.verbose,
+            seconds,
+            self._save_unfinished,
         )
         with self._undone_on_error(), serial_blas():
             self.trace_ = stack_traces(self._chains)

@@ -99,7 +99,9 @@ def _read(archive: zipfile.ZipFile, path: Any) -> Any:
     def fetch(number: int) -> np.ndarray:
         with archive.open(f"{number}.npy") as member:
             first = npy.read_magic(member) == (1, 0)
-            shape, _, dtype = (npy.read_array_header_1_0 if first else npy.read_array_header_2_0)(member)
+            shape, _, dtype = (npy.read_array_header_1_0 if first else npy.read_array_header_2_0)(
+                member
+            )
             if member.tell() + math.prod(shape) * dtype.itemsize != sizes[member.name]:
                 raise ValueError(f"array {number} does not have the size that it declares")
             member.seek(0)

@@ -5,27 +5,27 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from bayesdict.core.arrays import Floats, Integers
 
+SIZE = 8  # The side of a patch.
+
 
 class Patches:
-    """Every ``stride``-th patch down and across, from ``offset`` on, and those at the edges."""
+    """Every ``stride``-th patch down and across, and those at the edges."""
 
-    def __init__(self, shape: tuple[int, ...], size: int, stride: int, offset: tuple[int, int]) -> None:
-        self.shape, self.size = shape, min(size, *shape[:2])
+    def __init__(self, shape: tuple[int, ...], stride: int) -> None:
+        self.shape = shape
         self.tops, self.lefts = (
-            np.unique([0, *range(first, length - self.size, stride), length - self.size])
-            for first, length in zip(offset, shape, strict=False)
+            np.array([*range(0, length - SIZE, stride), length - SIZE]) for length in shape[:2]
         )
 
     def cut(self, image: np.ndarray) -> np.ndarray:
         """An array of patches × channels × pixels."""
-        windows = sliding_window_view(image, (self.size, self.size), axis=(0, 1))
-        return windows[np.ix_(self.tops, self.lefts)].reshape(-1, image.shape[2], self.size**2)
+        return windows(image)[np.ix_(self.tops, self.lefts)].reshape(-1, image.shape[2], SIZE**2)
 
     def add_up(self, patches: Floats) -> Floats:
         """The image in which each pixel is the sum over the patches that cover it."""
-        grid = patches.reshape(len(self.tops), len(self.lefts), -1, self.size, self.size)
-        image = np.zeros((*self.shape[:2], grid.shape[2]))
-        for down, across in np.ndindex(self.size, self.size):
+        grid = patches.reshape(len(self.tops), len(self.lefts), -1, SIZE, SIZE)
+        image = np.zeros(self.shape)
+        for down, across in np.ndindex(SIZE, SIZE):
             image[np.ix_(self.tops + down, self.lefts + across)] += grid[..., down, across]
         return image
 
@@ -38,14 +38,20 @@ class Patches:
         return (rows[:, None] * (columns[-1] + 1) + columns).ravel()
 
 
-def cosine_atoms(size: int, n_frequencies: int, n_channels: int) -> Floats:
-    """Plane waves of unit length, the flat one first: many in brightness, and a few in each hue."""
-    hues = np.cos(np.outer(np.arange(n_channels), np.arange(n_channels) + 0.5) * np.pi / n_channels)
+def windows(image: np.ndarray, size: int = SIZE) -> np.ndarray:
+    """A view of every patch: top × left × channels × size × size."""
+    return sliding_window_view(image, (size, size), axis=(0, 1))  # type: ignore[call-overload]
+
+
+def cosine_atoms(cut: Floats) -> Floats:
+    """Plane waves of unit length: 12² in the colour that varies most, and 4² in each other."""
+    detail = cut - cut.mean(axis=2, keepdims=True)
+    hues = np.linalg.eigh(np.einsum("icp,idp->cd", detail, detail))[1].T[::-1]
     blocks = []
     for number, hue in enumerate(hues):
-        steps = np.arange(n_frequencies) / n_frequencies if number == 0 else np.arange(4) / size
-        waves = np.cos(np.pi * np.outer(steps, np.arange(size) + 0.5))
+        steps = np.arange(12) / 12 if number == 0 else np.arange(4) / SIZE
+        waves = np.cos(np.pi * np.outer(steps, np.arange(SIZE) + 0.5))
         waves[1:] -= waves[1:].mean(axis=1, keepdims=True)
         blocks.append(np.kron(hue, np.kron(waves, waves)))
     atoms = np.vstack(blocks)
-    return atoms / np.linalg.norm(atoms, axis=1, keepdims=True).clip(1e-12)
+    return atoms / np.linalg.norm(atoms, axis=1, keepdims=True)

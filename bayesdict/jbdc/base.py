@@ -69,7 +69,9 @@ class DictionaryEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Sam
         mean[:, self._empty_columns] = 0
         lengths = scaler.lengths(X)
         filled = np.where(gaps, lengths * (scaler.centre + scaler.spread * mean), X)
-        return (filled, gaps * lengths * scaler.spread * np.sqrt(variance)) if return_std else filled
+        return (
+            (filled, gaps * lengths * scaler.spread * np.sqrt(variance)) if return_std else filled
+        )
 
     @property
     def _n_features_out(self) -> int:

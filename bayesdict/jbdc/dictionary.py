@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from bayesdict.core.arrays import Floats
 from bayesdict.core.noise import Noise
 from bayesdict.jbdc.base import DictionaryEstimator
 from bayesdict.jbdc.model import Data, Prior
@@ -106,10 +107,23 @@ class BetaProcessDictionary(DictionaryEstimator):
 
     def _threshold(self) -> float:
         # Among K inner products with pure noise, the largest is about σ √(2 ln K).
-        return 0 if self.n_nonzero_coefs else self._noise * math.sqrt(2 * math.log(self.n_atoms_ + 1))
+        return (
+            0 if self.n_nonzero_coefs else self._noise * math.sqrt(2 * math.log(self.n_atoms_ + 1))
+        )
 
     def _summarise(self) -> None:
         self.usage_ = (self._describe_dictionary().codes != 0).mean(axis=0)
         self._noise = float(np.mean([draw.lambda_y**-0.5 for draw in self._draws]))
         unit = self._scaler.spread if self.scaling == "columns" else self.scale_
         self.noise_std_ = self._noise * unit
+        # On clean data the chain's noise is mostly its own misfit, which a longer code removes.
+        self._noise = min(self._noise, _noise_across(self._atoms, self._chains[0].data))
+
+
+def _noise_across(atoms: Floats, data: Data) -> float:
+    """The spread of the rows in the directions that no atom has, if there are any."""
+    if data.observed is not None or not 0 < len(atoms) < data.Y.shape[1]:
+        return math.inf
+    inside = data.Y @ np.linalg.qr(atoms.T)[0]
+    outside = max(np.vdot(data.Y, data.Y) - np.vdot(inside, inside), 0)
+    return math.sqrt(outside / (data.Y.size - inside.size))

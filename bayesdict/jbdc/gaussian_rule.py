@@ -73,7 +73,9 @@ def marginal_log_densities(moments: Moments, Y: Floats, g: float, epsilon: float
     """The same for rows with gaps, each on its observed features: :eq:`jbdc-gaussian-gaps`."""
     axes, centre = moments.axes, moments.means.mean(axis=0)
     ends = np.cumsum([len(moments.means), *map(len, moments.roots)])[:-1]
-    stacked = np.vstack([moments.means - centre, *(np.sqrt(g) * root for root in moments.roots if g)])
+    stacked = np.vstack(
+        [moments.means - centre, *(np.sqrt(g) * root for root in moments.roots if g)]
+    )
     variances = (1 - g) * moments.pooled
     if spans_all := len(axes) == len(variances):
         by_feature, shared = axes @ stacked.T, (axes * variances) @ axes.T
@@ -90,7 +92,9 @@ def marginal_log_densities(moments: Moments, Y: Floats, g: float, epsilon: float
         covariance[np.diag_indices_from(covariance)] += _floor(moments, epsilon)
         lower = dpotrf(covariance, lower=True)[0]
         means, *factors = np.split(dtrtrs(lower, parts, lower=True)[0].T, ends)
-        scores[rows] = _whitened_scores(dtrtrs(lower, X, lower=True)[0].T, means, factors if g else ())
+        scores[rows] = _whitened_scores(
+            dtrtrs(lower, X, lower=True)[0].T, means, factors if g else ()
+        )
     return scores
 
 
@@ -137,10 +141,15 @@ class GaussianRule(NamedTuple):
             scores = marginal_log_densities(self.draws[-1], Y[rows], *setting)
             result[rows] = self.calibration.probabilities(scores)
 
-        result, wanting = np.empty((len(Y), len(self.calibration.log_prior))), np.flatnonzero(has_gaps)
+        result, wanting = (
+            np.empty((len(Y), len(self.calibration.log_prior))),
+            np.flatnonzero(has_gaps),
+        )
         if len(complete):
             result[~has_gaps] = np.mean(thread_map(under, self.draws, n_threads), axis=0)
-        batches = [wanting[first : first + BATCH_ROWS] for first in range(0, len(wanting), BATCH_ROWS)]
+        batches = [
+            wanting[first : first + BATCH_ROWS] for first in range(0, len(wanting), BATCH_ROWS)
+        ]
         thread_map(with_gaps, batches, n_threads)
         return result
 

@@ -169,7 +169,9 @@ class State:
         (N, L), C, K = data.Y.shape, data.n_classes, check_n_atoms(self.n_atoms)
         check_layout("state.z", self.z, np.bool_, N, K)
         shapes = {"phi": (K, L), "psi": (K, data.H.shape[1]), "s": (N, K), "t": (N, K)}
-        for name, shape in (shapes | {"logit_pi": (C, K), "lambda_s": (C,), "lambda_t": (C,)}).items():
+        for name, shape in (
+            shapes | {"logit_pi": (C, K), "lambda_s": (C,), "lambda_t": (C,)}
+        ).items():
             check_layout(f"state.{name}", getattr(self, name), np.float64, *shape)
 
 

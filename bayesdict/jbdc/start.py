@@ -72,10 +72,13 @@ def sparse_prior(data: Data) -> Prior:
 def check_state_fits(data: Data, n_atoms: int, n_chains: int = 1, n_draws: int = 0) -> None:
     """Raise MemoryError before allocating chains that the machine cannot hold."""
     (N, L), C, K = data.Y.shape, data.n_classes, n_atoms
-    state = 17 * N * K + (8 * N * (L + 2 * K) if data.observed is not None else 0) + 8 * K * (L + 2 * C)
+    state = (
+        17 * N * K + (8 * N * (L + 2 * K) if data.observed is not None else 0) + 8 * K * (L + 2 * C)
+    )
     scratch = 8 * K * (2 * K + L + 5 * C)
     check_memory(
-        n_chains * (state + scratch + n_draws * 8 * K * (L + C + (0 if data.observed is None else N))),
+        n_chains
+        * (state + scratch + n_draws * 8 * K * (L + C + (0 if data.observed is None else N))),
         f"The state for {N:,} rows and {K:,} atoms",
         "Use fewer atoms (n_atoms), chains or rows.",
     )

@@ -53,11 +53,15 @@ def traced_log_joint(state: State, data: Data, prior: Prior, sums: Sums) -> floa
     for n_cells, lambda_noise, misfit, lambdas, weight_squares in halves:
         total += _log_normals(n_cells, lambda_noise, misfit)
         total += _log_gamma(lambda_noise, prior.e, prior.f)
-        for n, precision, squares in zip(n_active, lambdas.tolist(), weight_squares.tolist(), strict=True):
+        for n, precision, squares in zip(
+            n_active, lambdas.tolist(), weight_squares.tolist(), strict=True
+        ):
             total += _log_normals(n, precision, squares) + _log_gamma(precision, prior.c, prior.d)
     if prior.max_lambda_y is not None:
         uncapped = Gamma(prior.e, prior.f)
-        total += uncapped.below(prior.max_lambda_y).logpdf(state.lambda_y) - uncapped.logpdf(state.lambda_y)
+        total += uncapped.below(prior.max_lambda_y).logpdf(state.lambda_y) - uncapped.logpdf(
+            state.lambda_y
+        )
     a, b = prior.a / K, prior.b * (K - 1) / K
     # Most counts are 0: take that term for all, then correct the others.
     if_unused = betaln(a, b + sizes)

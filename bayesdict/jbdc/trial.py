@@ -14,7 +14,8 @@ MOST_ROWS, HELD_OUT_SHARE, N_SWEEPS = 2000, 0.1, 64
 def prior_for_gaps(data: Data, n_atoms: int, noise: Noise) -> Prior:
     """The dense, capped default, unless the sparse prior predicts hidden cells better.
 
-    The cap guards against overfitting, but on clean, sparse data it overstates the noise.
+    The cap guards against overfitting, but on clean, sparse data it overstates the noise. The score
+    is the Gaussian log loss, which counts that against it as the squared error would not.
     """
     rng = noise.stream(TRIAL)
     Y = data.with_nan[rng.permutation(len(data.Y))[:MOST_ROWS]]
@@ -26,6 +27,7 @@ def prior_for_gaps(data: Data, n_atoms: int, noise: Noise) -> Prior:
         chain = JBDCChain(state, rest, prior, "collapsed", key, n_draws=16)
         for _ in range(N_SWEEPS):
             chain.step()
-        return float(np.sum((predictive_moments(chain.draws.values())[0] - Y)[held] ** 2))
+        mean, variance = predictive_moments(chain.draws.values())
+        return float(np.sum(((mean - Y) ** 2 / variance + np.log(variance))[held]))
 
     return min(resolve_prior(None, data, n_atoms), sparse_prior(data), key=error)

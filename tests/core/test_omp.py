@@ -59,14 +59,14 @@ def test_bad_input_is_named(rows, atoms, n_nonzero, message):
 def test_a_row_with_gaps_is_coded_from_its_other_features(rng):
     rows, atoms = rng.normal(size=(9, 12)), rng.normal(size=(20, 12))
     seen = rng.random(rows.shape) < np.linspace(0, 1, 9)[:, None]
-    codes = orthogonal_matching_pursuit(np.where(seen, rows, np.nan), atoms, 3).toarray()
+    codes = omp(np.where(seen, rows, np.nan), atoms, 3).toarray()
     assert not codes[0].any()
     for row, keep, code in zip(rows, seen, codes, strict=True):
         if keep.sum() > 3:
-            expected = orthogonal_matching_pursuit([row[keep]], atoms[:, keep], 3).toarray()
+            expected = omp([row[keep]], atoms[:, keep], 3).toarray()
             assert_allclose(code, expected[0], atol=1e-10)
 
 
 def test_the_threshold_stops_at_the_first_small_inner_product():
-    codes = orthogonal_matching_pursuit([[3, 0.5, -2]], 10 * np.eye(3), 3, threshold=1)
+    codes = omp([[3, 0.5, -2]], 10 * np.eye(3), 3, threshold=1)
     assert_allclose(codes.toarray(), [[0.3, 0, -0.2]])

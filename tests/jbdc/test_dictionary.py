@@ -84,7 +84,9 @@ def test_noiseless_sparse_rows_come_back_from_their_codes(scaling, rng):
 
 
 @pytest.mark.filterwarnings("ignore:No row uses any atom")
-@pytest.mark.parametrize("X", [np.full((9, 3), 4.0), [[1.0, 2]], [[1.0], [np.nan]], [[1, np.nan], [np.nan, 2]]])
+@pytest.mark.parametrize(
+    "X", [np.full((9, 3), 4.0), [[1.0, 2]], [[1.0], [np.nan]], [[1, np.nan], [np.nan, 2]]]
+)
 def test_degenerate_data_gives_finite_results(X):
     model = BetaProcessDictionary(n_sweeps=10, random_state=0).fit(X)
     new = np.where(np.eye(2, np.shape(X)[1]), np.nan, 1e30)
@@ -126,13 +128,19 @@ def test_marginal_scores_equal_gaussian_densities_on_the_observed_features(n_fea
             multivariate_normal(rows.mean(axis=0)[seen], (g * S + shared)[seen][:, seen])
             for rows, S in zip(classes, own, strict=True)
         ]
-        assert ours[1] - ours[0] == pytest.approx(laws[1].logpdf(row[seen]) - laws[0].logpdf(row[seen]))
+        assert ours[1] - ours[0] == pytest.approx(
+            laws[1].logpdf(row[seen]) - laws[0].logpdf(row[seen])
+        )
 
 
 @pytest.mark.parametrize("model", [JBDCClassifier(n_sweeps=0), NoDictionaryControl()], ids=str)
-@pytest.mark.parametrize(("scaling", "step"), [("columns", StandardScaler()), ("rows", Normalizer())])
+@pytest.mark.parametrize(
+    ("scaling", "step"), [("columns", StandardScaler()), ("rows", Normalizer())]
+)
 def test_scaling_equals_scikit_learns(model, scaling, step):
     X, y = load_wine(return_X_y=True)
     model = clone(model).set_params(random_state=0)
     expected = make_pipeline(step, clone(model)).fit(X, y).predict_proba(X)
-    assert_allclose(model.set_params(scaling=scaling).fit(X, y).predict_proba(X), expected, atol=1e-6)
+    assert_allclose(
+        model.set_params(scaling=scaling).fit(X, y).predict_proba(X), expected, atol=1e-6
+    )

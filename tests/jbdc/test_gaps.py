@@ -67,14 +67,20 @@ def test_the_capped_precision_matches_the_joint(module):
     check_conditional(jbdc.log_joint, law, "lambda_y", cases).assert_passed()
 
 
-@pytest.mark.parametrize("law", [(3, 2, 5), (3, 2, 0.5), (0.3, 1, 0.01), (50, 1, 44), (1e5, 1, 5e4)])
+@pytest.mark.parametrize(
+    "law", [(3, 2, 5), (3, 2, 0.5), (0.3, 1, 0.01), (50, 1, 44), (1e5, 1, 5e4)]
+)
 def test_a_truncated_gamma_integrates_to_one_and_its_draws_follow_it(law, rng):
     law = TruncatedGamma(*law)
     draws = np.array([law.draw(rng) for _ in range(4000)])
-    edges = np.r_[0 if law.shape < 100 else law.upper - 50, np.quantile(draws, [0.1, 0.5, 0.9]), law.upper]
+    edges = np.r_[
+        0 if law.shape < 100 else law.upper - 50, np.quantile(draws, [0.1, 0.5, 0.9]), law.upper
+    ]
     masses = [integrate.quad(lambda x: np.exp(law.logpdf(x)), *ends)[0] for ends in pairwise(edges)]
     assert sum(masses) == pytest.approx(1, abs=1e-6)
-    assert stats.chisquare([400, 1600, 1600, 400], 4000 * np.array(masses) / sum(masses)).pvalue > 1e-4
+    assert (
+        stats.chisquare([400, 1600, 1600, 400], 4000 * np.array(masses) / sum(masses)).pvalue > 1e-4
+    )
     assert draws.max() <= law.upper
     assert law.logpdf(1.01 * law.upper) == -np.inf
 
@@ -85,9 +91,14 @@ def test_a_truncated_gamma_integrates_to_one_and_its_draws_follow_it(law, rng):
 def test_one_seed_gives_one_chain_on_both_backends(scheme, label_channel, n_rows, missing, rng):
     Y, labels = rng.normal(size=(n_rows, 5)), np.arange(n_rows) % 3
     Y[rng.random(Y.shape) < missing] = np.nan
-    prior, n_atoms, n_sweeps = replace(PROPER, max_lambda_y=2), *((6, 50) if n_rows < 99 else (3, 10))
+    prior, n_atoms, n_sweeps = (
+        replace(PROPER, max_lambda_y=2),
+        *((6, 50) if n_rows < 99 else (3, 10)),
+    )
     chains = [
-        jbdc.sample(Y, labels, n_atoms, prior, n_sweeps, scheme, backend, 0, label_channel=label_channel)
+        jbdc.sample(
+            Y, labels, n_atoms, prior, n_sweeps, scheme, backend, 0, label_channel=label_channel
+        )
         for backend in ("cython", "reference")
     ]
     for compiled, plain in zip(*chains, strict=True):
@@ -107,7 +118,9 @@ def test_a_full_mask_reproduces_the_unmasked_chain(scheme, label_channel, rng):
     state, data = jbdc.simulate(np.arange(200) % 3, 40, 6, PROPER, rng, label_channel=label_channel)
     state.s *= state.z
     state.t *= state.z
-    full = jbdc.Data(data.Y, data.labels, data.H, observed=data.Y < np.inf, label_channel=label_channel)
+    full = jbdc.Data(
+        data.Y, data.labels, data.H, observed=np.inf > data.Y, label_channel=label_channel
+    )
     assert data.observed is None
     assert full.observed.all()
     assert_same_state(run(state, full, scheme), run(state, data, scheme), tolerance=1e-9)
@@ -129,7 +142,9 @@ def test_neither_what_the_gaps_hold_nor_the_threads_change_the_chain(scheme, rng
 @either_channel
 def test_the_sums_and_the_traced_joint_follow_the_state(scheme, label_channel, rng):
     prior, options = replace(PROPER, max_lambda_y=2), {"label_channel": label_channel}
-    state, data = jbdc.simulate([0, 1] * 9, 6, 5, prior, rng, observed=rng.random((18, 6)) < 0.6, **options)
+    state, data = jbdc.simulate(
+        [0, 1] * 9, 6, 5, prior, rng, observed=rng.random((18, 6)) < 0.6, **options
+    )
     sums = sweep(state, data, prior, Noise(0), scheme)
     for returned, recomputed in zip(sums, sums_of(state, data), strict=True):
         assert_allclose(returned, recomputed, rtol=1e-10)
@@ -147,14 +162,19 @@ def test_drawing_codes_alone_follows_the_reference_and_keeps_the_dictionary(rng)
     assert (compiled.phi == state.phi).all()
 
 
-@pytest.mark.parametrize(("mask", "message"), [(np.ones((3, 2)), "shape"), (np.full((2, 3), 2), "0 and 1")])
+@pytest.mark.parametrize(
+    ("mask", "message"), [(np.ones((3, 2)), "shape"), (np.full((2, 3), 2), "0 and 1")]
+)
 def test_a_bad_mask_is_named(mask, message):
     with pytest.raises(ValueError, match=f"observed must .*{message}"):
         jbdc.Data(np.ones((2, 3)), None, observed=mask)
 
 
 def test_your_own_conditional_runs_in_a_private_copy_of_the_sweep(rng):
-    Y, mine = rng.normal(size=(6, 3)), {"data_precision": lambda *_: jbdc.reference.Gamma(1e12, 1e11)}
+    Y, mine = (
+        rng.normal(size=(6, 3)),
+        {"data_precision": lambda *_: jbdc.reference.Gamma(1e12, 1e11)},
+    )
     *_, changed = jbdc.sample(Y, None, 3, PROPER, 2, backend="reference", seed=0, conditionals=mine)
     *_, usual = jbdc.sample(Y, None, 3, PROPER, 2, backend="reference", seed=0)
     assert changed.lambda_y == pytest.approx(10, rel=1e-4)

@@ -1,0 +1,182 @@
+"""Reading and writing pictures with all their bits. Pillow would cut 16-bit colour to 8."""
+
+import io
+import warnings
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+import numpy as np
+import png
+import tifffile
+from PIL import Image, ImageOps
+
+from bayesdict.core.arrays import Flags
+from bayesdict.core.checks import check_memory
+from bayesdict.core.files import atomic_write, check_writable
+
+READABLE = "PNG", "TIFF", "JPEG", "BMP", "WEBP", "GIF", "PPM"
+TIFF, NUMBERS, DRAWINGS = (".tif", ".tiff"), (".npy", ".tif", ".tiff"), (".png", ".pdf", ".svg")
+# What each kind of output can hold: the types, and the numbers of channels.
+WRITABLE = {
+    ".png": (("uint8", "uint16"), (1, 2, 3, 4)),
+    ".jpg": (("uint8",), (1, 3)),
+    ".jpeg": (("uint8",), (1, 3)),
+    ".bmp": (("uint8",), (1, 3)),
+}
+
+
+class Picture(NamedTuple):
+    """The pixels, upright, and the colour profile that goes with them."""
+
+    pixels: np.ndarray
+    profile: bytes | None = None
+
+
+def read_picture(path: Path) -> Picture:
+    """Raise ValueError unless the file is one whole picture."""
+    content = path.read_bytes()
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            is_tiff = content[:4] in (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+            return (_read_tiff(content) if is_tiff else None) or _read_with_pillow(content)
+    except MemoryError:
+        raise
+    except Image.UnidentifiedImageError:
+        raise ValueError(f"{path} is not a picture in {', '.join(READABLE)} format.") from None
+    except Exception as error:  # A damaged file can raise almost any kind.
+        raise ValueError(f"Cannot read the picture {path}: {error}") from None
+
+
+def _read_tiff(content: bytes) -> Picture | None:
+    """Only what Pillow would not read whole."""
+    with tifffile.TiffFile(io.BytesIO(content)) as tiff:
+        page: Any = tiff.pages[0]
+        if sum(not each.aspage().is_reduced for each in tiff.pages) > 1:
+            raise ValueError("it holds several pictures; save them one to a file.")
+        if page.bitspersample <= 8 or (page.samplesperpixel == 1 and page.dtype == np.uint16):
+            return None
+        check_memory(page.nbytes, "The picture", "Work on it in parts.")
+        pixels = page.asarray()
+        if page.axes[0] == "S":
+            pixels = np.moveaxis(pixels, 0, -1)
+        return Picture(pixels, page.iccprofile)
+
+
+def _read_with_pillow(content: bytes) -> Picture:
+    image: Any = Image.open(io.BytesIO(content), formats=READABLE)
+    if image.format in ("PNG", "GIF", "WEBP") and getattr(image, "n_frames", 1) > 1:
+        raise ValueError("it is an animation; save its frames one to a file.")
+    profile = None if image.mode == "CMYK" else image.info.get("icc_profile")
+    if image.format == "PNG" and content[24] == 16:  # The bit depth, in the file's header.
+        width, height, rows, _ = png.Reader(bytes=content).read()
+        pixels = np.array(list(rows), dtype=np.uint16).reshape(height, width, -1)
+        return Picture(pixels[..., 0] if pixels.shape[2] == 1 else pixels, profile)
+    if image.format == "PPM" and image.mode == "RGB" and image.tile[0][3][-1:] == (65535,):
+        raise ValueError("16-bit colour needs PNG or TIFF.")
+    image = ImageOps.exif_transpose(image)
+    if image.mode.startswith("I"):
+        return Picture(np.array(image).astype(np.uint16), profile)
+    mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
+    if image.mode != "F":
+        image = image.convert(mode + "A" * image.has_transparency_data)
+    return Picture(np.array(image), profile)
+
+
+def missing_pixels(picture: Picture, mask_path: Path | None) -> Flags:
+    """The pixels to fill: the mask's white ones, or else the picture's transparent or NaN ones."""
+    pixels = picture.pixels
+    if mask_path is not None:
+        mask = np.atleast_3d(read_picture(mask_path).pixels)
+        if mask.shape[:2] != pixels.shape[:2]:
+            raise ValueError(f"The mask is {_size(mask)}, but the picture is {_size(pixels)}.")
+        brightness = mask[..., : 3 if mask.shape[2] > 2 else 1].max(axis=2)
+        if _has_alpha(mask):
+            brightness = brightness * (mask[..., -1] > mask[..., -1].max() / 2)
+        if not brightness.any():
+            raise ValueError(f"{mask_path} is all black; white marks the pixels to fill.")
+        return brightness > brightness.max() / 2
+    missing = np.isnan(np.atleast_3d(pixels)).any(axis=2)
+    if _has_alpha(pixels):
+        missing |= pixels[..., -1] == 0
+    if not missing.any():
+        raise ValueError("No pixel is transparent or NaN. Mark those to fill with --mask.")
+    return missing
+
+
+def _has_alpha(pixels: np.ndarray) -> bool:
+    return pixels.shape[2:] in ((2,), (4,))
+
+
+def _size(pixels: np.ndarray) -> str:
+    return f"{pixels.shape[1]} wide and {pixels.shape[0]} high"
+
+
+def name_beside(source: Path, action: str, picture: Picture) -> Path:
+    """The default output, in a format that loses nothing."""
+    needs_tiff = picture.pixels.dtype.name not in WRITABLE[".png"][0]
+    suffix = source.suffix if source.suffix.lower() in TIFF else ".tif" if needs_tiff else ".png"
+    return source.with_name(f"{source.stem}-{action}{suffix}")
+
+
+def check_outputs(picture: Picture, output: Path, uncertainty: Path | None) -> None:
+    """Refuse now, and not after a long run, what could not be written."""
+    pixels, suffix = np.atleast_3d(picture.pixels), output.suffix.lower()
+    if suffix not in (*WRITABLE, *TIFF):
+        raise ValueError(f"{output} must end in one of {', '.join([*WRITABLE, *TIFF])}.")
+    types, channels = WRITABLE.get(suffix, ([pixels.dtype.name], pixels.shape[2:]))
+    if pixels.dtype.name not in types or pixels.shape[2] not in channels:
+        raise ValueError(
+            f"A {suffix} file cannot hold {pixels.shape[2]} channels of {pixels.dtype}; use .tif."
+        )
+    check_writable(output)
+    if uncertainty is not None:
+        if uncertainty.suffix.lower() not in NUMBERS + DRAWINGS:
+            raise ValueError(f"{uncertainty} must end in one of {', '.join(NUMBERS + DRAWINGS)}.")
+        if uncertainty.resolve() == output.resolve():
+            raise ValueError("The picture and its uncertainty need different names.")
+        check_writable(uncertainty)
+
+
+def write_picture(path: Path, picture: Picture) -> None:
+    """Write it whole or not at all, in the format that the name asks for."""
+    (pixels, profile), suffix = picture, path.suffix.lower()
+    with atomic_write(path) as file:
+        if suffix in TIFF:
+            _write_tiff(file, picture)
+        elif pixels.dtype == np.uint16 and pixels.ndim == 3:
+            height, width, n_channels = pixels.shape
+            kind = {"greyscale": n_channels < 3, "alpha": _has_alpha(pixels), "bitdepth": 16}
+            png.Writer(width, height, **kind).write(file, pixels.reshape(height, -1).tolist())
+        else:
+            kind_name = Image.registered_extensions()[suffix]
+            Image.fromarray(pixels).save(file, kind_name, icc_profile=profile, quality=95)
+
+
+def _write_tiff(file: BinaryIO, picture: Picture) -> None:
+    pixels = picture.pixels
+    tifffile.imwrite(
+        file,
+        pixels,
+        photometric="rgb" if pixels.shape[2:] >= (3,) else "minisblack",
+        extrasamples=["unassalpha"] if _has_alpha(pixels) else None,
+        iccprofile=picture.profile,
+    )
+
+
+def write_uncertainty(path: Path, std: np.ndarray) -> None:
+    """The standard deviations as numbers, or as a map of each pixel's largest."""
+    from matplotlib.figure import Figure
+
+    suffix = path.suffix.lower()
+    with atomic_write(path) as file:
+        if suffix == ".npy":
+            np.save(file, std)
+        elif suffix in TIFF:
+            _write_tiff(file, Picture(std))
+        else:
+            figure = Figure(figsize=(7, 5.5), layout="compressed")
+            ax = figure.subplots()
+            shown = ax.imshow(np.atleast_3d(std).max(axis=2), vmin=0)
+            ax.set(xlabel="column", ylabel="row")
+            figure.colorbar(shown, label="posterior standard deviation")
+            figure.savefig(file, format=suffix[1:], dpi=150)

@@ -1,0 +1,118 @@
+"""The two public functions, and the order of their steps."""
+
+from typing import Any
+
+import numpy as np
+
+from bayesdict.core.checks import check_count
+from bayesdict.core.noise import as_seed
+from bayesdict.core.threads import serial_blas, thread_count
+from bayesdict.image.canvas import Canvas, Restoration, as_image, as_missing
+from bayesdict.image.gaussian import gaussian_denoise, gaussian_inpaint
+from bayesdict.image.posterior import Posterior, Run, denoising_posterior, inpainting_posterior
+from bayesdict.image.start import guess_noise, hole_variance, smooth_fill
+from bayesdict.image.tiles import Area, restore_tiles, tiles_of
+
+N_FINAL_STEPS = 3
+# As shares of the image's standard deviation: the noise allowed in each Gaussian step before the
+# inpainting chain, the least that the chain allows, and the least that is worth removing.
+STARTING_NOISE, LEAST_NOISE, NO_NOISE = (0.16, 0.11, 0.08, 0.056), 0.02, 1e-6
+
+
+def denoise(
+    image: Any,
+    *,
+    n_sweeps: int = 60,
+    random_state: Any = None,
+    n_threads: int | None = None,
+    verbose: bool = False,
+) -> Restoration:
+    """Remove white noise of an unknown level.
+
+    ``image`` is height × width, or height × width × channels; of two or four channels, the last is
+    alpha and is left alone. Integers and floats of any range are taken. The result depends on
+    ``random_state`` and not on ``n_threads``. ``verbose`` shows a progress bar.
+
+    >>> import numpy as np
+    >>> from bayesdict.image import denoise
+    >>> clean = 100.0 * (np.indices((48, 48))[0] // 12 % 2)
+    >>> noisy = clean + np.random.default_rng(0).normal(0, 20, clean.shape)
+    >>> result = denoise(noisy, random_state=0)
+    >>> bool(np.std(result.image - clean) < 5), bool(18 < result.noise_std < 22)
+    (True, True)
+    """
+    settings = _settings(n_sweeps, random_state, n_threads, verbose and "denoising")
+    canvas = Canvas(as_image(image), None)
+    guess = guess_noise(canvas.pixels) if canvas.pixels.size else 0.0
+    if guess < NO_NOISE:
+        return canvas.result([0.0])
+
+    def restore(area: Area, run: Run) -> Posterior:
+        noisy = canvas.pixels[area].astype(float)
+        mean, variance, sigma = denoising_posterior(noisy, guess, run)
+        # The chain takes fine texture for noise, and so does the guess if no patch is flat.
+        sigma = min(sigma, guess)
+        for _ in range(N_FINAL_STEPS):
+            mean = gaussian_denoise(mean, noisy, max(sigma, guess / 2))
+        return Posterior(mean, variance, sigma)
+
+    return canvas.result(
+        restore_tiles(tiles_of(canvas.pixels.shape), restore, canvas.keep, *settings)
+    )
+
+
+def inpaint(
+    image: Any,
+    mask: Any = None,
+    *,
+    n_sweeps: int = 40,
+    random_state: Any = None,
+    n_threads: int | None = None,
+    verbose: bool = False,
+) -> Restoration:
+    """Fill in the cells that are NaN, or where ``mask`` is true or not zero. The rest is kept.
+
+    ``mask`` is height × width, or has the shape of ``image``. The other arguments are those of
+    :func:`denoise`.
+
+    >>> import numpy as np
+    >>> from bayesdict.image import inpaint
+    >>> stripes = np.sin(np.indices((32, 32))[1])
+    >>> lost = np.random.default_rng(0).random(stripes.shape) < 0.4
+    >>> result = inpaint(stripes * ~lost, lost, random_state=0)
+    >>> bool(np.std(result.image - stripes) < 0.05), float(result.std[~lost].max())
+    (True, 0.0)
+    """
+    settings = _settings(n_sweeps, random_state, n_threads, verbose and "inpainting")
+    array = as_image(image)
+    canvas = Canvas(array, as_missing(mask, array) | np.ma.getmaskarray(image))
+    pixels, observed = canvas.pixels, canvas.observed
+    if observed.all():
+        return canvas.result([0.0])
+    floor = np.empty_like(pixels)
+    with serial_blas():
+        for c in range(pixels.shape[2]):
+            plane = smooth_fill(pixels[..., c].astype(float), observed[..., c])
+            pixels[..., c], floor[..., c] = plane, hole_variance(plane, observed[..., c])
+
+    def restore(area: Area, run: Run) -> Posterior:
+        mean, seen = pixels[area].astype(float), observed[area]
+        if not seen.any():
+            return Posterior(mean, floor[area].astype(float), LEAST_NOISE)
+        for sigma in STARTING_NOISE:
+            mean = gaussian_inpaint(mean, seen, sigma)
+        mean, variance, sigma = inpainting_posterior(mean, seen, LEAST_NOISE, run)
+        mean = np.where(seen, pixels[area], mean)
+        for _ in range(N_FINAL_STEPS):
+            mean = gaussian_inpaint(mean, seen, sigma)
+        return Posterior(mean, np.maximum(variance, floor[area]), sigma)
+
+    tiles = [tile for tile in tiles_of(pixels.shape) if not observed[tile.core].all()]
+    return canvas.result(restore_tiles(tiles, restore, canvas.keep, *settings))
+
+
+def _settings(
+    n_sweeps: int, random_state: Any, n_threads: int | None, label: Any
+) -> tuple[int, int, int, str | None]:
+    n_sweeps = check_count("n_sweeps", n_sweeps, 2)
+    return n_sweeps, as_seed(random_state), thread_count(n_threads), label or None

@@ -1,0 +1,79 @@
+"""What is known before any sampling: a noise level, a smooth fill, and the depth of holes."""
+
+import math
+
+import numpy as np
+from scipy.fft import dctn
+from scipy.ndimage import distance_transform_edt, laplace, zoom
+from scipy.sparse.linalg import LinearOperator, cg
+from scipy.stats import chi2
+
+from bayesdict.core.arrays import Flags, Floats
+from bayesdict.image.patches import SIZE, windows
+
+MOST_PATCHES, FLATTEST_SHARE, FEWEST_PATCHES = 30_000, 0.1, 50
+SMOOTHING_STEPS = 40
+DEEP = 3  # Beyond this distance from an observed pixel, a gap is part of a hole.
+
+
+def guess_noise(image: np.ndarray) -> float:
+    """The noise level at the high frequencies of the patches that are flattest at the low ones.
+
+    White noise is independent from one frequency to another, so that choice does not bias it.
+    """
+    stride = math.ceil(math.sqrt(image.size / MOST_PATCHES))
+    patches = windows(image)[::stride, ::stride].reshape(-1, SIZE, SIZE).astype(float)
+    least, most = patches.min(axis=(1, 2)), patches.max(axis=(1, 2))
+    # Borders and clipped shadows or highlights have lost their noise.
+    is_clipped = (least == least.min()) | (most == most.max()) | (least == most)
+    if np.mean(~is_clipped) > FLATTEST_SHARE:
+        patches = patches[~is_clipped]
+    squares, band = dctn(patches, axes=(1, 2), norm="ortho") ** 2, np.add(*np.indices((SIZE, SIZE)))
+    low, high = squares[:, (band > 0) & (band < 6)], squares[:, band >= 6]
+    n_flattest = max(int(FLATTEST_SHARE * len(patches)), FEWEST_PATCHES)
+    flattest = high[np.argsort(low.sum(axis=1))[:n_flattest]]
+    return math.sqrt(np.median(flattest.sum(axis=1)) / chi2.median(high.shape[1]))
+
+
+def smooth_fill(plane: Floats, observed: Flags) -> Floats:
+    """Fill the gaps of one channel with the surface that bends least, from coarse to fine."""
+    if observed.all():
+        return plane
+    totals, counts = _halved(np.where(observed, plane, 0)), _halved(observed.astype(float))
+    coarse = smooth_fill(totals / counts.clip(1), counts > 0)
+    fill = zoom(coarse, 2, order=1, mode="nearest", grid_mode=True)[: len(plane), : plane.shape[1]]
+    fill[observed] = plane[observed]
+
+    def bending(values: Floats) -> Floats:
+        return (laplace(laplace(values.reshape(plane.shape))) * ~observed).ravel()
+
+    operator = LinearOperator((plane.size, plane.size), bending, dtype=float)
+    change = cg(operator, -bending(fill), rtol=1e-3, maxiter=SMOOTHING_STEPS)[0]
+    return fill + change.reshape(plane.shape)
+
+
+def _halved(plane: Floats) -> Floats:
+    """The sum over each block of 2 × 2."""
+    for axis, length in enumerate(plane.shape):
+        plane = np.add.reduceat(plane, np.arange(0, length, 2), axis)
+    return plane
+
+
+def hole_variance(plane: Floats, observed: Flags) -> Floats:
+    """How much pixels differ at the distance from each gap to the nearest observed pixel.
+
+    A patch deep inside a hole sees nothing, so its posterior cannot tell how uncertain it is.
+    """
+    distance = distance_transform_edt(~observed)
+    lags, variances = [DEEP], [0.0]
+    while lags[-1] < distance.max():
+        lags.append(lag := 2 * lags[-1])
+        squares = np.concatenate(
+            [
+                (values[lag:] - values[:-lag])[seen[lag:] & seen[:-lag]] ** 2
+                for values, seen in ((plane, observed), (plane.T, observed.T))
+            ]
+        )
+        variance = squares.mean() / 2 if squares.size else plane[observed].var()
+        variances.append(max(variance, variances[-1]))
+    return np.interp(distance, lags, variances)

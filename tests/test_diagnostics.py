@@ -1,0 +1,80 @@
+import sys
+import warnings
+
+import numpy as np
+import pytest
+
+from bayesdict import GibbsISVMClassifier, JBDCClassifier, M2DPMClassifier
+from bayesdict.diagnostics import diagnose, to_arviz
+from bayesdict.jbdc import Prior, simulate
+from bayesdict.jbdc.trace import sums_of, traced
+from tests.problems import blobs
+
+
+@pytest.fixture
+def healthy(rng):
+    return {"a": rng.normal(size=(4, 2001)), "b": rng.normal(size=(4, 2001, 3))}
+
+
+def test_independent_draws_have_mixed(healthy):
+    diagnosis = diagnose(healthy)
+    assert diagnosis.mixed
+    assert str(diagnosis).startswith("The 4 chains mixed")
+    assert diagnosis.ess["a"] > 3000
+
+
+def test_three_moving_chains_and_a_stuck_one_get_no_effective_size(healthy):
+    for values in healthy.values():
+        values[3] = 0
+    diagnosis = diagnose(healthy)
+    assert not diagnosis.mixed
+    assert "chain 4 never moves" in diagnosis.verdict
+    assert np.isnan(list(diagnosis.ess.values())).all()
+
+
+def test_chains_that_disagree_or_drift_are_named(healthy):
+    healthy["b"][0] += 2
+    assert "R-hat is above 1.05 for b," in diagnose(healthy).verdict
+    assert not diagnose({"a": healthy["a"][:1] + np.linspace(0, 9, 2001)}).mixed
+
+
+def test_the_face_setting_is_flagged_with_no_warning(rng):
+    """More atoms than rows, and many features: every chain stays at its start."""
+    y = np.arange(560) % 20
+    X = rng.normal(size=(20, 100))[y] + rng.normal(size=(560, 100))
+    model = JBDCClassifier(700, 20, random_state=0).fit(X, y)
+    with warnings.catch_warnings(action="error"):
+        diagnosis = diagnose(model)
+    assert not diagnosis.mixed
+    assert "starting links" in diagnosis.verdict
+    assert len(str(diagnosis).splitlines()) < 12
+
+
+def test_a_small_mixture_mixes_and_its_trace_suits_arviz():
+    X, y = blobs(n_rows=12, n_features=3)
+    model = GibbsISVMClassifier(n_sweeps=4000, n_chains=2, random_state=0).fit(X, y)
+    assert diagnose(model).mixed
+    assert to_arviz(model)["log_joint"].sizes == {"chain": 2, "draw": 2000}
+    assert to_arviz(model, burn_in=0)["log_joint"].sizes["draw"] == 4000
+
+
+def test_the_traced_quantities_ignore_the_order_and_signs_of_atoms(rng):
+    state, data = simulate(np.arange(20) % 2, 4, 5, Prior(a=5), rng)
+    before = traced(state, data, Prior(), sums_of(state, data))
+    order, signs = rng.permutation(5), np.array([1, -1, -1, 1, -1])
+    state.phi, state.psi = (signs[:, None] * atoms[order] for atoms in (state.phi, state.psi))
+    state.s, state.t = (signs * weights[:, order] for weights in (state.s, state.t))
+    state.z, state.logit_pi = state.z[:, order], state.logit_pi[:, order]
+    for name, value in traced(state, data, Prior(), sums_of(state, data)).items():
+        assert value == pytest.approx(before[name])
+
+
+def test_bad_input_is_named(healthy, monkeypatch):
+    with pytest.raises(ValueError, match="not a fitted sampler"):
+        diagnose(M2DPMClassifier())
+    with pytest.raises(ValueError, match="burn_in must be an integer from 0 to 1999"):
+        diagnose(healthy, burn_in=2000)
+    assert "Too few sweeps" in diagnose({"a": healthy["a"][:, :9]}).verdict
+    monkeypatch.setitem(sys.modules, "arviz", None)
+    with pytest.raises(ImportError, match="pip install arviz"):
+        diagnose(healthy)
