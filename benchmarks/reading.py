@@ -5,6 +5,7 @@ drifts affects both alike. Memory is what ``tracemalloc`` sees, which leaves out
 that converts a MATLAB file.
 """
 
+import os
 import tempfile
 import time
 import tracemalloc
@@ -47,10 +48,14 @@ FORMATS: dict[str, tuple[int, Writer]] = {
 
 
 def seconds(path: Path) -> float:
-    """The time of one reading."""
-    began = time.perf_counter()
+    """The processor time of one reading, with that of any child process."""
+
+    def clock() -> float:
+        return time.process_time() + os.times().children_user + os.times().children_system
+
+    began = clock()
     read_dataset(path)
-    return time.perf_counter() - began
+    return clock() - began
 
 
 def peak_bytes(path: Path) -> int:
@@ -72,8 +77,8 @@ def main() -> None:
             for path, n in ((small, n_rows), (large, 10 * n_rows)):
                 write(path, rng.normal(size=(n, N_FEATURES)).round(5), rng.integers(3, size=n))
             read_dataset(small)  # for its imports
-            times = np.array([(seconds(small), seconds(large)) for _ in range(N_PAIRS)])
             peak = peak_bytes(large)
+            times = np.array([(seconds(small), seconds(large)) for _ in range(N_PAIRS)])
             print(
                 f"{name:20}{10 * n_rows:9,}{np.median(times[:, 1]):9.2f}{peak / 1e6:7.0f}"
                 f"{np.median(times[:, 1] / times[:, 0]):9.1f}{peak / peak_bytes(small):10.1f}"

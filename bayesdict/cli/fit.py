@@ -22,7 +22,7 @@ def add_parser(commands: Any) -> None:
         "-o", "--output", type=output_file, required=True, metavar="MODEL", help="the file to write"
     )
     parser.add_argument(
-        "--compact", action="store_true", help="leave the chains and training rows out of MODEL"
+        "--compact", action="store_true", help="write a smaller file, without the chains"
     )
     parser.add_argument(
         "--describe",

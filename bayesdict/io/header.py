@@ -79,8 +79,9 @@ class Head:
         """Whether a row below the names holds units or remarks on them."""
         cells = self.cells(row)
         n_numbers, n_words = self.count_where_numeric(cells)
-        has_unit = any(UNIT_CELL.fullmatch(cell) for cell in cells)
-        return n_numbers == 0 and n_words >= (1 if has_unit else 2)
+        are_units = [bool(UNIT_CELL.fullmatch(cell)) for cell in cells if cell]
+        # A dash for "no unit" is not a word, since among data it is a gap.
+        return n_numbers == 0 and (all(are_units) or n_words >= (1 if any(are_units) else 2))
 
 
 def find_header(rows: Rows, request: Request) -> tuple[Head, list[str] | None, int]:

@@ -161,6 +161,10 @@ def test_samples_in_columns_with_no_names(read):
     assert_clean(read(text, samples="columns"), names=None, y=[1, 2, 1, 2, 2, 1])
 
 
+def test_dashes_for_units_are_no_sample_without_a_label_either(read):
+    assert_array_equal(read(HEADER + "-,-,-,\n" + BODY, label=False).X, X)
+
+
 def test_a_person_named_max_is_not_a_total(read):
     text = csv_of(name=["Ann", "Bo", "Max"], p=[0.5, 1.5, 2.5], label=["a", "b", "a"])
     assert read(text).ids.tolist() == ["Ann", "Bo", "Max"]
