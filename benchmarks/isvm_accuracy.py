@@ -141,9 +141,12 @@ def scores(
     return measure(runs, lambda each: 100 * metric(each.truth[rows], each.guesses[rows]))
 
 
-def gains(figures: Figures) -> Figures:
-    """Each joint method's lead over DP+SVM, split by split."""
-    return {name: figures[name] - figures["DP+SVM"] for name in JOINT_METHODS}
+def leads(columns: dict[str, Figures], pairs: list[tuple[str, str]]) -> dict[str, Figures]:
+    """The first method's lead over the second, split by split, so that the errors are paired."""
+    return {
+        data: {f"{first} − {second}": figures[first] - figures[second] for first, second in pairs}
+        for data, figures in columns.items()
+    }
 
 
 def print_table(title: str, columns: dict[str, Figures], poster: dict, digits: int = 1) -> None:
@@ -172,7 +175,9 @@ def accuracy_tables(folder: Path) -> None:
     print_table("accuracy or F1", columns, POSTER_SCORES)
     times = {name: measure(each, lambda outcome: outcome.seconds) for name, each in runs.items()}
     print_table("CPU seconds to fit", times, POSTER_SECONDS, digits=2)
-    print_table("lead over DP+SVM", {name: gains(each) for name, each in columns.items()}, {})
+    pairs = [(name, "DP+SVM") for name in JOINT_METHODS]
+    pairs += [("variational iSVM", name) for name in ("Gibbs-iSVM", "MNL")]
+    print_table("lead", leads(columns, pairs), {})
     by_speaker = run(parkinsons(folder, by_speaker=True), partial(entrants, in_blocks=True))
     unseen = ~protein["test_copy_of_train"][~is_train].astype(bool)
     stricter = {
@@ -192,6 +197,7 @@ def hidden_rules_table() -> None:
         splits = (synthetic_split(problem, share=0.25) for problem in problems)
         columns[f"{d} columns"] = scores(run(splits, hidden_rules_entrants))
     print_table("hidden rules", columns, {})
+    print_table("lead", leads(columns, [("M2DPM", "DP+SVM")]), {})
 
 
 def count_clusters(n_rows: int, seed: int) -> list[float]:
