@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 BUILD_INPUTS := pyproject.toml setup.py $(shell find bayesdict -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
 
-.PHONY: demo test lint docs
+.PHONY: demo test lint docs check-site sanitize
 
 demo: .venv/built
 	$(BIN)/bayesdict demo
@@ -21,6 +21,20 @@ lint: .venv/has-lint
 
 docs: .venv/has-docs
 	$(BIN)/sphinx-build -q -E -W --keep-going docs docs/_build/html
+
+check-site: docs
+	$(BIN)/python docs/check_site.py docs/_build/html
+
+# In a copy, so that the slow build does not replace the usual one.
+sanitize: .venv/has-test .venv/has-lint
+	rm -rf build/asan && mkdir -p build/asan
+	git ls-files | tar cf - -T - | tar xf - -C build/asan
+	$(BIN)/pip install -q "setuptools>=77"
+	cd build/asan && CFLAGS="-fsanitize=address" LDFLAGS="-fsanitize=address" \
+		../../$(BIN)/python setup.py -q build_ext --inplace
+	cd build/asan && PYTHONPATH="$$PWD" PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
+		LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)" \
+		../../$(BIN)/python -m pytest -q -n auto
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -52,9 +52,7 @@ def diagnose(model: Any, burn_in: int | None = None) -> Diagnosis:
     JBDC chain that still has 80% of its starting z. One chain is judged by its two halves.
     """
     # A quantity for each class would give hundreds of rows, and some false alarm among them.
-    draws = {
-        name: x.reshape(*x.shape[:2], -1).mean(axis=2) for name, x in _draws(model, burn_in).items()
-    }
+    draws = {name: np.atleast_3d(x).mean(axis=2) for name, x in _draws(model, burn_in).items()}
     n_chains, n_draws = next(iter(draws.values())).shape
     if n_draws < FEWEST_DRAWS:
         return Diagnosis(False, f"Too few sweeps to judge: {n_draws} after the burn-in.", {}, {})

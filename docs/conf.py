@@ -18,6 +18,7 @@ extensions = [
     "sphinx.ext.mathjax",
     "sphinx-mathjax-offline",
     "sphinx_gallery.gen_gallery",
+    "matplotlib.sphinxext.plot_directive",
     "implementation",
 ]
 exclude_patterns = ["_build"]
@@ -55,6 +56,9 @@ sphinx_gallery_conf = {
     "write_computation_times": False,
     "show_signature": False,
 }
+
+plot_formats = ["svg"]
+plot_html_show_source_link = plot_html_show_formats = False
 
 html_theme = "furo"
 html_title = "bayesdict"

@@ -18,11 +18,13 @@ from tests.problems import blobs
 
 @pytest.mark.parametrize("name", ["gaussian", "variance"])
 def test_dpmnls_chain_matches_the_exact_posterior(name):
+    """Checks :eq:`dpmnl-hamiltonian` and :eq:`dpmnl-slice`."""
     dpmnl_enumeration(dpmnl_sweep.sweep, tiny_mixture(name), n_sweeps=4000).assert_passed()
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_dpmnls_log_joint_is_the_infinite_svms_with_a_logit_for_the_hinge(n_classes, rng):
+    """Checks :eq:`dpmnl-logit`."""
     state, data, prior = isvm_case("gaussian", 8, 2, n_classes, rng)
     scores = [
         isvm.model.class_scores(u, state.eta[k]) for u, k in zip(data.U, state.z, strict=True)

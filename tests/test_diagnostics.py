@@ -74,7 +74,8 @@ def test_bad_input_is_named(healthy, monkeypatch):
         diagnose(M2DPMClassifier())
     with pytest.raises(ValueError, match="burn_in must be an integer from 0 to 1999"):
         diagnose(healthy, burn_in=2000)
-    assert "Too few sweeps" in diagnose({"a": healthy["a"][:, :9]}).verdict
+    for length in 1, 9:
+        assert "Too few sweeps" in diagnose({"a": healthy["a"][:, :length]}).verdict
     monkeypatch.setitem(sys.modules, "arviz", None)
     with pytest.raises(ImportError, match="pip install arviz"):
         diagnose(healthy)

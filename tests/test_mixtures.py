@@ -72,6 +72,7 @@ def test_the_clusters_are_exposed_in_the_units_of_x(model, rng):
 
 @pytest.mark.parametrize("gate", ["soft", "hard"])
 def test_probabilities_follow_the_documented_formula(gate):
+    """Checks :eq:`isvm-prediction`."""
     X, y = blobs()
     model = M2DPMClassifier(n_starts=0, gate=gate, scaling="none", gate_weight=0.05, penalty=1)
     x = np.array([4.0, 3, 0, 0])

@@ -53,6 +53,6 @@ def _remove_abandoned(folder: Path, prefix: str) -> None:
     with suppress(OSError):
         for other in folder.iterdir():
             writer = other.name.removeprefix(prefix).partition("-")[0]
-            if other.name.startswith(prefix) and writer.isdecimal():
-                if not psutil.pid_exists(int(writer)):
-                    other.unlink()
+            is_partial = other.name.startswith(prefix) and writer.isdecimal()
+            if is_partial and not psutil.pid_exists(int(writer)):
+                other.unlink()

@@ -71,7 +71,7 @@ def encode(value: Any, store: Callable[[np.ndarray], int]) -> Any:
         return [encode(item, store) for item in items]
 
     if name := name_of(value):
-        fields = value._asdict() if isinstance(value, tuple) else vars(value)
+        fields = value._asdict() if hasattr(value, "_asdict") else vars(value)
         return {"type": name, "fields": dict(zip(fields, each(fields.values()), strict=True))}
     if isinstance(value, np.generic):
         value = value.item()

@@ -30,6 +30,7 @@ class Sampled(Estimator, Generic[AnyChain]):
     _STEERING: tuple[str, ...] = ()
     _chains: list[AnyChain]
     _fixed: dict[str, str]
+    prior_: Any
 
     @abstractmethod
     def _start_chains(self, X: Floats, labels: Any, keys: list[Noise]) -> list[AnyChain]:

@@ -27,7 +27,7 @@ def save(model: Any, path: str | PathLike, *, resumable: bool = True) -> None:
 
     The file appears whole or not at all. It holds a sampler's chains and training rows, so that a
     warm start can go on from it. With ``resumable=False`` it leaves them out: it is much smaller,
-    and predicts the same.
+    and predicts the same. A JBDC model's atoms and codes still reproduce the rows closely.
     """
     if name_of(model) not in ESTIMATORS:
         raise ValueError(
@@ -49,7 +49,7 @@ def save(model: Any, path: str | PathLike, *, resumable: bool = True) -> None:
         archive.writestr(_entry(INDEX, compress=True), text)
         for number, array in arrays.values():
             # Noise does not compress, and trying would slow each checkpoint down.
-            sparse = 2 * np.count_nonzero(array) < array.size
+            sparse = 2 * int(np.count_nonzero(array)) < array.size
             with archive.open(_entry(f"{number}.npy", sparse), "w", force_zip64=True) as member:
                 npy.write_array(member, array, allow_pickle=False)
 

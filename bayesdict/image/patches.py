@@ -40,7 +40,7 @@ class Patches:
 
 def windows(image: np.ndarray, size: int = SIZE) -> np.ndarray:
     """A view of every patch: top × left × channels × size × size."""
-    return sliding_window_view(image, (size, size), axis=(0, 1))  # type: ignore[call-overload]
+    return sliding_window_view(image, (size, size), axis=(0, 1))
 
 
 def cosine_atoms(cut: Floats) -> Floats:

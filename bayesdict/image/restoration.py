@@ -14,6 +14,8 @@ from bayesdict.image.start import guess_noise, hole_variance, smooth_fill
 from bayesdict.image.tiles import Area, restore_tiles, tiles_of
 
 N_FINAL_STEPS = 3
+# Fewer pixels than this teach the dictionary too little to improve on the starting fill.
+FEWEST_PIXELS = 24**2
 # As shares of the image's standard deviation: the noise allowed in each Gaussian step before the
 # inpainting chain, the least that the chain allows, and the least that is worth removing.
 STARTING_NOISE, LEAST_NOISE, NO_NOISE = (0.16, 0.11, 0.08, 0.056), 0.02, 1e-6
@@ -86,7 +88,8 @@ def inpaint(
     settings = _settings(n_sweeps, random_state, n_threads, verbose and "inpainting")
     array = as_image(image)
     canvas = Canvas(array, as_missing(mask, array) | np.ma.getmaskarray(image))
-    pixels, observed = canvas.pixels, canvas.observed
+    pixels: np.ndarray = canvas.pixels
+    observed = canvas.observed
     if observed.all():
         return canvas.result([0.0])
     floor = np.empty_like(pixels)
@@ -101,8 +104,9 @@ def inpaint(
             return Posterior(mean, floor[area].astype(float), LEAST_NOISE)
         for sigma in STARTING_NOISE:
             mean = gaussian_inpaint(mean, seen, sigma)
-        mean, variance, sigma = inpainting_posterior(mean, seen, LEAST_NOISE, run)
-        mean = np.where(seen, pixels[area], mean)
+        posterior_mean, variance, sigma = inpainting_posterior(mean, seen, LEAST_NOISE, run)
+        if seen[..., 0].size >= FEWEST_PIXELS:
+            mean = np.where(seen, mean, posterior_mean)
         for _ in range(N_FINAL_STEPS):
             mean = gaussian_inpaint(mean, seen, sigma)
         return Posterior(mean, np.maximum(variance, floor[area]), sigma)

@@ -40,7 +40,7 @@ class Calibration(NamedTuple):
     doubt: float = 0.0  #: δ, the chance that a row's scores mean nothing.
 
     def probabilities(self, scores: Floats) -> Floats:
-        """One row of class probabilities for each row of scores."""
+        """One row of class probabilities for each row of scores: :eq:`jbdc-softmax`."""
         informed = softmax(scores / self.temperature + self.log_prior, axis=1)
         return (1 - self.doubt) * informed + self.doubt * softmax(self.log_prior)
 

@@ -83,7 +83,8 @@ class JBDCClassifier(Classifier, DictionaryEstimator):
     n_atoms_ : int
         How many those are.
     mean_ : array of shape (n_features,)
-        What was taken from each column: its mean with gaps or ``scaling="columns"``, otherwise 0.
+        What was taken from each column. It is the mean with gaps, with ``scaling="columns"``, or if
+        the rows differ by under 3% of their length; otherwise it is 0.
     class_usage_ : array of shape (n_classes, atoms in use)
         The share of each class's rows that use each of those atoms.
     trace_ : dict of arrays, indexed by chain and then by sweep from 0

@@ -17,7 +17,7 @@ MOST_DICTIONARIES, COOLING_SWEEPS, KEPT_SWEEPS = 8, 20, 16
 
 
 def predictive_moments(draws: Iterable[Draw]) -> tuple[Floats, Floats]:
-    """The mean and variance of every cell, from draws of the rows' codes."""
+    """The mean and variance of every cell, from draws of the rows' codes: :eq:`jbdc-impute`."""
     mean, squares, noise, n = np.zeros(()), np.zeros(()), 0.0, 0
     for n, draw in enumerate(draws, start=1):
         step = draw.codes @ draw.phi - mean

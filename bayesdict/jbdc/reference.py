@@ -125,7 +125,7 @@ def collapsed_weight_precision(z: Flags, weights: Floats, prior: Prior) -> Gamma
 def masked_dictionary_atom(
     z: Flags, s: Floats, r: Floats, lambda_y: float, prior: Prior, observed: Flags
 ) -> Normal:
-    """Conditional of φ_k with gaps, which has a precision for each feature: :eq:`jbdc-masked-phi`."""
+    """Conditional of φ_k with gaps, with a precision for each feature: :eq:`jbdc-masked-phi`."""
     precisions = prior.lambda_phi + lambda_y * (z * s) ** 2 @ observed
     return Normal(lambda_y * (z * s) @ np.where(observed, r, 0) / precisions, precisions)
 
@@ -165,7 +165,7 @@ def masked_collapsed_inclusion(
     lambda_h: float,
     observed: Flags,
 ) -> Bernoulli:
-    """Conditional of z_ik without its weights, for a row with gaps: :eq:`jbdc-masked-collapsed-z`."""
+    """Conditional of z_ik without its weights, with gaps: :eq:`jbdc-masked-collapsed-z`."""
     phi, r = phi[observed], r[observed]
     return collapsed_inclusion(logit_pi, lambda_s, lambda_t, phi, psi, r, q, lambda_y, lambda_h)
 

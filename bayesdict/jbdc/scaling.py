@@ -37,7 +37,7 @@ def fit_scaler(X: Floats, scaling: str, centred: bool) -> Scaler:
     centre, spread, n_seen = np.zeros(L), np.ones(L), np.full(L, N)
     if scaling == "rows":
         X = X / _row_lengths(X)
-    if centred or has_gaps or scaling == "columns":
+    if centred or has_gaps or scaling == "columns" or _is_mostly_offset(X):
         n_seen = np.count_nonzero(~np.isnan(X), axis=0)
         centre = np.nansum(X, axis=0) / n_seen.clip(1)
         X = np.nan_to_num(X - centre, copy=False)
@@ -50,6 +50,11 @@ def fit_scaler(X: Floats, scaling: str, centred: bool) -> Scaler:
     # SciPy's norm of a vector does not underflow on tiny values, as NumPy's does.
     scale = float(norm(X.ravel()) / np.sqrt(n_seen.sum() / L)) or 1.0
     return Scaler(scaling == "rows", centre, spread * scale, scale)
+
+
+def _is_mostly_offset(X: Floats) -> bool:
+    """Whether the rows differ by so little of their length that the start would call it noise."""
+    return bool(norm(X.mean(axis=0)) * np.sqrt(len(X)) > np.sqrt(1 - 1e-3) * norm(X.ravel()))
 
 
 def _row_lengths(X: Floats) -> Floats:

@@ -12,6 +12,7 @@ from tests.strategies import generators
 
 @given(st.integers(1, 9), generators)
 def test_codes_equal_scikit_learns(n_nonzero, rng):
+    """Checks :eq:`omp`."""
     rows, atoms = rng.normal(size=(5, 12)), normalize(rng.normal(size=(20, 12)))
     expected = orthogonal_mp(atoms.T, rows.T, n_nonzero_coefs=n_nonzero).T
     assert_allclose(omp(rows, atoms, n_nonzero).toarray(), expected, atol=1e-9)

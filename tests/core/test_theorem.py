@@ -13,6 +13,7 @@ def covariance(size, rng):
 
 @given(sizes, sizes, generators)
 def test_theorem_1_equals_conditioning_the_joint_gaussian(n, m, rng):
+    """Checks :eq:`theorem-1`."""
     mean, prior_cov, noise_cov = rng.normal(size=n), covariance(n, rng), covariance(m, rng)
     A, b, y = rng.normal(size=(m, n)), rng.normal(size=m), rng.normal(size=m)
     gain = prior_cov @ A.T @ np.linalg.inv(A @ prior_cov @ A.T + noise_cov)

@@ -83,6 +83,7 @@ def test_the_proposal_is_close_to_the_posterior_of_a_large_cluster(rng):
 
 @pytest.mark.parametrize("slack", [-3, -0.2, 0, 0.2, 3])
 def test_the_polson_scott_identity(slack):
+    """Checks :eq:`isvm-augmented`."""
     c = 0.7
 
     def integrand(root):  # ω = root², which removes the pole at 0.
@@ -104,6 +105,7 @@ def test_the_new_cluster_weight_at_its_extremes(module):
 
 @pytest.mark.parametrize("a", [0, 1e-17, 1e-9, 0.3, 40])
 def test_omega_is_drawn_right_down_to_a_slack_of_zero(a, rng):
+    """Checks :eq:`isvm-omega-draw`."""
     draws = np.array([ReciprocalInverseGaussian(a).draw(rng) for _ in range(10_000)])
     law = stats.chi2(1) if a < 1e-6 else stats.recipinvgauss(1 / a)
     assert 0 < draws.min() <= draws.max() < np.inf

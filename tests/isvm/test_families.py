@@ -26,6 +26,7 @@ def scipy_densities(family, x, mu, variance):
 
 @given(mixtures())
 def test_the_likelihood_and_prior_equal_scipys(mixture):
+    """Checks :eq:`isvm-likelihood`."""
     state, data, prior = mixture
     likelihood, density = scipy_densities(prior.family, data.X[0], state.mu[0], state.variance)
     ours = prior.family.log_likelihood(data.X, state.mu, state.variance)

@@ -36,6 +36,7 @@ def assert_matches_enumeration(make_problem, *moves):
 
 @pytest.mark.parametrize("case", [name for name in MIXTURES if name != "three rows"])
 def test_gibbs_matches_exact_enumeration(case):
+    """Checks :eq:`isvm-scan` and :eq:`isvm-target`."""
     assert_matches_enumeration(lambda: tiny_mixture(case), True, 0)
 
 
@@ -43,7 +44,10 @@ def test_gibbs_matches_exact_enumeration(case):
     ("case", "learned"), [("variance", {"alpha": Gamma(2, 1.5)}), ("three classes", {})]
 )
 def test_split_merge_alone_matches_exact_enumeration(case, learned):
-    """A family enters the move through its block weights and its draws of μ: see the next two."""
+    """A family enters the move through its block weights and its draws of μ: see the next two.
+
+    Checks :eq:`isvm-split-merge` and :eq:`isvm-allocation`.
+    """
 
     def make_problem():
         state, data, prior = tiny_mixture(case)
@@ -56,6 +60,7 @@ def test_split_merge_alone_matches_exact_enumeration(case, learned):
 @settings(max_examples=15)
 @given(st.data())
 def test_the_block_weights_and_their_proposals_multiply_to_the_target(name, drawn):
+    """Checks :eq:`isvm-block`."""
     state, data, prior = drawn.draw(mixtures(families=[name]))
     prior, total = replace(prior, alpha=None, variance=None), 0
     for k, (mu, eta) in enumerate(zip(state.mu, state.eta, strict=True)):

@@ -7,6 +7,7 @@ from bayesdict import jbdc
 from bayesdict.core import MultivariateNormal, theorem_1
 from bayesdict.jbdc import conditionals, reference
 from bayesdict.verify import check_function
+from bayesdict.verify.catalogue import MODELS
 from tests.jbdc.cases import call, problems
 from tests.strategies import precisions
 
@@ -28,7 +29,7 @@ both_twins = pytest.mark.parametrize("module", [conditionals, reference], ids=["
 
 
 @both_twins
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", MODELS["jbdc"].identities)
 @given(problems())
 def test_log_density_differences_equal_the_joints(module, name, problem):
     check_function(name, getattr(module, name), [problem[:3]]).assert_passed()
@@ -62,6 +63,7 @@ def assert_is_theorem_1(law, prior_precision, A, b, noise_precision, y):
 @pytest.mark.parametrize("name", ["dictionary_atom", "classifier_atom"])
 @given(problems(precisions))
 def test_an_atom_is_theorem_1_on_the_stacked_design(module, name, problem):
+    """Checks :eq:`jbdc-phi` and :eq:`jbdc-psi`."""
     state, data, prior, i, k = problem
     rows, weights, atoms, lambda_atom, _, lambda_noise = channel(name, state, data, prior, 0)
     codes = state.z * weights
@@ -75,6 +77,7 @@ def test_an_atom_is_theorem_1_on_the_stacked_design(module, name, problem):
 @pytest.mark.parametrize("name", ["dictionary_weight", "classifier_weight"])
 @given(problems(precisions))
 def test_a_weight_is_theorem_1_with_the_atom_as_design(module, name, problem):
+    """Checks :eq:`jbdc-s` and :eq:`jbdc-t`."""
     state, data, prior, i, k = problem
     c = data.labels[i]
     rows, weights, atoms, _, lambda_weight, lambda_noise = channel(name, state, data, prior, c)

@@ -45,6 +45,7 @@ def test_it_finds_a_planted_dictionary_and_its_noise_level(rng):
 
 
 def test_intervals_cover_missing_cells_in_training_rows_and_new_ones(rng):
+    """Checks :eq:`jbdc-impute`."""
     X = planted(900, 24, 12, 2, 0.08, rng)[0]
     holed = with_gaps(X, 0.3, rng)
     model = BetaProcessDictionary(32, 100, n_chains=4, random_state=0).fit(holed[:600])
@@ -117,6 +118,7 @@ def test_the_linear_rule_cannot_join_chains_that_have_no_label_channel(rng):
 @pytest.mark.parametrize("n_features", [5, 60])
 @pytest.mark.parametrize("g", [0, 0.6, 1])
 def test_marginal_scores_equal_gaussian_densities_on_the_observed_features(n_features, g, rng):
+    """Checks :eq:`jbdc-gaussian-gaps`."""
     classes = [rng.normal(c, 1, (size, n_features)) for c, size in enumerate((4, 9))]
     Y = np.repeat(with_gaps(np.zeros((3, n_features)), 0.4, rng), 2, 0) + rng.normal(size=(6, 1))
     scores = marginal_log_densities(class_moments(classes, 0.1), Y, g, 0.05)

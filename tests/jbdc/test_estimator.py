@@ -107,3 +107,9 @@ def test_bad_parameters_are_named(parameters, message):
 def test_a_state_too_large_for_memory_is_refused_before_allocating():
     with pytest.raises(MemoryError, match=r"60 rows and 1,000,000,000 atoms needs about .* GiB"):
         quick(n_atoms=10**9).fit(*blobs())
+
+
+def test_a_large_common_offset_costs_no_accuracy():
+    X, y = blobs(120)
+    model = JBDCClassifier(n_sweeps=10, random_state=0).fit(X[:60] + 1e4, y[:60])
+    assert model.score(X[60:] + 1e4, y[60:]) > 0.9

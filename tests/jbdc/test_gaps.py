@@ -35,6 +35,7 @@ def test_cython_equals_its_twin(name, problem):
 @both_twins
 @given(problems(precisions, gaps=True))
 def test_a_masked_atom_is_theorem_1_on_the_observed_rows_of_the_design(module, problem):
+    """Checks :eq:`jbdc-masked-phi`."""
     state, data, prior, _, k = problem
     codes, seen, L = state.z * state.s, data.observed.ravel(), data.Y.shape[1]
     A = np.vstack([code * np.eye(L) for code in codes[:, k]])[seen]
@@ -49,6 +50,7 @@ def test_a_masked_atom_is_theorem_1_on_the_observed_rows_of_the_design(module, p
 @both_twins
 @given(problems(precisions, gaps=True))
 def test_a_masked_weight_is_theorem_1_on_the_observed_features(module, problem):
+    """Checks :eq:`jbdc-masked-s`."""
     state, data, _, i, k = problem
     seen, lambda_s = data.observed[i], state.lambda_s[data.labels[i]]
     A = state.z[i, k] * state.phi[k, seen, None]
@@ -59,6 +61,8 @@ def test_a_masked_weight_is_theorem_1_on_the_observed_features(module, problem):
 
 @both_twins
 def test_the_capped_precision_matches_the_joint(module):
+    """Checks :eq:`jbdc-cap`."""
+
     def law(state, data, prior):
         return module.data_precision(data.Y - (state.z * state.s) @ state.phi, prior)
 
@@ -141,6 +145,7 @@ def test_neither_what_the_gaps_hold_nor_the_threads_change_the_chain(scheme, rng
 @both_schemes
 @either_channel
 def test_the_sums_and_the_traced_joint_follow_the_state(scheme, label_channel, rng):
+    """Checks :eq:`jbdc-masked-joint`."""
     prior, options = replace(PROPER, max_lambda_y=2), {"label_channel": label_channel}
     state, data = jbdc.simulate(
         [0, 1] * 9, 6, 5, prior, rng, observed=rng.random((18, 6)) < 0.6, **options

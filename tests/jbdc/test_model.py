@@ -13,6 +13,7 @@ from tests.jbdc.cases import call, problems
 
 @given(problems())
 def test_log_joint_equals_a_sum_of_scipy_densities(problem):
+    """Checks :eq:`jbdc-joint`."""
     state, data, prior, *_ = problem
     K, c = state.n_atoms, data.labels
     terms = [
@@ -42,6 +43,7 @@ def integrate_out_the_weights(state, data, prior, i, k):
 
 
 def test_the_collapsed_joint_and_log_odds_equal_quadrature(rng):
+    """Checks :eq:`jbdc-collapsed-joint` and :eq:`jbdc-collapsed-z`."""
     prior = jbdc.Prior(2, 2, 30, 20, 30, 20, 2, 3)
     on, data = jbdc.simulate([0, 1], 2, 2, prior, rng)
     on.z[:] = True
@@ -55,6 +57,7 @@ def test_the_collapsed_joint_and_log_odds_equal_quadrature(rng):
 
 @given(problems())
 def test_the_traced_joint_is_the_collapsed_joint_without_pi(problem):
+    """Checks :eq:`jbdc-traced-joint`."""
     state, data, prior, *_ = problem
     K, counts = state.n_atoms, np.eye(data.n_classes)[data.labels].T @ state.z
     unused = data.class_sizes[:, None] - counts

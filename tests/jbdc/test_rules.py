@@ -23,6 +23,7 @@ def digits():
 @pytest.mark.parametrize("n_features", [3, 12, 60])
 @pytest.mark.parametrize(("g", "epsilon"), [(0, 0.1), (0.5, 0.02), (1, 1e-3)])
 def test_the_low_rank_scores_equal_dense_gaussian_densities(n_features, g, epsilon, rng):
+    """Checks :eq:`jbdc-gaussian`."""
     classes = [rng.normal(c, 1 + c, size=(n, n_features)) for c, n in enumerate([4, 9, 2])]
     X, noise = rng.normal(size=(6, n_features)), 0.03
     pooled = sum((len(rows) - 1) * np.cov(rows.T) for rows in classes) / 12
@@ -39,6 +40,7 @@ def test_the_low_rank_scores_equal_dense_gaussian_densities(n_features, g, epsil
 
 
 def test_calibration_finds_a_planted_temperature(rng):
+    """Checks :eq:`jbdc-softmax`."""
     scores, log_prior = rng.normal(0, 10, size=(5000, 3)), np.log([0.6, 0.3, 0.1])
     labels = rng.multinomial(1, softmax(scores / 7 + log_prior, axis=1)).argmax(axis=1)
     assert calibrate(scores, labels, log_prior)[1].temperature == pytest.approx(7, rel=0.1)
@@ -69,6 +71,7 @@ def test_at_its_start_the_default_model_is_its_control(digits):
 
 
 def test_the_refit_rule_survives_sign_flips_that_ruin_the_linear_rule(digits):
+    """Checks :eq:`jbdc-linear` and :eq:`jbdc-refit`."""
     X, y, *test = digits
     model = JBDCClassifier(n_sweeps=10, rule="linear", warm_start=True, random_state=0).fit(X, y)
     for draw in model._chains[0].draws.values():

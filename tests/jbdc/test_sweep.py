@@ -35,6 +35,7 @@ def assert_same_state(first, second, tolerance=0.0):
 def test_one_seed_gives_one_chain_on_both_backends(
     scheme, lazy_below, n_rows, n_atoms, prior, rng, monkeypatch
 ):
+    """Checks :eq:`jbdc-scan`."""
     monkeypatch.setattr(jbdc.sweep, "LAZY_BELOW", lazy_below)
     Y, labels = rng.normal(size=(n_rows, 5)), np.arange(n_rows) % 3
     chains = [
@@ -48,6 +49,7 @@ def test_one_seed_gives_one_chain_on_both_backends(
 @both_schemes
 @pytest.mark.parametrize("problem", PROBLEMS)
 def test_geweke(scheme, problem):
+    """Checks :eq:`jbdc-scan` and :eq:`jbdc-model`."""
     jbdc_invariance(sweep, scheme, problem, n_replicates=4000).assert_passed()
 
 

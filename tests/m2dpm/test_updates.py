@@ -28,6 +28,7 @@ def problems(draw, penalties=moderate, **choices):
 @pytest.mark.parametrize("steps", [descent, reference], ids=["cython", "python"])
 @given(problems(moderate | st.just(np.inf)))
 def test_no_step_raises_the_objective(steps, problem):
+    """Checks :eq:`m2dpm-round` and :eq:`m2dpm-objective`."""
     m2dpm_descent(steps, [problem]).assert_passed()
 
 

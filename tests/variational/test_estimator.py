@@ -12,6 +12,7 @@ from tests.variational.test_updates import small_problem
 
 
 def test_prediction_averages_the_scores_and_not_the_probabilities(rng):
+    """Checks :eq:`variational-prediction`."""
     state, data, prior = small_problem(rng, n_classes=3)
     x, u, mixture = data.X[0], data.U[0], AveragedMixture.of(state, np.arange(3))
     fits = [

@@ -35,6 +35,7 @@ def small_problem(rng, family="gaussian", n_classes=2):
 
 @given(problems())
 def test_no_step_raises_the_objective(problem):
+    """Checks :eq:`variational-round`."""
     variational_descent(descent, [problem]).assert_passed()
 
 
@@ -97,6 +98,7 @@ def shortfalls_of(scores, labels, margin):
 @pytest.mark.parametrize("module", [updates, reference], ids=["cython", "python"])
 @pytest.mark.parametrize("n_classes", [2, 3, 6])
 def test_a_rows_responsibilities_equal_a_generic_optimisers(module, n_classes, rng):
+    """Checks :eq:`variational-row` and :eq:`variational-move`."""
     prior, at_a_kink = isvm.Prior(Gaussian([0.0]), c=2), 0
     for _ in range(10):
         g, scores = rng.normal(size=4), 2 * rng.normal(size=(4, n_classes))
@@ -155,6 +157,7 @@ def test_the_averaged_hinge_never_exceeds_the_expected_hinge(problem, rng):
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_the_objective_is_its_definition_averaged_over_draws_from_q(family, rng):
+    """Checks :eq:`variational-objective` and :eq:`variational-kl`."""
     state, data, prior = small_problem(rng, family)
     state.factors += 2  # Away from the shapes at which ln q has heavy tails.
     prior, sticks = replace(prior, variance=None), variational.model.Beta(*state.sticks.T + 1)

@@ -1,0 +1,63 @@
+"""Open every page of the built site in headless Chromium, at a phone's width and with no network.
+
+It fails on raw or refused TeX, a failed or remote request, a broken link or anchor, and a page that
+scrolls sideways. Usage: python docs/check_site.py docs/_build/html
+"""
+
+import shutil
+import sys
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+from urllib.request import url2pathname
+
+from playwright.sync_api import Page, sync_playwright
+
+INSPECT = r"""async () => {
+    if (window.MathJax) await MathJax.startup.promise;
+    const all = selector => [...document.querySelectorAll(selector)];
+    const faults = all("mjx-merror, mjx-mtext[style*='red']").map(e => "bad TeX in " + e.closest(".math").id);
+    for (const e of all(".math")) if (!e.querySelector("mjx-container")) faults.push("raw " + e.textContent);
+    const excess = document.documentElement.scrollWidth - window.innerWidth;
+    if (excess > 1) faults.push(`${excess} pixels too wide`);
+    const links = all("a[href]").map(e => e.href), anchors = all("[id]").map(e => e.id);
+    all("pre, code, script, style, .math").forEach(e => e.remove());
+    const stray = document.body.textContent.match(/\\[a-zA-Z(\[]\S*|:(eq|math|ref|doc):/);
+    if (stray) faults.push("raw markup " + stray[0]);
+    return {faults, links, anchors};
+}"""
+
+
+def inspect(page: Page, path: Path) -> dict[str, list[str]]:
+    """One page's faults, links and anchors."""
+    faults = []
+    page.on("requestfailed", lambda request: faults.append(f"could not load {request.url}"))
+    page.on("pageerror", lambda error: faults.append(f"script error: {error}"))
+    page.goto(path.as_uri())
+    found = page.evaluate(INSPECT)
+    page.close()
+    return found | {"faults": faults + found["faults"]}
+
+
+def main(site: Path) -> list[str]:
+    """Every fault of the site."""
+    program = next(
+        filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
+    )
+    paths = [path for path in sorted(site.rglob("*.html")) if "_static" not in path.parts]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program)
+        context = browser.new_context(offline=True, viewport={"width": 390, "height": 800})
+        pages = {path: inspect(context.new_page(), path) for path in paths}
+    faults = [] if pages else [f"{site} holds no page"]
+    for path, found in pages.items():
+        for link in map(urlsplit, set(found["links"])):
+            target, anchor = Path(url2pathname(link.path)), unquote(link.fragment)
+            anchors = ["", *pages.get(target, {}).get("anchors", [])]
+            if link.scheme == "file" and not (target.exists() and anchor in anchors):
+                found["faults"].append(f"broken link to {link.geturl()}")
+        faults += [f"{path.relative_to(site)}: {fault}" for fault in found["faults"]]
+    return faults
+
+
+if __name__ == "__main__":
+    sys.exit("\n".join(main(Path(sys.argv[1]).resolve())) or None)
