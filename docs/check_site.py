@@ -15,8 +15,10 @@ from playwright.sync_api import Page, sync_playwright
 INSPECT = r"""async () => {
     if (window.MathJax) await MathJax.startup.promise;
     const all = selector => [...document.querySelectorAll(selector)];
-    const faults = all("mjx-merror, mjx-mtext[style*='red']").map(e => "bad TeX in " + e.closest(".math").id);
-    for (const e of all(".math")) if (!e.querySelector("mjx-container")) faults.push("raw " + e.textContent);
+    const refused = all("mjx-merror, mjx-mtext[style*='red']");
+    const faults = refused.map(e => "bad TeX: " + e.closest(".math").textContent);
+    for (const e of all(".math"))
+        if (!e.querySelector("mjx-container")) faults.push("raw TeX: " + e.textContent);
     const excess = document.documentElement.scrollWidth - window.innerWidth;
     if (excess > 1) faults.push(`${excess} pixels too wide`);
     const links = all("a[href]").map(e => e.href), anchors = all("[id]").map(e => e.id);

@@ -58,6 +58,7 @@ sphinx_gallery_conf = {
 }
 
 plot_formats = ["svg"]
+plot_rcparams, plot_apply_rcparams = {"savefig.bbox": "tight"}, True
 plot_html_show_source_link = plot_html_show_formats = False
 
 html_theme = "furo"

@@ -14,7 +14,7 @@ def _draw(nodes: dict[str, tuple], edges: str, plates: list[tuple], observed: st
         )
     for edge in edges.split():
         diagram.add_edge(*edge.split(">"))
-    for label, box in plates:
+    for label, box in plates[::-1]:  # An outer plate would hide those drawn before it.
         diagram.add_plate(box, label, position="bottom right", fontsize=10)
     diagram.render()
 
@@ -22,21 +22,22 @@ def _draw(nodes: dict[str, tuple], edges: str, plates: list[tuple], observed: st
 def jbdc() -> None:
     nodes = {
         "CD": ("c, d", 2, 4.2), "AB": ("a, b", 3, 4.2), "CD2": ("c, d", 4, 4.2),
-        "ls": (r"\lambda_{s,c}", 2, 3.4), "pi": (r"\pi_c", 3, 3.4), "lt": (r"\lambda_{t,c}", 4, 3.4),
+        "ls": (r"\lambda_{s,c}", 2, 3.4), "pi": (r"\pi_c", 3, 3.4),
+        "lt": (r"\lambda_{t,c}", 4, 3.4),
         "s": ("s_i", 2, 2.3), "z": ("z_i", 3, 2.3), "t": ("t_i", 4, 2.3),
         "y": ("y_i", 2, 1.3), "h": ("h_i", 4, 1.3),
-        "phi": (r"\phi_k", 0.8, 2.3), "psi": (r"\psi_k", 5.2, 2.3),
-        "LP": (r"\lambda_\phi", 0.8, 3.2), "LQ": (r"\lambda_\psi", 5.2, 3.2),
-        "ly": (r"\lambda_y", 0.8, 0.9), "lh": (r"\lambda_h", 5.2, 0.9),
-        "EF": ("e, f", 0, 0.9), "EF2": ("e, f", 6, 0.9),
+        "phi": (r"\phi_k", 0.8, 1.9), "psi": (r"\psi_k", 5.2, 1.9),
+        "LP": (r"\lambda_\phi", 0.8, 2.8), "LQ": (r"\lambda_\psi", 5.2, 2.8),
+        "ly": (r"\lambda_y", 0.8, 0.6), "lh": (r"\lambda_h", 5.2, 0.6),
+        "EF": ("e, f", 0, 0.6), "EF2": ("e, f", 6, 0.6),
     }  # fmt: skip
     edges = """CD>ls AB>pi CD2>lt ls>s pi>z lt>t s>y z>y z>h t>h phi>y psi>h LP>phi LQ>psi
                ly>y lh>h EF>ly EF2>lh"""
     plates = [
-        ("rows $i$ of class $c$", [1.55, 0.7, 2.9, 2.1]),
-        ("classes $c$", [1.4, 0.35, 3.2, 3.5]),
-        ("$K$", [0.35, 1.8, 0.9, 0.95]),
-        ("$K$", [4.75, 1.8, 0.9, 0.95]),
+        ("rows $i$ of class $c$", [1.55, 0.5, 2.9, 2.3]),
+        ("classes $c$", [1.4, 0.15, 3.2, 3.7]),
+        ("$K$", [0.35, 1.3, 0.9, 1.05]),
+        ("$K$", [4.75, 1.3, 0.9, 1.05]),
     ]
     _draw(nodes, edges, plates, "y h")
 

@@ -3,8 +3,8 @@ Denoising and inpainting
 ========================
 
 The patches of a picture are rows like any others. What does a posterior over their
-dictionary give us that one best guess would not? It infers the noise level, it takes
-missing pixels in its stride, and it says where it is unsure.
+dictionary give us that one best guess would not? It infers the noise level, it
+takes missing pixels in its stride, and it says where it is unsure.
 """
 
 import matplotlib.pyplot as plt
@@ -46,11 +46,13 @@ def show(pictures, std):
 # %%
 # A dictionary of noisy patches
 # -----------------------------
-# Cut the noisy picture into overlapping 6 × 6 patches, and fit :eq:`jbdc-model` without
-# its labels. Nobody tells the model that the noise has a standard deviation of 25. An
-# atom is kept only if it explains more than noise would, :eq:`jbdc-collapsed-z`, so
-# the atoms are edges and bars, and what they leave over sets :math:`\lambda_y`. Fine
-# texture is left over too, so the estimate errs upward.
+# Cut the noisy picture into overlapping 6 × 6 patches, and fit :eq:`jbdc-model`
+# without its labels. Nobody tells the model that the noise has a standard deviation
+# of 25. An atom is kept only if it explains more than noise would,
+# :eq:`jbdc-collapsed-z`, so the busy atoms are edges and bars. The speckled ones
+# serve so few patches that they are little more than draws from the prior. What the
+# atoms leave over sets :math:`\lambda_y`. Fine texture is left over too, so the
+# estimate errs upward.
 
 patches = patching.extract_patches_2d(noisy, (6, 6))
 rows = patches.reshape(len(patches), -1)
@@ -60,7 +62,8 @@ plot_atoms(model.components_[np.argsort(-model.usage_)], shape=(6, 6))
 plt.show()
 
 # %%
-# Code each patch, and average the patches that cover each pixel: that is a denoiser.
+# Code each patch, and average the patches that cover each pixel: that is a
+# denoiser.
 
 coded = model.inverse_transform(model.transform(rows)).reshape(patches.shape)
 by_hand = patching.reconstruct_from_patches_2d(coded, noisy.shape)
@@ -69,10 +72,10 @@ print(f"noisy {psnr(noisy):.1f} dB, by hand {psnr(by_hand):.1f} dB")
 # %%
 # The finished tool
 # -----------------
-# :func:`~bayesdict.image.denoise` averages over draws, :eq:`image-mix`, and then refines
-# each patch by Theorem 1 with a prior from similar patches, :eq:`image-gaussian`. The
-# control here is a blur, whose width we tune on the clean picture. The posterior is
-# surest in the sky, and least sure at the edges.
+# :func:`~bayesdict.image.denoise` averages over draws, :eq:`image-mix`, and then
+# refines each patch by Theorem 1 with a prior from similar patches,
+# :eq:`image-gaussian`. The control here is a blur, whose width we tune on the clean
+# picture. The posterior is surest in the sky, and least sure at the edges.
 
 result = denoise(noisy, random_state=SEED)
 blur = max((gaussian_filter(noisy, w) for w in np.arange(0.3, 2, 0.1)), key=psnr)
@@ -83,7 +86,8 @@ show({"noisy": noisy, "best blur": blur, "denoise": result.image}, result.std)
 # Missing pixels
 # --------------
 # Now lose 60% of the clean pixels. A missing cell leaves the likelihood,
-# :eq:`jbdc-masked-joint`, and the same sweep runs. The control is cubic interpolation.
+# :eq:`jbdc-masked-joint`, and the same sweep runs. The control is cubic
+# interpolation.
 
 lost = rng.random(clean.shape) < 0.6
 lost[[0, 0, -1, -1], [0, -1, 0, -1]] = False  # Interpolation needs the corners.
@@ -97,9 +101,10 @@ show({"damaged": damaged, "cubic": cubic, "inpaint": filled.image}, filled.std)
 # %%
 # Is the uncertainty honest?
 # --------------------------
-# Sort the missing pixels by their stated standard deviation, and measure the real error
-# in each tenth. The map ranks the pixels well. It is not exact, because the model takes
-# overlapping patches for independent, and the last step moves the mean.
+# Sort the missing pixels by their stated standard deviation, and measure the real
+# error in each tenth. The map ranks the pixels well. It is cautious in the sky and
+# a little bold at the edges, because the model takes overlapping patches for
+# independent, and the last step moves the mean.
 
 errors, stds = (filled.image - clean)[lost], filled.std[lost]
 tenths = np.array_split(np.argsort(stds), 10)
