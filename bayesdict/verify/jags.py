@@ -26,6 +26,9 @@ def run_jags(
     start: State, data: Data, prior: Prior, n_sweeps: int, seed: int, record: bool = True
 ) -> tuple[list[State], float]:
     """The state after each sweep (if ``record``), and the seconds that JAGS ran for."""
+    settings = asdict(prior)
+    if settings.pop("max_lambda_y") or data.observed is not None or not data.label_channel:
+        raise ValueError("The JAGS model needs complete, labelled rows, and no max_lambda_y.")
     (N, L), C, K = data.Y.shape, data.n_classes, start.n_atoms
     known = {"N": N, "L": L, "C": C, "K": K, "Y": data.Y, "H": data.H, "label": data.labels + 1}
     initial = {name: getattr(start, name) for name in VARIABLES}
@@ -38,7 +41,7 @@ def run_jags(
     with TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "jbdc.bug").write_text(files("bayesdict.verify").joinpath("jbdc.bug").read_text())
-        (folder / "data.R").write_text(_as_r(known | asdict(prior)))
+        (folder / "data.R").write_text(_as_r(known | settings))
         (folder / "start.R").write_text(_as_r(initial) + seeding)
         (folder / "script").write_text("\n".join(script) + "\n")
         began = time.perf_counter()

@@ -10,6 +10,7 @@ from scipy import stats
 
 from bayesdict import isvm, plots, verify
 from bayesdict.verify import suite
+from bayesdict.verify.jags import run_jags
 
 
 def toy_joint(state, y):
@@ -123,6 +124,12 @@ def test_jags_catches_another_posterior():
     if result.status == "skipped":
         pytest.skip(result.summary)
     assert not result
+
+
+@pytest.mark.parametrize("problem", ["gaps", "no h"])
+def test_jags_refuses_what_its_model_leaves_out(problem, rng):
+    with pytest.raises(ValueError, match="The JAGS model needs complete"):
+        run_jags(*suite.simulate_jbdc(rng, problem), suite.PROBLEMS[problem][0], 10, 0)
 
 
 def test_without_jags_the_check_says_that_it_was_skipped(monkeypatch):
