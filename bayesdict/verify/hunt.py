@@ -44,8 +44,8 @@ def sweep_checks(module: ModuleType, target: str, seed: int) -> Iterator[Result]
         yield from suite.dpmnl_checks(module.sweep, seed)
     elif variant in ("printed", "collapsed"):
         yield suite.jbdc_sharp_data(module.sweep, variant)
-        for n, problem in product((300, 2000), ("narrow", "dense")):
-            yield suite.jbdc_invariance(module.sweep, variant, problem, n_replicates=n, seed=seed)
+        for n, name in product((300, 2000), ("narrow", "dense")):
+            yield suite.jbdc_invariance(module.sweep, variant, name, n_replicates=n, seed=seed)
     else:
         moves = (False, 1) if variant == "split-merge" else (True, 0)
 

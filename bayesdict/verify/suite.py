@@ -64,7 +64,7 @@ def jbdc_summaries(state: jbdc.State, data: jbdc.Data) -> dict[str, float]:
     """Numbers that ignore the order and signs of the atoms, and any inactive weight."""
     zs, zt, c = state.z * state.s, state.z * state.t, data.labels
     seen = True if data.observed is None else data.observed
-    summaries = {
+    summaries: dict[str, Any] = {
         "z": state.z.mean(),
         "pi": state.pi.mean(),
         "z pi": np.mean(state.z * state.pi[c]),
