@@ -116,6 +116,8 @@ def _draws(model: Any, burn_in: int | None) -> dict[str, Floats]:
     shapes = {x.shape[:2] for x in arrays.values()}
     if len(shapes) != 1 or len(shape := shapes.pop()) < 2:
         raise ValueError("Every array of the trace must be indexed by the same chains and sweeps.")
+    if spoiled := [name for name, x in arrays.items() if not np.isfinite(x[:, 1:]).all()]:
+        raise ValueError(f"The trace of {spoiled[0]} holds NaN or an infinity.")
     if burn_in is not None and burn_in not in range(shape[1] - 1):
         raise ValueError(f"burn_in must be an integer from 0 to {shape[1] - 2}; got {burn_in!r}.")
     first = 1 + ((shape[1] - 1) // 2 if burn_in is None else int(burn_in))  # Sweep 0 is the start.

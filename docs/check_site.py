@@ -1,7 +1,7 @@
 """Open every page of the built site in headless Chromium, at a phone's width and with no network.
 
-It fails on raw or refused TeX, a failed or remote request, a broken link or anchor, and a page that
-scrolls sideways. Usage: python docs/check_site.py docs/_build/html
+It fails on raw or refused TeX, a failed or remote request, a broken link or anchor, and text that
+is cut off at the side. Usage: python docs/check_site.py docs/_build/html
 """
 
 import shutil
@@ -19,7 +19,8 @@ INSPECT = r"""async () => {
     const faults = refused.map(e => "bad TeX: " + e.closest(".math").textContent);
     for (const e of all(".math"))
         if (!e.querySelector("mjx-container")) faults.push("raw TeX: " + e.textContent);
-    const excess = document.documentElement.scrollWidth - window.innerWidth;
+    const article = document.querySelector("article");
+    const excess = article.scrollWidth - article.clientWidth;
     if (excess > 1) faults.push(`${excess} pixels too wide`);
     const links = all("a[href]").map(e => e.href), anchors = all("[id]").map(e => e.id);
     all("pre, code, script, style, .math").forEach(e => e.remove());

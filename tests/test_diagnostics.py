@@ -74,6 +74,8 @@ def test_bad_input_is_named(healthy, monkeypatch):
         diagnose(M2DPMClassifier())
     with pytest.raises(ValueError, match="burn_in must be an integer from 0 to 1999"):
         diagnose(healthy, burn_in=2000)
+    with pytest.raises(ValueError, match="trace of a holds NaN"):
+        diagnose({"a": healthy["a"] * np.nan})
     for length in 1, 9:
         assert "Too few sweeps" in diagnose({"a": healthy["a"][:, :length]}).verdict
     monkeypatch.setitem(sys.modules, "arviz", None)

@@ -134,3 +134,18 @@ def test_the_kept_draws_do_not_grow_with_the_sweeps():
     sweeps = np.array(list(model._chains[0].draws))
     assert 2 < len(sweeps) <= 5
     assert sweeps.min() > 250
+
+
+def test_a_checkpoint_with_no_label_channel_is_not_taken_for_the_linear_rule(tmp_path):
+    X, y = training_data("jbdc-gaps")
+    model = clone(CASES["jbdc-gaps"]).set_params(checkpoint=tmp_path / "run").fit(X, y)
+    with pytest.raises(ValueError, match="other rule"):
+        model.set_params(rule="linear").fit(X, y)
+
+
+def test_a_model_that_cannot_be_saved_fails_before_it_samples(tmp_path):
+    class Mine(JBDCClassifier):
+        pass
+
+    with pytest.raises(ValueError, match="pickle for a pipeline or a subclass"):
+        Mine(n_sweeps=10**9, checkpoint=tmp_path / "run").fit(*training_data("jbdc"))

@@ -16,7 +16,7 @@ def add_parser(commands: Any) -> None:
     parser.add_argument("--template", action="store_true", help="write a starter FILE instead")
     parser.add_argument(
         "--model",
-        choices=("jbdc", "gibbs-isvm", "m2dpm"),
+        choices=("jbdc", "gibbs-isvm", "m2dpm", "variational-isvm"),
         default="jbdc",
         help="whose functions the template lists (default: jbdc)",
     )

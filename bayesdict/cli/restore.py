@@ -71,6 +71,7 @@ def run(arguments: argparse.Namespace) -> None:
         result = denoise(picture.pixels, **settings)
     else:
         missing = files.missing_pixels(picture, arguments.mask)
+        tell(f"Filling {missing.mean():.1%} of the picture.")
         result = inpaint(picture.pixels, missing, **settings)
     files.write_picture(output, picture._replace(pixels=result.image))
     if map_path:

@@ -31,7 +31,9 @@ class Estimator(BaseEstimator):
         When ``resuming``, refuse other data than last time and change nothing.
         """
         X = self._finite(
-            validate_data(self, X, reset=not resuming, dtype=np.float64, ensure_all_finite=False)
+            validate_data(
+                self, _unmasked(X), reset=not resuming, dtype=np.float64, ensure_all_finite=False
+            )
         )
         self._remember(X, resuming)
         return X, None
@@ -49,7 +51,9 @@ class Estimator(BaseEstimator):
         """Check rows that a fitted model is asked about."""
         check_is_fitted(self)
         return self._finite(
-            validate_data(self, X, reset=False, dtype=np.float64, ensure_all_finite=False)
+            validate_data(
+                self, _unmasked(X), reset=False, dtype=np.float64, ensure_all_finite=False
+            )
         )
 
     @contextmanager
@@ -81,7 +85,13 @@ class Classifier(ClassifierMixin, Estimator):
         """Check ``y`` too, and set ``classes_``."""
         refuse_missing("y", y)
         X, y = validate_data(
-            self, X, y, reset=not resuming, dtype=np.float64, order="C", ensure_all_finite=False
+            self,
+            _unmasked(X),
+            y,
+            reset=not resuming,
+            dtype=np.float64,
+            order="C",
+            ensure_all_finite=False,
         )
         X = self._finite(X)
         classes, labels = number_classes("y", y)
@@ -92,3 +102,8 @@ class Classifier(ClassifierMixin, Estimator):
         self._remember((X, labels, [str(label) for label in classes.tolist()]), resuming)
         self.classes_ = classes
         return X, labels
+
+
+def _unmasked(X: Any) -> Any:
+    """scikit-learn would drop the mask of a masked array, and read what lies under it."""
+    return X.astype(float).filled(np.nan) if isinstance(X, np.ma.MaskedArray) else X

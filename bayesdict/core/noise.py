@@ -36,7 +36,9 @@ def as_seed(random_state: Any, name: str = "random_state") -> int:
     """An integer seed from an integer, None, or either kind of NumPy generator."""
     if isinstance(random_state, Integral) and int(random_state) >= 0:
         return int(random_state)
-    if random_state is None or isinstance(random_state, Generator | np.random.RandomState):
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**63, dtype=np.uint64))
+    if random_state is None or isinstance(random_state, Generator):
         return int(np.random.default_rng(random_state).integers(2**63))
     raise ValueError(
         f"{name} must be a non-negative integer, a NumPy generator or None; got {random_state!r}."

@@ -47,6 +47,10 @@ class Sampled(Estimator, Generic[AnyChain]):
     def _default_n_chains(self, X: Floats) -> int:
         return 1
 
+    def _conflicts(self, saved: AnyChain) -> list[str]:
+        """Any further parameters in which a checkpoint's chain differs from this run's."""
+        return []
+
     def __sklearn_is_fitted__(self) -> bool:
         return getattr(self, "_summarised", False)
 
@@ -68,6 +72,8 @@ class Sampled(Estimator, Generic[AnyChain]):
             last_sweep = _furthest(self._chains) + self.n_sweeps
             if path and path.exists():
                 self._take_up(path, last_sweep, is_warm or isinstance(self.random_state, Integral))
+            else:
+                self._save_unfinished()  # A model that cannot be saved fails now, and not later.
         for chain in self._chains:
             self._configure(chain)
         n_jobs = min(n_jobs, len(self._chains))
@@ -137,6 +143,7 @@ class Sampled(Estimator, Generic[AnyChain]):
             raise ValueError(f"{path} is not a checkpoint of a {type(self).__name__}. {remedy}")
         is_ahead = _furthest(saved._chains) > _furthest(self._chains)
         changed = _changed(saved._fixed, self._fixed)
+        changed += self._conflicts(saved._chains[0])
         changed += ["data"] * (saved._fingerprint != self._fingerprint)
         if seed_is_given and saved._chains[0].noise.seed != self._chains[0].noise.seed:
             changed += ["random_state"]

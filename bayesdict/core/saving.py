@@ -31,8 +31,8 @@ def save(model: Any, path: str | PathLike, *, resumable: bool = True) -> None:
     """
     if name_of(model) not in ESTIMATORS:
         raise ValueError(
-            f"save takes one of bayesdict's own estimators; got {type(model).__name__}. In place "
-            "of a pipeline that scales, use the estimator's scaling parameter."
+            f"save takes one of bayesdict's own estimators; got {type(model).__name__}. Use "
+            "pickle for a pipeline or a subclass."
         )
     if not resumable and hasattr(model, "_chains"):
         model = copy.copy(model)

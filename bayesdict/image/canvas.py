@@ -1,5 +1,6 @@
 """A caller's image: its checks, and the way to the sampler's units and back."""
 
+from os import PathLike
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +23,10 @@ class Restoration(NamedTuple):
 
 def as_image(image: Any) -> np.ndarray:
     """The image as an array, if its type, shape and size will do."""
+    if isinstance(image, str | PathLike):
+        raise ValueError("The image must be an array of integers or floats, not a file's name.")
+    if getattr(image, "mode", None) == "P":  # Pillow would give the indices into its palette.
+        image = image.convert()
     array = np.asarray(image)
     if array.dtype.kind not in "iuf":
         raise ValueError(f"The image must hold integers or floats; got {array.dtype}.")
@@ -126,4 +131,6 @@ def _check_values(planes: np.ndarray, seen: Flags) -> None:
         raise ValueError(f"The image holds {value} in row {row}, column {column}.{remedy}")
     if not (has_values := seen.any(axis=(0, 1))).all():
         where = f"channel {has_values.argmin()}" if has_values.any() else "the image"
-        raise ValueError(f"Nothing is observed in {where}. The mask marks the missing pixels.")
+        raise ValueError(
+            f"Nothing is observed in {where}. The mask is true, or white, where a pixel is missing."
+        )

@@ -51,15 +51,25 @@ def _read_tiff(content: bytes) -> Picture | None:
     """Only what Pillow would not read whole."""
     with tifffile.TiffFile(io.BytesIO(content)) as tiff:
         page: Any = tiff.pages[0]
-        if sum(not each.aspage().is_reduced for each in tiff.pages) > 1:
+        n_pages = sum(not each.aspage().is_reduced for each in tiff.pages)
+        if n_pages > 1 or tiff.series[0].size > page.size:
             raise ValueError("it holds several pictures; save them one to a file.")
-        if page.bitspersample <= 8 or (page.samplesperpixel == 1 and page.dtype == np.uint16):
+        if 0 in page.extrasamples or len(page.extrasamples) > 1:
+            raise ValueError("it has bands other than grey, colour and alpha.")
+        is_grey = page.samplesperpixel == 1 and page.photometric == 1
+        if page.dtype in ("bool", "uint8") or (is_grey and page.dtype in ("uint16", "float32")):
             return None
+        if page.photometric not in (1, 2):
+            raise ValueError(f"beyond 8 bits it must be grey or RGB, not {page.photometric.name}.")
         check_memory(page.nbytes, "The picture", "Work on it in parts.")
-        pixels = page.asarray()
-        if page.axes[0] == "S":
-            pixels = np.moveaxis(pixels, 0, -1)
-        return Picture(pixels, page.iccprofile)
+        pixels = np.moveaxis(page.asarray(), 0, -1) if page.axes[0] == "S" else page.asarray()
+        return Picture(_upright(pixels, page.tags.valueof("Orientation", 1)), page.iccprofile)
+
+
+def _upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
+    """TIFF's eight orientations: four mirrorings, each with or without a transposition."""
+    turned = pixels.swapaxes(0, 1) if orientation > 4 else pixels
+    return np.flip(turned, [(), (1,), (0, 1), (0,)][(orientation - 1) % 4])
 
 
 def _read_with_pillow(content: bytes) -> Picture:
@@ -71,8 +81,10 @@ def _read_with_pillow(content: bytes) -> Picture:
         width, height, rows, _ = png.Reader(bytes=content).read()
         pixels = np.array(list(rows), dtype=np.uint16).reshape(height, width, -1)
         return Picture(pixels[..., 0] if pixels.shape[2] == 1 else pixels, profile)
-    if image.format == "PPM" and image.mode == "RGB" and image.tile[0][3][-1:] == (65535,):
-        raise ValueError("16-bit colour needs PNG or TIFF.")
+    if image.format == "PPM" and image.mode == "RGB":
+        brightest = image.tile[0][3][-1]
+        if isinstance(brightest, int) and brightest > 255:
+            raise ValueError("colour of more than 8 bits needs PNG or TIFF.")
     image = ImageOps.exif_transpose(image)
     if image.mode.startswith("I"):
         return Picture(np.array(image).astype(np.uint16), profile)
@@ -95,9 +107,9 @@ def missing_pixels(picture: Picture, mask_path: Path | None) -> Flags:
         if not brightness.any():
             raise ValueError(f"{mask_path} is all black; white marks the pixels to fill.")
         return brightness > brightness.max() / 2
-    missing = np.isnan(np.atleast_3d(pixels)).any(axis=2)
+    missing = np.isnan(pixels)
     if _has_alpha(pixels):
-        missing |= pixels[..., -1] == 0
+        missing |= pixels[..., -1:] == 0
     if not missing.any():
         raise ValueError("No pixel is transparent or NaN. Mark those to fill with --mask.")
     return missing

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from bayesdict.core.arrays import Flags
 from bayesdict.core.checks import check_count
 from bayesdict.core.noise import as_seed
 from bayesdict.core.threads import serial_blas, thread_count
@@ -44,6 +45,8 @@ def denoise(
     (True, True)
     """
     settings = _settings(n_sweeps, random_state, n_threads, verbose and "denoising")
+    if np.ma.is_masked(image):
+        raise ValueError("The image has masked pixels. To fill them, use inpaint.")
     canvas = Canvas(as_image(image), None)
     guess = guess_noise(canvas.pixels) if canvas.pixels.size else 0.0
     if guess < NO_NOISE:
@@ -102,6 +105,9 @@ def inpaint(
         mean, seen = pixels[area].astype(float), observed[area]
         if not seen.any():
             return Posterior(mean, floor[area].astype(float), LEAST_NOISE)
+        if _is_regular(seen):
+            _, variance, sigma = inpainting_posterior(mean, seen, LEAST_NOISE, run)
+            return Posterior(mean, np.maximum(variance, floor[area]), sigma)
         for sigma in STARTING_NOISE:
             mean = gaussian_inpaint(mean, seen, sigma)
         posterior_mean, variance, sigma = inpainting_posterior(mean, seen, LEAST_NOISE, run)
@@ -113,6 +119,16 @@ def inpaint(
 
     tiles = [tile for tile in tiles_of(pixels.shape) if not observed[tile.core].all()]
     return canvas.result(restore_tiles(tiles, restore, canvas.keep, *settings))
+
+
+def _is_regular(seen: Flags) -> bool:
+    """Whether neighbours are rarely observed together, as when every second row is missing.
+
+    Nothing then ties a patch's cells to one another, and the smooth fill cannot be improved.
+    """
+    shares = seen.mean(axis=(0, 1))
+    together = [(each[1:] & each[:-1]).mean(axis=(0, 1)) for each in (seen, seen.swapaxes(0, 1))]
+    return bool(np.any(np.array(together) < shares**2 / 4))
 
 
 def _settings(

@@ -12,6 +12,8 @@ from bayesdict.core.arrays import Flags, Floats
 from bayesdict.image.patches import SIZE, windows
 
 MOST_PATCHES, FLATTEST_SHARE, FEWEST_PATCHES = 30_000, 0.1, 50
+MOST_REPEATS = 0.7  # The share of a noisy patch's pixels that may equal their neighbour.
+DRAWN_SHARE = 0.4  # With more noise-free detail than this, it is the picture and not a label.
 SMOOTHING_STEPS = 40
 DEEP = 3  # Beyond this distance from an observed pixel, a gap is part of a hole.
 
@@ -24,10 +26,13 @@ def guess_noise(image: np.ndarray) -> float:
     stride = math.ceil(math.sqrt(image.size / MOST_PATCHES))
     patches = windows(image)[::stride, ::stride].reshape(-1, SIZE, SIZE).astype(float)
     least, most = patches.min(axis=(1, 2)), patches.max(axis=(1, 2))
-    # Borders and clipped shadows or highlights have lost their noise.
-    is_clipped = (least == least.min()) | (most == most.max()) | (least == most)
-    if np.mean(~is_clipped) > FLATTEST_SHARE:
-        patches = patches[~is_clipped]
+    # Clipped shadows and highlights have lost their noise, and borders and colour bars had none.
+    repeats = [np.mean(np.diff(patches, axis=axis) == 0, axis=(1, 2)) for axis in (1, 2)]
+    is_drawn = np.maximum(*repeats) > MOST_REPEATS
+    is_spoiled = is_drawn | (least == least.min()) | (most == most.max())
+    is_a_drawing = np.sum(is_drawn & (least < most)) > DRAWN_SHARE * np.sum(least < most)
+    if np.mean(~is_spoiled) > FLATTEST_SHARE and not is_a_drawing:
+        patches = patches[~is_spoiled]
     squares, band = dctn(patches, axes=(1, 2), norm="ortho") ** 2, np.add(*np.indices((SIZE, SIZE)))
     low, high = squares[:, (band > 0) & (band < 6)], squares[:, band >= 6]
     n_flattest = max(int(FLATTEST_SHARE * len(patches)), FEWEST_PATCHES)

@@ -16,10 +16,16 @@ from bayesdict.core.sampled import Sampled
 from bayesdict.core.threads import serial_blas, thread_count
 from bayesdict.jbdc.chain import NEW_ROWS, Draw, JBDCChain, prune, start_state
 from bayesdict.jbdc.code_rules import LONGEST_DEFAULT_CODE
-from bayesdict.jbdc.impute import draws_for_new_rows, predictive_moments
+from bayesdict.jbdc.impute import draws_for_new_rows, gaussian_fill, predictive_moments
 from bayesdict.jbdc.model import SCHEMES, Data, Prior, check_n_atoms
-from bayesdict.jbdc.scaling import fit_scaler
-from bayesdict.jbdc.start import check_state_fits, default_n_atoms, default_n_draws, resolve_prior
+from bayesdict.jbdc.scaling import fit_scaler, resolve_scaling
+from bayesdict.jbdc.start import (
+    check_state_fits,
+    default_n_atoms,
+    default_n_draws,
+    expects_dense_codes,
+    resolve_prior,
+)
 
 CHAINS_WITH_GAPS = 8
 BATCH_ROWS = 16_384
@@ -33,10 +39,14 @@ class DictionaryEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Sam
     _STEERING = ("scheme",)
 
     def transform(self, X: Any) -> Floats:
-        """The sparse code of each row over ``components_``, by :eq:`omp` on its observed cells."""
+        """The sparse code of each row over ``components_``, by :eq:`omp`. Rows may have gaps."""
         X, length = self._new_rows(X), self.n_nonzero_coefs or LONGEST_DEFAULT_CODE
+        Y = self._scaled(X)
+        if np.isnan(Y.min()) and expects_dense_codes(self.prior_, self._most_atoms):
+            # So many atoms would fit the observed cells in any number of wild ways.
+            Y = gaussian_fill(Y, self._draws[-1])
         codes = orthogonal_matching_pursuit(
-            self._scaled(X), self._atoms, length, self.n_threads, threshold=self._threshold()
+            Y, self._atoms, length, self.n_threads, threshold=self._threshold()
         )
         return codes.toarray() * self._scaler.lengths(X)
 
@@ -65,8 +75,10 @@ class DictionaryEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Sam
                     rows, seed = wanting[first : first + BATCH_ROWS], self._seed + first
                     draws = draws_for_new_rows(self._scaled(X[rows]), self._draws, seed, n_threads)
                     mean[rows], variance[rows] = predictive_moments(draws)
-        mean[gaps.all(axis=1)] = 0  # The prior mean, with no Monte Carlo error.
-        mean[:, self._empty_columns] = 0
+        # With nothing to go by, the column's mean is the answer, and has no Monte Carlo error.
+        mean[gaps.all(axis=1)] = self._mean_row
+        mean[:, self._flat_columns] = self._mean_row[self._flat_columns]
+        variance[:, np.setdiff1d(self._flat_columns, self._empty_columns)] = 0
         lengths = scaler.lengths(X)
         filled = np.where(gaps, lengths * (scaler.centre + scaler.spread * mean), X)
         return (
@@ -106,10 +118,13 @@ class DictionaryEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Sam
         has_gaps = bool(np.isnan(X.min()))
         self._empty_columns = np.flatnonzero(np.isnan(X).all(axis=0) if has_gaps else [])
         self._check_empty_columns(X.shape[1])
-        self._scaler = scaler = fit_scaler(X, self.scaling, centred=labels is None)
+        self._scaling = resolve_scaling(self.scaling, X, labelled=labels is not None)
+        self._scaler = scaler = fit_scaler(X, self._scaling, centred=labels is None)
         self.scale_, self.mean_ = scaler.scale, scaler.centre.copy()
         self._rows_digest = digest(X) if has_gaps else ""
         data = Data(scaler.apply(X), labels, label_channel=self._has_label_channel(has_gaps))
+        self._mean_row = data.Y.mean(axis=0)
+        self._flat_columns = np.flatnonzero(~(np.fmax.reduce(X) > np.fmin.reduce(X)))
         n_atoms, atoms = self.n_atoms, None
         if self.dict_init is not None:
             atoms = as_finite_matrix("dict_init", self.dict_init, X.shape[1]) / scaler.spread
@@ -145,7 +160,7 @@ class DictionaryEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Sam
     def _describe_dictionary(self) -> Draw:
         """Set the attributes that both estimators have, and return the draw that they describe."""
         first = self._chains[0]
-        last = prune(first.state)
+        last, self._most_atoms = prune(first.state), first.state.n_atoms
         self._draws = [draw for chain in self._chains for draw in chain.draws.values()]
         self._memory_of_start = max(chain.memory_of_start() for chain in self._chains)
         self._seed = int(Noise(first.noise.seed).stream(NEW_ROWS).integers(2**62))

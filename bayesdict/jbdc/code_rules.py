@@ -60,12 +60,22 @@ def fit_code_rule(
 
     Y, H = data.with_nan, data.one_hot
 
-    def classifiers(training: Flags) -> list[tuple[Floats, Floats]]:
-        return [_classifier(draw, H, np.flatnonzero(training), refit) for draw in draws]
+    # Without the label channel the chain's codes are dense, and unlike those that new rows get.
+    recoded = {
+        length: [
+            d._replace(codes=orthogonal_matching_pursuit(Y, d.phi, length, n_threads))
+            for d in draws
+        ]
+        for length in ([] if data.label_channel else lengths)
+    }
+
+    def classifiers(training: Flags, length: int) -> list[tuple[Floats, Floats]]:
+        rows = np.flatnonzero(training)
+        return [_classifier(draw, H, rows, refit) for draw in recoded.get(length, draws)]
 
     def held_out_scores(held: Flags) -> Floats:
-        pairs = classifiers(~held)
-        return np.array([mean_scores(pairs, Y[held], length) for length in lengths])
+        shared = None if recoded else classifiers(~held, 0)
+        return np.array([mean_scores(shared or classifiers(~held, n), Y[held], n) for n in lengths])
 
     # Scores already reflect the class sizes, and the rule is their largest entry.
     no_prior = np.zeros(data.n_classes)
@@ -77,7 +87,7 @@ def fit_code_rule(
         ]
         best = int(np.argmin([loss for loss, _ in results]))
         length, calibration = lengths[best], results[best][1]
-    return CodeRule(classifiers(np.ones(len(data.Y), dtype=bool)), length, calibration)
+    return CodeRule(classifiers(np.ones(len(data.Y), dtype=bool), length), length, calibration)
 
 
 def _classifier(draw: Draw, H: Floats, rows: Integers, refit: bool) -> tuple[Floats, Floats]:

@@ -31,8 +31,9 @@ class BetaProcessDictionary(DictionaryEstimator):
     n_nonzero_coefs : int, optional
         The most atoms in a code from ``transform``. By default it allows 50, and stops where
         what is left of the row looks like noise.
-    scaling : {"none", "columns"}
-        Use ``"columns"`` for a table whose columns have different units.
+    scaling : {"auto", "none", "columns"}
+        ``"columns"`` standardises each column, as a table with different units needs. ``"auto"``
+        does so if one column has over 10 times the median spread.
 
     Attributes
     ----------
@@ -40,7 +41,7 @@ class BetaProcessDictionary(DictionaryEstimator):
         As in :class:`~bayesdict.JBDCClassifier`.
     usage_ : array of shape (atoms in use,)
         The share of the rows that use each atom.
-    noise_std_ : float, or array of shape (n_features,) with ``scaling="columns"``
+    noise_std_ : float, or array of shape (n_features,) if the columns were standardised
         The posterior mean of the noise's standard deviation, in the units of ``X``.
 
     Examples
@@ -73,7 +74,7 @@ class BetaProcessDictionary(DictionaryEstimator):
         dict_init: Any = None,
         n_nonzero_coefs: int | None = None,
         n_draws: int | None = None,
-        scaling: str = "none",
+        scaling: str = "auto",
         checkpoint: str | PathLike | None = None,
         checkpoint_every: float = 60.0,
     ) -> None:
@@ -97,7 +98,7 @@ class BetaProcessDictionary(DictionaryEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Run the chains on the rows ``X``. ``y`` is ignored."""
-        self._check_parameters(("none", "columns"))
+        self._check_parameters(("auto", "none", "columns"))
         return self._sample(X, None)
 
     def _choose_prior(self, data: Data, n_atoms: int, noise: Noise) -> Prior:
@@ -114,7 +115,7 @@ class BetaProcessDictionary(DictionaryEstimator):
     def _summarise(self) -> None:
         self.usage_ = (self._describe_dictionary().codes != 0).mean(axis=0)
         self._noise = float(np.mean([draw.lambda_y**-0.5 for draw in self._draws]))
-        unit = self._scaler.spread if self.scaling == "columns" else self.scale_
+        unit = self._scaler.spread if self._scaling == "columns" else self.scale_
         self.noise_std_ = self._noise * unit
         # On clean data the chain's noise is mostly its own misfit, which a longer code removes.
         self._noise = min(self._noise, _noise_across(self._atoms, self._chains[0].data))

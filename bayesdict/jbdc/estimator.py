@@ -13,12 +13,12 @@ from bayesdict.core.noise import Noise, as_seed
 from bayesdict.core.threads import serial_blas, thread_count
 from bayesdict.jbdc.base import DictionaryEstimator
 from bayesdict.jbdc.calibration import inner_folds
-from bayesdict.jbdc.chain import FOLDS, Draw
+from bayesdict.jbdc.chain import FOLDS, Draw, JBDCChain
 from bayesdict.jbdc.code_rules import CodeRule, fit_code_rule
 from bayesdict.jbdc.gaussian_rule import GaussianRule, Reconstruction, fit_gaussian_rule
 from bayesdict.jbdc.impute import predictive_moments
 from bayesdict.jbdc.model import Data, Prior
-from bayesdict.jbdc.scaling import SCALINGS, fit_scaler
+from bayesdict.jbdc.scaling import SCALINGS, fit_scaler, resolve_scaling
 
 RULES = ("gaussian", "linear", "refit")
 
@@ -67,9 +67,10 @@ class JBDCClassifier(Classifier, DictionaryEstimator):
     n_draws : int, optional
         The most draws that each chain keeps for prediction, all from its second half. The default
         is 8, falling to 2 by 60,000 rows, where draws are large and differ little.
-    scaling : {"none", "columns", "rows"}
+    scaling : {"auto", "none", "columns", "rows"}
         Standardise the columns, as a table needs, or bring each row to unit length, as images and
-        spectra do. In every case ``X`` is then divided by one constant, ``scale_``.
+        spectra do. ``"auto"`` standardises only if ``X`` has gaps, and one column has over 10 times
+        the median spread. In every case ``X`` is then divided by one constant, ``scale_``.
     checkpoint : path, optional
         A file that the run is saved to as it goes. If it is there already, ``fit`` goes on from it,
         and ends where an unbroken run would have: see :doc:`/saving`.
@@ -127,7 +128,7 @@ class JBDCClassifier(Classifier, DictionaryEstimator):
         dict_init: Any = None,
         n_nonzero_coefs: int | None = None,
         n_draws: int | None = None,
-        scaling: str = "none",
+        scaling: str = "auto",
         checkpoint: str | PathLike | None = None,
         checkpoint_every: float = 60.0,
     ) -> None:
@@ -165,6 +166,9 @@ class JBDCClassifier(Classifier, DictionaryEstimator):
     def _has_label_channel(self, has_gaps: bool) -> bool:
         return self.rule == "linear" or not has_gaps
 
+    def _conflicts(self, saved: JBDCChain) -> list[str]:
+        return ["rule"] * (saved.data.label_channel != self._chains[0].data.label_channel)
+
     def _check_warm_start(self, X: Any, y: Any) -> None:
         super()._check_warm_start(X, y)
         if self.rule == "linear" and not self._chains[0].data.label_channel:
@@ -201,7 +205,7 @@ class NoDictionaryControl(Classifier):
     _TAKES_GAPS = True
 
     def __init__(
-        self, n_threads: int | None = None, random_state: Any = None, *, scaling: str = "none"
+        self, n_threads: int | None = None, random_state: Any = None, *, scaling: str = "auto"
     ) -> None:
         self.n_threads = n_threads
         self.random_state = random_state
@@ -213,7 +217,7 @@ class NoDictionaryControl(Classifier):
         n_threads, seed = thread_count(self.n_threads), as_seed(self.random_state)
         with self._undone_on_error(), serial_blas():
             X, labels = self._training_data(X, y)
-            self._scaler = fit_scaler(X, self.scaling, centred=False)
+            self._scaler = fit_scaler(X, resolve_scaling(self.scaling, X, True), centred=False)
             self.scale_, Y = self._scaler.scale, self._scaler.apply(X)
             # The tiny variance only keeps the covariance invertible when no class has any spread.
             raw = Reconstruction(lambda rows: np.nan_to_num(Y[rows]), noise_variance=1e-12)

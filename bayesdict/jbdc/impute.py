@@ -26,6 +26,18 @@ def predictive_moments(draws: Iterable[Draw]) -> tuple[Floats, Floats]:
     return mean, squares / max(n - 1, 1) + noise / n
 
 
+def gaussian_fill(Y: Floats, draw: Draw) -> Floats:
+    """The gaps' means under a Gaussian with the covariance of the draw's rows, by Theorem 1."""
+    gram = (draw.codes.T @ draw.codes).toarray() / draw.codes.shape[0]
+    covariance = draw.phi.T @ gram @ draw.phi + np.eye(Y.shape[1]) / draw.lambda_y
+    filled = Y.copy()
+    for row, seen in zip(filled, ~np.isnan(Y), strict=True):
+        if not seen.all():
+            weights = np.linalg.solve(covariance[np.ix_(seen, seen)], row[seen])
+            row[~seen] = covariance[np.ix_(~seen, seen)] @ weights
+    return filled
+
+
 def draws_for_new_rows(
     Y: Floats, draws: Sequence[Draw], seed: int, n_threads: int
 ) -> Iterator[Draw]:

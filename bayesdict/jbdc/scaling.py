@@ -7,7 +7,9 @@ from scipy.linalg import norm
 
 from bayesdict.core.arrays import Floats
 
-SCALINGS = ("none", "columns", "rows")
+SCALINGS = ("auto", "none", "columns", "rows")
+# A column with so many times the median spread is taken to have other units.
+WIDEST_SPREAD = 10
 
 
 class Scaler(NamedTuple):
@@ -29,6 +31,19 @@ class Scaler(NamedTuple):
         with np.errstate(over="ignore"):
             Y /= self.spread
         return Y.clip(-1e60, 1e60, out=Y)
+
+
+def resolve_scaling(scaling: str, X: Floats, labelled: bool) -> str:
+    """What "auto" stands for. A classifier of complete rows learns no noise level to be misled."""
+    if scaling != "auto":
+        return scaling
+    if labelled and not np.isnan(X.min()):
+        return "none"
+    spreads = fit_scaler(X, "columns", centred=True).spread[np.fmax.reduce(X) > np.fmin.reduce(X)]
+    is_uneven = spreads.size and spreads.max() > WIDEST_SPREAD * np.quantile(
+        spreads, 0.5, method="lower"
+    )
+    return "columns" if is_uneven else "none"
 
 
 def fit_scaler(X: Floats, scaling: str, centred: bool) -> Scaler:

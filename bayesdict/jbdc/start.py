@@ -21,8 +21,8 @@ ATOMS_PER_STARTING_CODE = 3
 
 
 def default_n_atoms(data: Data) -> int:
-    """K = min(⌈1.25 N⌉, 1024) to classify complete rows, and otherwise at most 128."""
-    return min(math.ceil(1.25 * len(data.Y)), 1024 if _memorises(data) else 128)
+    """K = min(⌈1.25 N⌉, 1024) with the label channel, and otherwise at most 128."""
+    return min(math.ceil(1.25 * len(data.Y)), 1024 if data.label_channel else 128)
 
 
 def is_unlabelled(data: Data) -> bool:
@@ -33,11 +33,6 @@ def is_unlabelled(data: Data) -> bool:
 def expects_dense_codes(prior: Prior, n_atoms: int) -> bool:
     """Whether the prior has a row use a quarter of the atoms or more."""
     return prior.a >= prior.b * (n_atoms - 1) / 3
-
-
-def _memorises(data: Data) -> bool:
-    """Whether the defaults keep the chain near the training rows, which classifies best."""
-    return data.label_channel and data.observed is None
 
 
 def default_n_draws(n_rows: int) -> int:
@@ -56,10 +51,10 @@ def resolve_prior(prior: Prior | Mapping[str, float] | None, data: Data, n_atoms
             f"prior must be a Prior, or a dict with keys among {', '.join(names)}; got {prior!r}."
         )
     default = sparse_prior(data)
-    if data.observed is not None:
-        default = replace(default, a=n_atoms, b=1, max_lambda_y=10 * data.Y.shape[1])
-    elif data.label_channel:
+    if data.label_channel:  # Even with gaps: under dense codes t would forget s at once.
         default = replace(default, a=data.class_sizes.min() / 4, b=data.class_sizes.min() / 4)
+    elif data.observed is not None:
+        default = replace(default, a=n_atoms, b=1, max_lambda_y=10 * data.Y.shape[1])
     return replace(default, **changes)
 
 
@@ -96,18 +91,22 @@ def initial_state(
     cells = data.Y.size / max(data.n_observed, 1)
     squared_length = np.vdot(data.Y, data.Y) * cells / N
     squared_length = squared_length if squared_length > 1e-90 else 1
-    if atoms is None and data.observed is not None and expects_dense_codes(prior, K):
+    is_low_rank = data.observed is not None and expects_dense_codes(prior, K)
+    if atoms is None and is_low_rank:
         phi, codes = _principal_axes(data, K, prior, rng)
     elif atoms is None and K >= N and data.label_channel:
-        phi, codes = _with_spares(data.Y, K, prior, rng), eye_array(N, K, format="csr")
+        phi, codes = (
+            _with_spares(_filled_by_class(data), K, prior, rng),
+            eye_array(N, K, format="csr"),
+        )
     else:
         if atoms is None:
-            atoms = data.Y[_rows_class_by_class(data.labels, rng)[:K]]
+            atoms = _filled_by_class(data)[_rows_class_by_class(data.labels, rng)[:K]]
         phi = _with_spares(atoms, K, prior, rng)
         codes = orthogonal_matching_pursuit(data.with_nan, phi, ATOMS_PER_STARTING_CODE)
     # Elsewhere the chain must be free to move, so it starts with much noise.
     precision = 10 * data.Y.shape[1]
-    if _memorises(data):
+    if data.label_channel:
         precision = 1e6 if atoms is None else 1e3
     lambda_y = min(precision / squared_length, prior.max_lambda_y or math.inf)
     state = state_with(phi, codes, data.n_classes, lambda_y)
@@ -137,6 +136,14 @@ def state_with(phi: Floats, codes: csr_array, n_classes: int, lambda_y: float) -
 def _with_spares(atoms: Floats, n_atoms: int, prior: Prior, rng: Generator) -> Floats:
     spares = Normal(np.zeros((n_atoms - len(atoms), atoms.shape[1])), prior.lambda_phi).draw(rng)
     return np.ascontiguousarray(np.vstack([atoms, spares]))
+
+
+def _filled_by_class(data: Data) -> Floats:
+    """The rows, with the mean of their class in each gap."""
+    if data.observed is None:
+        return data.Y
+    means = data.one_hot.T @ data.Y / (data.one_hot.T @ data.observed).clip(1)
+    return np.where(data.observed, data.Y, means[data.labels])
 
 
 def _principal_axes(

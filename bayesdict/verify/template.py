@@ -22,7 +22,7 @@ from bayesdict.isvm.laws import GammaMixture, ReciprocalInverseGaussian, TwoPiec
 '''
 FAMILY = "# A family has name, A and B. All five families are tried, not only the Gaussian.\n"
 FIELDS = {
-    "jbdc": "\n# A prior has a, b, c, d, e, f, lambda_phi and lambda_psi.\n",
+    "jbdc": "\n# A prior has a, b, c, d, e, f, lambda_phi, lambda_psi and max_lambda_y.\n",
     "gibbs-isvm": "\n# A prior has family, c, nu, margin, and alpha and variance as pairs.\n"
     + FAMILY,
     "m2dpm": "\n# The settings have family, c, nu, margin, gate_weight and penalty.\n" + FAMILY,

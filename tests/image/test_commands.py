@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+import tifffile
 from numpy.testing import assert_array_equal
 from PIL import Image
 
@@ -90,3 +91,29 @@ def test_the_picture_is_replaced_when_asked(photo):
     before = photo.read_bytes()
     assert main(["denoise", "photo.png", "-o", "photo.png", "--overwrite", "--sweeps", "2"]) == 0
     assert photo.read_bytes() != before
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_deep_tiff_is_turned_as_pillow_turns_a_shallow_one(orientation, photo, tmp_path):
+    pixels, tags = read_picture(photo).pixels, [(274, "H", 1, orientation)]
+    tifffile.imwrite("deep.tif", pixels.astype(np.uint16), extratags=tags)
+    (exif := Image.Exif())[274] = orientation
+    Image.open(photo).save("shallow.png", exif=exif)
+    deep, shallow = (read_picture(tmp_path / name) for name in ("deep.tif", "shallow.png"))
+    assert_array_equal(deep.pixels, shallow.pixels)
+
+
+@pytest.mark.parametrize(
+    ("shape", "options", "message"),
+    [
+        ((9, 9, 4), {"photometric": "separated"}, "grey or RGB, not SEPARATED"),
+        ((9, 9), {"photometric": "miniswhite"}, "grey or RGB, not MINISWHITE"),
+        ((9, 9, 4), {"photometric": "rgb", "extrasamples": [0]}, "other than grey, colour"),
+        ((5, 9, 9), {}, "several pictures"),
+        ((5, 9, 9), {"imagej": True, "truncate": True}, "several pictures"),
+    ],
+)
+def test_a_tiff_that_would_be_misread_is_refused(shape, options, message, tmp_path):
+    tifffile.imwrite("odd.tif", np.zeros(shape, np.uint16), **options)
+    with pytest.raises(ValueError, match=message):
+        read_picture(tmp_path / "odd.tif")

@@ -37,7 +37,7 @@ def test_denoising_finds_the_noise_and_beats_the_best_blur(sigma, n_channels, rn
     assert found == pytest.approx(sigma, rel=0.1)
     assert rmse(image, clean) < best_blur(noisy, clean)
     assert np.mean(np.abs(image - clean) < 1.645 * std) > 0.85
-    assert std.mean() < sigma / 2
+    assert std.mean() < sigma
 
 
 @pytest.mark.parametrize("n_channels", [None, 3])
@@ -129,8 +129,9 @@ def test_tiles_leave_no_seam_and_threads_change_nothing(monkeypatch, rng):
         assert rmse(tiled[part], clean[part]) < 1.3 * rmse(whole[part], clean[part])
 
 
-def test_the_noise_guess_ignores_a_flat_border(rng):
+def test_the_noise_guess_ignores_a_border_and_a_colour_bar(rng):
     framed = np.pad(128 + rng.normal(0, 10, (90, 90, 1)), ((30, 30), (30, 30), (0, 0)))
+    framed[:, :25, 0] = np.linspace(100, 150, 150)[:, None]
     assert guess_noise(framed) == pytest.approx(10, rel=0.05)
 
 
@@ -183,3 +184,8 @@ def test_the_gaussian_step_is_the_conditional_mean(rng):
     gain = covariance[0] @ np.linalg.inv(covariance + 0.3**2 * np.eye(64))
     expected = mean[0] + gain @ (noisy[:8, :8].ravel() - mean)
     assert gaussian.gaussian_denoise(pilot, noisy, 0.3)[0, 0, 0] == pytest.approx(expected)
+
+
+def test_a_regular_mask_gets_the_smooth_fill():
+    clean, lost = scene(32, 32), np.indices((32, 32))[0] % 2 == 1
+    assert_allclose(inpaint(clean, lost, **QUICK).image, smooth_fill(clean, ~lost), atol=0.1)

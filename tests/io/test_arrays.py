@@ -95,7 +95,7 @@ def test_matlab_73(read):
         for i, label in enumerate(Y):
             root[f"#refs#/{i}"] = np.array([[ord(label)]], "u2")
             root[f"#refs#/{i}"].attrs["MATLAB_class"] = np.bytes_("char")
-        root["gnd"] = [[root[f"#refs#/{i}"].ref for i in range(6)]]
+        root["gnd"] = np.array([[root[f"#refs#/{i}"].ref for i in range(6)]], h5py.ref_dtype)
         root["gnd"].attrs["MATLAB_class"] = np.bytes_("cell")
 
     assert_clean(read(mat73(fill)), names=None)

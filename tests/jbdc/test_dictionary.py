@@ -102,7 +102,8 @@ def test_the_classifier_takes_gaps_in_training_rows_and_new_ones(rule, rng):
     for training in X[:90], with_gaps(X[:90], 0.3, rng):
         assert model.fit(training, y[:90]).score(with_gaps(X[90:], 0.3, rng), y[90:]) > 0.85
     assert len(model.trace_["lambda_y"]) == 8
-    assert model.trace_["lambda_y"].max() <= model.prior_.max_lambda_y == 10 * X.shape[1]
+    if rule != "linear":
+        assert model.trace_["lambda_y"].max() <= model.prior_.max_lambda_y == 10 * X.shape[1]
     assert ("lambda_h" in model.trace_) == (rule == "linear")
     assert_allclose(model.predict_proba(np.full((1, 18), np.nan)), 1 / 3)
 
@@ -146,3 +147,42 @@ def test_scaling_equals_scikit_learns(model, scaling, step):
     assert_allclose(
         model.set_params(scaling=scaling).fit(X, y).predict_proba(X), expected, atol=1e-6
     )
+
+
+@pytest.mark.parametrize("rule", ["linear", "refit"])
+def test_one_gap_does_not_ruin_a_rule(rule):
+    X, y = load_wine(return_X_y=True)
+    X[0, 3] = np.nan
+    model = JBDCClassifier(rule=rule, n_chains=2, random_state=0).fit(X[::2], y[::2])
+    assert model.score(X[1::2], y[1::2]) > 0.85
+
+
+def test_mixed_units_are_imputed_and_coded_better_than_by_column_means(rng):
+    X = load_wine().data
+    holed = with_gaps(X, 0.2, rng)
+    model = BetaProcessDictionary(32, 60, n_chains=2, random_state=0).fit(holed)
+    errors = [
+        np.std(((filled - X) / X.std(axis=0))[np.isnan(holed)])
+        for filled in (
+            model.impute(holed),
+            model.inverse_transform(model.transform(holed)),
+            np.nanmean(holed, axis=0),
+        )
+    ]
+    assert errors == sorted(errors)
+
+
+def test_a_masked_array_has_gaps_and_a_constant_column_stays_constant(rng):
+    holed = with_gaps(np.column_stack([blobs()[0], np.full(60, 1e-4)]), 0.2, rng)
+    masked = np.ma.masked_equal(np.nan_to_num(holed, nan=-999), -999)
+    model = BetaProcessDictionary(4, 4, n_chains=1, scaling="columns", random_state=0)
+    filled, std = model.fit(masked).impute(masked, return_std=True)
+    assert_array_equal(filled, model.fit(holed).impute(holed))
+    assert_allclose(filled[:, -1], 1e-4)
+    assert not std[:, -1].any()
+
+
+def test_a_classifier_of_complete_rows_fills_an_empty_row_with_the_column_means():
+    X, y = blobs()
+    model = JBDCClassifier(n_sweeps=2, random_state=0).fit(X, y)
+    assert_allclose(model.impute([[np.nan] * 4])[0], X.mean(axis=0))

@@ -24,6 +24,7 @@ CASES = {
     "jbdc": JBDCClassifier(8, **SHORT),
     "jbdc-linear": JBDCClassifier(8, rule="linear", scaling="columns", **SHORT),
     "jbdc-refit-gaps": JBDCClassifier(4, rule="refit", **SHORT),
+    "jbdc-linear-gaps": JBDCClassifier(4, rule="linear", **SHORT),
     "jbdc-gaps": JBDCClassifier(4, **SHORT),
     "control": NoDictionaryControl(random_state=0),
     "dictionary-gaps": BetaProcessDictionary(4, **SHORT),
