@@ -77,10 +77,10 @@ def jbdc_summaries(state: jbdc.State, data: jbdc.Data) -> dict[str, float]:
     if not data.label_channel:
         return summaries
     return summaries | {
-        "psi squared": np.mean(state.psi**2),
+        "psi squared": float(np.mean(state.psi**2)),
         "lambda_t": np.log(state.lambda_t).mean(),
         "lambda_h": np.log(state.lambda_h),
-        "scaled t squared": np.mean(zt**2 * state.lambda_t[c, None]),
+        "scaled t squared": float(np.mean(zt**2 * state.lambda_t[c, None])),
         "h misfit": state.lambda_h * np.mean((data.H - zt @ state.psi) ** 2),
     }
 
