@@ -16,8 +16,8 @@ LARGEST_R_HAT, SMALLEST_ESS = 1.05, 100
 # A chain that keeps more than this share of its starting z has not left its start.
 LARGEST_MEMORY = 0.8
 FEWEST_DRAWS = 8
-# A count of accepted moves, and no property of the state.
-NOT_DRAWS = ("splits_and_merges",)
+# Counts of accepted moves, and no property of the state.
+NOT_DRAWS = ("splits_and_merges", "accepted")
 
 
 @dataclass(frozen=True)

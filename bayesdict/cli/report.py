@@ -18,9 +18,9 @@ def report(results: Iterable["Result"], as_json: bool) -> int:
     for result in results:
         if not as_json:
             if not seen:
-                print(f"{'':7} {'equation':21} {'check':30} finding")
+                print(f"{'':7} {'equation':22} {'check':30} finding")
             status = "FAIL" if not result else result.status
-            print(f"{status:7} {result.equation:21} {result.name:30} {result.summary}", flush=True)
+            print(f"{status:7} {result.equation:22} {result.name:30} {result.summary}", flush=True)
         seen.append(result)
     counts = {key: sum(each.status == key for each in seen) for key in ("pass", "fail", "skipped")}
     if as_json:

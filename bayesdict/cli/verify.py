@@ -35,7 +35,7 @@ def _hunt(seed: int, as_json: bool) -> int:
 
     rows = []
     if not as_json:
-        print(f"{'':6} {'model':10} {'planted in':28} {'caught by':42} mistake")
+        print(f"{'':6} {'model':16} {'planted in':28} {'caught by':42} mistake")
     for catch in hunt_all(seed):
         model, target, mistake, _ = catch.mutant
         checks = [
@@ -48,7 +48,7 @@ def _hunt(seed: int, as_json: bool) -> int:
         )
         if not as_json:
             status = "caught" if catch.caught else "MISSED"
-            print(f"{status:6} {model:10} {target:28} {', '.join(checks):42} {mistake}", flush=True)
+            print(f"{status:6} {model:16} {target:28} {', '.join(checks):42} {mistake}", flush=True)
     n_caught = sum(row["caught"] is True for row in rows)
     print(json.dumps(rows, indent=1) if as_json else f"\n{n_caught} of {len(rows)} bugs caught")
     return 0 if n_caught == len(rows) else 1
