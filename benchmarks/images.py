@@ -22,7 +22,12 @@ from bayesdict.image.posterior import STRIDE, Posterior
 
 SIGMA = 25
 PUBLISHED = {"house": 32.24, "barbara": 29.88, "cameraman": 28.99}
-PUBLISHED_FILLS = {("house", 0.5): 38.02, ("house", 0.2): 30.12, ("barbara", 0.5): 33.17}
+PUBLISHED_FILLS = {
+    ("house", 0.5): 38.02,
+    ("house", 0.2): 30.12,
+    ("barbara", 0.5): 33.17,
+    ("cameraman", 0.5): 28.90,
+}
 UNTUNED = "brick", "moon", "text", "chelsea", "coffee"
 
 

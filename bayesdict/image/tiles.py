@@ -13,7 +13,7 @@ from bayesdict.core.noise import Noise
 from bayesdict.core.threads import serial_blas, thread_map
 from bayesdict.image.posterior import Posterior, Run
 
-LARGEST_TILE, MARGIN, MOST_AT_ONCE = 280, 12, 8
+LARGEST_TILE, MARGIN, MOST_AT_ONCE = 280, 12, 4
 Area = tuple[slice, slice]
 
 

@@ -111,5 +111,5 @@ def test_a_state_too_large_for_memory_is_refused_before_allocating():
 
 def test_a_large_common_offset_costs_no_accuracy():
     X, y = blobs(120)
-    model = JBDCClassifier(n_sweeps=10, random_state=0).fit(X[:60] + 1e4, y[:60])
-    assert model.score(X[60:] + 1e4, y[60:]) > 0.9
+    model = JBDCClassifier(n_sweeps=10, random_state=0).fit(X[:60] + 1e7, y[:60])
+    assert model.score(X[60:] + 1e7, y[60:]) > 0.9
