@@ -20,7 +20,7 @@ INSPECT = r"""async () => {
     for (const e of all(".math"))
         if (!e.querySelector("mjx-container")) faults.push("raw TeX: " + e.textContent);
     const article = document.querySelector("article");
-    const excess = article.scrollWidth - article.clientWidth;
+    const excess = article.getBoundingClientRect().left + article.scrollWidth - window.innerWidth;
     if (excess > 1) faults.push(`${excess} pixels too wide`);
     const links = all("a[href]").map(e => e.href), anchors = all("[id]").map(e => e.id);
     all("pre, code, script, style, .math").forEach(e => e.remove());
