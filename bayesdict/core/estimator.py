@@ -106,4 +106,4 @@ class Classifier(ClassifierMixin, Estimator):
 
 def _unmasked(X: Any) -> Any:
     """scikit-learn would drop the mask of a masked array, and read what lies under it."""
-    return X.astype(float).filled(np.nan) if isinstance(X, np.ma.MaskedArray) else X
+    return np.ma.filled(X.astype(float), np.nan) if isinstance(X, np.ma.MaskedArray) else X
