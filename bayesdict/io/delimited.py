@@ -31,8 +31,9 @@ def _split(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str
     if separator == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
     else:
-        padding = re.compile(f'" +(?={re.escape(separator)}|$)')
-        lines = (padding.sub('"', line) if '" ' in line else line for line in lines)
+        # Whole quoted cells, so that a doubled quote inside one is not taken for its end.
+        padding = re.compile(f'("(?:[^"]|"")*+")(?: +(?={re.escape(separator)}|$))?')
+        lines = (padding.sub(r"\1", line) if '" ' in line else line for line in lines)
     # Unless it is strict, the reader lets a stray quote swallow the lines after it.
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     line = 1

@@ -190,3 +190,8 @@ def test_a_path_that_is_no_file(tmp_path):
         read_dataset(tmp_path / "absent.csv")
     with pytest.raises(OSError, match="folder"):
         read_dataset(tmp_path)
+
+
+def test_a_doubled_quote_does_not_end_its_cell(read):
+    data = read('x;label\n0.5;"5"" ;pipe" \n1.5;"bolt" \n')
+    assert data.y.tolist() == ['5" ;pipe', "bolt"]
