@@ -51,7 +51,7 @@ def compare(name: str, target: str, first: Job, second: Job, rounds: int = 24) -
 def warm_chain(Y: np.ndarray, labels: np.ndarray, K: int, scheme: str) -> JBDCChain:
     """The chain of a default fit after 20 sweeps. Its ``step`` is one iteration of ``fit``."""
     data, key = jbdc.Data(Y / np.sqrt(np.sum(Y**2) / len(Y)), labels), Noise(0)
-    prior, n_draws = resolve_prior(None, data), default_n_draws(len(Y))
+    prior, n_draws = resolve_prior(None, data, K), default_n_draws(len(Y))
     chain = JBDCChain(start_state(data, K, prior, scheme, key), data, prior, scheme, key, n_draws)
     for _ in range(20):
         chain.step()

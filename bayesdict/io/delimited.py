@@ -60,6 +60,8 @@ def _merit(text: str, separator: str) -> float:
         return 0
     regular = [row for row in rows if len(row) == width]
     cells = [cell.strip() for row in regular[-20:] for cell in row[:50]]
-    n_numbers = sum(is_blank(cell) or any_number(cell) is not None for cell in cells)
+    # Empty cells are weak evidence: any run of a mark in some text would give them.
+    n_numbers = cells.count("") / 4
+    n_numbers += sum(is_blank(cell) or any_number(cell) is not None for cell in cells if cell)
     regularity = len(regular) / len(rows)
     return SEPARATOR_WEIGHTS[separator] * regularity * (0.1 + n_numbers / len(cells))
