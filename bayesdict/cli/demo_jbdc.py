@@ -5,7 +5,8 @@ from matplotlib.figure import Figure
 from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
-from sklearn.preprocessing import normalize
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler, normalize
 from sklearn.svm import SVC
 
 from bayesdict import JBDCClassifier
@@ -29,7 +30,7 @@ def run(_name: str, seed: int) -> tuple[str, dict[str, float], Figure]:
         f"JBDC, {model.n_atoms} atoms, {model.n_sweeps} sweeps": model,
         "JBDC at sweep 0": start,
         "control: the same rule, no dictionary": NoDictionaryControl(random_state=seed),
-        "logistic regression": LogisticRegression(C=100, max_iter=2000),
+        "logistic regression": make_pipeline(StandardScaler(), LogisticRegression(max_iter=2000)),
         "RBF SVM": SVC(C=10),
     }
     accuracies = {
