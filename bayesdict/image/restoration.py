@@ -14,7 +14,7 @@ from bayesdict.image.posterior import Posterior, Run, denoising_posterior, inpai
 from bayesdict.image.start import guess_noise, hole_variance, smooth_fill
 from bayesdict.image.tiles import Area, restore_tiles, tiles_of
 
-N_FINAL_STEPS = 3
+N_FINAL_STEPS, CLIPPED_SHARE = 3, 0.04
 # Fewer pixels than this teach the dictionary too little to improve on the starting fill.
 FEWEST_PIXELS = 24**2
 # As shares of the image's standard deviation: the noise allowed in each Gaussian step before the
@@ -51,12 +51,15 @@ def denoise(
     guess = guess_noise(canvas.pixels) if canvas.pixels.size else 0.0
     if guess < NO_NOISE:
         return canvas.result([0.0])
+    extremes = canvas.pixels.min(axis=(0, 1)), canvas.pixels.max(axis=(0, 1))
+    is_clipped = sum(np.mean(canvas.pixels == each) for each in extremes) > CLIPPED_SHARE
 
     def restore(area: Area, run: Run) -> Posterior:
         noisy = canvas.pixels[area].astype(float)
         mean, variance, sigma = denoising_posterior(noisy, guess, run)
         # The chain takes fine texture for noise, and so does the guess if no patch is flat.
-        sigma = min(sigma, guess)
+        # But clipped cells have lost their noise, and only the guess leaves them out.
+        sigma = guess if is_clipped else min(sigma, guess)
         for _ in range(N_FINAL_STEPS):
             mean = gaussian_denoise(mean, noisy, max(sigma, guess / 2))
         return Posterior(mean, variance, sigma)

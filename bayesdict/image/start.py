@@ -29,7 +29,8 @@ def guess_noise(image: np.ndarray) -> float:
     # Clipped shadows and highlights have lost their noise, and borders and colour bars had none.
     repeats = [np.mean(np.diff(patches, axis=axis) == 0, axis=(1, 2)) for axis in (1, 2)]
     is_drawn = np.maximum(*repeats) > MOST_REPEATS
-    is_spoiled = is_drawn | (least == least.min()) | (most == most.max())
+    lows, highs = (each.reshape(-1, image.shape[2]) for each in (least, most))
+    is_spoiled = is_drawn | ((lows == lows.min(axis=0)) | (highs == highs.max(axis=0))).ravel()
     is_a_drawing = np.sum(is_drawn & (least < most)) > DRAWN_SHARE * np.sum(least < most)
     if np.mean(~is_spoiled) > FLATTEST_SHARE and not is_a_drawing:
         patches = patches[~is_spoiled]

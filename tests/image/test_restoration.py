@@ -189,3 +189,10 @@ def test_the_gaussian_step_is_the_conditional_mean(rng):
 def test_a_regular_mask_gets_the_smooth_fill():
     clean, lost = scene(32, 32), np.indices((32, 32))[0] % 2 == 1
     assert_allclose(inpaint(clean, lost, **QUICK).image, smooth_fill(clean, ~lost), atol=0.1)
+
+
+def test_clipped_shadows_in_colour_do_not_hide_the_noise(rng):
+    clean = np.full((48, 72, 3), [60.0, 120, 190])
+    clean[:, :36] = 0
+    noisy = (clean + rng.normal(0, 20, clean.shape)).clip(0, 255).astype(np.uint8)
+    assert denoise(noisy, **QUICK).noise_std == pytest.approx(20, rel=0.1)
