@@ -171,6 +171,10 @@ def _diagnose(name: str, function: Callable, inputs: list[dict]) -> str:
     return ""
 
 
+def _is_ours(name: str, function: Any) -> bool:
+    return function is reference_of(name) or function is getattr(MODEL_OF[name].compiled, name)
+
+
 def grade_file(path: str | Path, seed: int = 0) -> list[Result]:
     """Run a Python file, and grade each function in it that has one of the documented names.
 
@@ -189,7 +193,11 @@ def grade_file(path: str | Path, seed: int = 0) -> list[Result]:
     finally:
         sys.path.remove(str(path.parent))
     functions = {name: scope[name] for name in MODEL_OF if name in scope}
-    results = blame(functions, partial(grade_function, seed=seed))
+    written = {name: each for name, each in functions.items() if not _is_ours(name, each)}
+    results = blame(written, partial(grade_function, seed=seed))
+    for name in functions:
+        if name not in written:
+            results.append(Result(name, "skipped", "imported from bayesdict", equation_of(name)))
     for name, value in scope.items():
         is_theirs = getattr(value, "__module__", None) == "submission" and name not in MODEL_OF
         if is_theirs and (near := get_close_matches(name, MODEL_OF.keys() - functions, 1, 0.85)):

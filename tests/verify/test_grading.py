@@ -74,6 +74,20 @@ def test_their_accident_is_a_reported_failure(source, message, grade, monkeypatc
     assert message in str(result)
 
 
+@pytest.mark.parametrize("module", ["reference", "conditionals"])
+def test_a_function_imported_from_us_earns_no_pass(module, grade):
+    borrowed = f"from bayesdict.jbdc.{module} import data_precision\n"
+    statuses = {result.name: result.status for result in grade(borrowed + ATOM.format("p"))}
+    assert statuses == {"dictionary_atom": "pass", "data_precision": "skipped"}
+    assert [result.status for result in grade(borrowed)] == ["skipped", "fail"]
+
+
+def test_a_function_imported_from_their_own_module_is_graded(grade, tmp_path):
+    (tmp_path / "their_atoms.py").write_text(ATOM.format("p"))
+    (result,) = grade("from their_atoms import dictionary_atom")
+    assert result.status == "pass"
+
+
 def test_a_misspelt_name_gets_a_suggestion(grade):
     assert "did you mean data_precision?" in grade("def data_precison(r, prior): pass")[0].summary
 
