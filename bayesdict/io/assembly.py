@@ -7,7 +7,7 @@ import numpy as np
 from bayesdict.core.arrays import Flags
 from bayesdict.io.dataset import Dataset
 from bayesdict.io.features import Feature, build_matrix, features_of
-from bayesdict.io.identifiers import find_identifiers
+from bayesdict.io.identifiers import find_identifiers, may_be_id
 from bayesdict.io.labels import (
     find_label,
     is_copy_of,
@@ -199,6 +199,10 @@ def _summary(X: np.ndarray, y: np.ndarray | None, roles: Roles) -> str:
         parts.append(counted(n_missing, "missing value"))
     if encoded := dict.fromkeys(c for c, category in roles.features if category is not None):
         parts.append(f"one-hot encoded {listed(encoded, 5)}")
+    if roles.request.model_width is None:
+        for column, _ in roles.features[:1]:
+            if column not in roles.forced and may_be_id(column, roles.table):
+                parts.append(f"used {column}, whose integers all differ (--exclude if it is an id)")
     if roles.left_out:
         parts.append(f"left out {roles.describe_left_out()}")
     return "; ".join(parts + roles.table.notes)

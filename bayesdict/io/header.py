@@ -12,6 +12,8 @@ from bayesdict.io.rows import N_HEAD_ROWS, Rows, is_comment
 
 UNIT_CELL = re.compile(rf"[(\[].*[)\]]|{UNIT}|\w{{1,4}}/\w{{1,3}}|units?|years|:?-+:?")
 YES_OR_NO = {word: float(pair.index(word)) for pair in NO_AND_YES[:2] for word in pair}
+ORANGE_TYPE = re.compile(r"c(ontinuous)?|d(iscrete)?|s(tring)?|t(ime)?")
+ORANGE_ROLE = re.compile(r"c(lass)?|m(eta)?|i(gnore)?|w(eight)?|")
 N_HEAD_COLUMNS = 300
 
 
@@ -82,6 +84,16 @@ class Head:
         are_units = [bool(UNIT_CELL.fullmatch(cell)) for cell in cells if cell]
         # A dash for "no unit" is not a word, since among data it is a gap.
         return n_numbers == 0 and (all(are_units) or n_words >= (1 if any(are_units) else 2))
+
+    def is_types_and_roles(self, row: int) -> bool:
+        """Whether this row and the next are the two that Orange writes below the names."""
+        if row + 1 >= len(self.rows):
+            return False
+        types, roles = self.cells(row), self.cells(row + 1)
+        # A discrete column may list its values in place of its type.
+        are_types = all(ORANGE_TYPE.fullmatch(cell) or " " in cell for cell in types)
+        # Features have no role. Without that gap these could be data, such as DNA.
+        return are_types and "" in roles and all(map(ORANGE_ROLE.fullmatch, roles))
 
 
 def find_header(rows: Rows, request: Request) -> tuple[Head, list[str] | None, int]:

@@ -19,6 +19,14 @@ def find_identifiers(table: Table) -> dict[Column, str]:
     return found
 
 
+def may_be_id(column: Column, table: Table) -> bool:
+    """Whether a first column is like shuffled ids, though it could as well be prices."""
+    if table.is_sparse or table.n_rows < 20 or column is not table.columns[0]:
+        return False
+    has_own_integers = (each.is_whole and each.is_unique for each in table.columns)
+    return next(has_own_integers) and not next(has_own_integers, False)
+
+
 def _is_named_as_id(column: Column) -> bool:
     if not column.name:
         return False

@@ -29,6 +29,9 @@ def tabulate(rows: Rows, request: Request) -> Table:
     head, names, after_names = find_header(rows, request)
     width = len(names) if names else head.width
     first = after_names
+    if names and head.is_types_and_roles(first):
+        first += 2
+        notes.append("Orange's types and roles not applied (--label, --exclude)")
     while names and first < min(after_names + 3, len(rows)) and head.is_units(first):
         first += 1
     kept = _data_rows(head, names, width, first)

@@ -136,6 +136,16 @@ def test_ids_with_unknown_names(read):
     assert read(csv_of(who=rising, p=P * 2, tag=padded, label=AB * 2)).feature_names == ["p"]
 
 
+def test_what_may_be_an_id_or_a_price_is_used_and_pointed_out(read):
+    shuffled = [1000 + i * 37 % 101 for i in range(24)]
+    text = csv_of(kunde=shuffled, p=P * 2, label=AB * 2)
+    assert read(text).feature_names == ["kunde", "p"]
+    assert "used 'kunde', whose integers all differ (--exclude" in read(text).summary
+    assert "differ" not in read(text, include="kunde").summary
+    assert "differ" not in read(text, exclude="kunde").summary
+    assert "differ" not in read(csv_of(p=shuffled, q=shuffled[::-1], label=AB * 2)).summary
+
+
 def test_commas_part_names_unless_they_are_in_one(read):
     text = csv_of(**{'"p,q"': P}, p=P, q=OTHER, r=P, label=AB)
     assert read(text, features=["p,q", "r, q"]).feature_names == ["p,q", "r", "q"]

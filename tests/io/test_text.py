@@ -39,6 +39,8 @@ SAME_AS_CLEAN = {
     "padded metadata": "Trial,,,\nRows:,6,,\nBy:,Ann,,\n,,,\n" + CSV,
     "group names": "body,body,life,\n" + CSV,
     "units": HEADER + "m,kg,years,\n" + BODY,
+    "Orange's types and roles": HEADER + "continuous,continuous,continuous,a b\n,,,class\n" + BODY,
+    "Orange's initials": HEADER + "c,c,c,d\n,,,c\n" + BODY,
     "comments": "# made, by, hand\n" + CSV.replace("1.5,", "# checked\n1.5,"),
     "commented header": "# " + CSV.replace(",", " "),
     "blank rows": "\n" + CSV.replace("b\n", "b\n \n,,,\n"),
@@ -163,6 +165,11 @@ def test_samples_in_columns_with_no_names(read):
 
 def test_dashes_for_units_are_no_sample_without_a_label_either(read):
     assert_array_equal(read(HEADER + "-,-,-,\n" + BODY, label=False).X, X)
+
+
+def test_letters_that_resemble_oranges_header_stay_data(read):
+    data = read("first,second,label\nc,t,c\nc,c,c\na,g,t\n", include=["first", "second"])
+    assert data.y.tolist() == ["c", "c", "t"]
 
 
 def test_a_person_named_max_is_not_a_total(read):
