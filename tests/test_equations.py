@@ -9,7 +9,9 @@ from bayesdict import isvm, jbdc, m2dpm, variational
 from bayesdict.verify.relatives import VARIATIONAL_STEPS
 
 DOCS = Path(__file__).parents[1] / "docs"
-TEXT = "".join(page.read_text(encoding="utf-8") for page in DOCS.rglob("*.rst"))
+# A docs build may be writing docs/tutorials while this runs.
+PAGES = [page for page in DOCS.rglob("*.rst") if page.parent != DOCS / "tutorials"]
+TEXT = "".join(page.read_text(encoding="utf-8") for page in PAGES)
 DRIVERS = {"sweep", "update_centres", "update_assignments", *VARIATIONAL_STEPS}
 TWINS = [
     (jbdc.conditionals, jbdc.reference),

@@ -19,16 +19,18 @@ from bayesdict.isvm.families import FAMILIES
 JBDCCase = tuple[jbdc.State, jbdc.Data, jbdc.Prior]
 ISVMCase = tuple[isvm.State, isvm.Data, isvm.Prior]
 M2DPMCase = tuple[m2dpm.State, isvm.Data, m2dpm.Settings]
+TENTHS = np.setdiff1d(np.arange(2, 30), [10, 20]) / 10
+SIGNS = np.array([-1, 1])
 
 
 def positive(rng: Generator, *shape: int) -> Any:
     """Numbers from 0.2 to 2.9 with one decimal, but never 1 or 2, which would hide mistakes."""
-    return rng.choice(np.setdiff1d(np.arange(2, 30), [10, 20]), shape or None) / 10
+    return TENTHS[rng.integers(len(TENTHS), size=shape or None)]
 
 
 def signed(rng: Generator, *shape: int) -> Any:
     """The same with random signs."""
-    return positive(rng, *shape) * rng.choice([-1, 1], shape or None)
+    return positive(rng, *shape) * SIGNS[rng.integers(2, size=shape or None)]
 
 
 def jbdc_case(

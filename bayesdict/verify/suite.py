@@ -118,6 +118,7 @@ def fresh_noise(rng: Generator) -> Noise:
     return Noise(int(rng.integers(2**62)))
 
 
+@serial_blas()
 def jbdc_invariance(sweep: Callable, scheme: str, problem: str, **options: Any) -> Result:
     """The invariance check of a function with the signature of our sweeps."""
     return check_invariance(
