@@ -3,13 +3,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 BUILD_INPUTS := pyproject.toml setup.py $(shell find bayesdict -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
 
-.PHONY: demo test lint docs check-site sanitize
+.PHONY: demo test test-all lint docs check-site sanitize
 
 demo: .venv/built
 	$(BIN)/bayesdict demo
 
 test: .venv/has-test
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist worksteal -m "not slow"
+
+test-all: .venv/has-test
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 lint: .venv/has-lint
 	$(BIN)/ruff check .

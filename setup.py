@@ -1,5 +1,6 @@
 """Compile every .pyx file of the package. All other settings are in pyproject.toml."""
 
+import multiprocessing
 import os
 import sys
 from pathlib import Path
@@ -48,6 +49,8 @@ setup(
         shared_utility_qualified_name=SHARED,
         compiler_directives=DIRECTIVES,
         build_dir="build/cython",
+        # A worker that is not forked would run this file again.
+        nthreads=os.cpu_count() if multiprocessing.get_start_method() == "fork" else 0,
     ),
     options={"build_ext": {"parallel": os.cpu_count()}},
 )

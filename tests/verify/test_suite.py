@@ -27,7 +27,13 @@ def test_each_function_meets_its_identity(name, twin):
         ).assert_passed()
 
 
-@pytest.mark.parametrize("mutant", MUTANTS, ids=lambda mutant: f"{mutant.target}: {mutant.mistake}")
+def as_parameter(mutant):
+    """A bug in a sweep shows only in a long run of the plain sampler."""
+    marks = () if mutant.target in mutant.functions else pytest.mark.slow
+    return pytest.param(mutant, id=f"{mutant.target}: {mutant.mistake}", marks=marks)
+
+
+@pytest.mark.parametrize("mutant", [as_parameter(mutant) for mutant in MUTANTS])
 def test_each_planted_bug_is_caught_and_blamed_on_its_own_function(mutant):
     catch = hunt.hunt(mutant)
     assert catch.caught, [failure.name for failure in catch.failures]
