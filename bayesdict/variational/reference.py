@@ -65,20 +65,26 @@ def responsibilities(log_gates: Floats, scores: Floats, label: int, prior: Prior
     """One row's best r, given each cluster's g_k and scores: :eq:`variational-r`."""
     own = np.arange(scores.shape[1]) == label
     shortfalls = scores + prior.margin * ~own - scores[:, [label]]
-    w = 2.0 * prior.c * own
-    for _ in range(MOST_MOVES):
+    w, drift = 2.0 * prior.c * own, np.zeros(len(own))
+    for move in range(MOST_MOVES):
         log_r = log_gates - shortfalls @ w
         means = softmax(log_r) @ shortfalls
         up, down = means.argmax(), np.where(w > 0, means, np.inf).argmin()
         if means[up] - means[down] <= BALANCE:
             break
-        moved = _best_move(log_r, shortfalls[:, up] - shortfalls[:, down], w[down])
-        w[up], w[down] = w[up] + moved, w[down] - moved
+        direction = np.zeros(len(w))
+        direction[up], direction[down] = 1, -1
+        # Pairs can zigzag, so every fourth move follows the sum of the two before it.
+        if move % 4 == 3 and means @ drift > 0:
+            direction = drift / drift.max()
+        most = np.min(w[direction < 0] / -direction[direction < 0])
+        change = direction * _best_move(log_r, shortfalls @ direction, most)
+        w, drift = np.maximum(w + change, 0), change + drift * (move % 4 == 2)
     return softmax(log_gates - shortfalls @ w)
 
 
 def _best_move(log_r: Floats, gaps: Floats, most: float) -> float:
-    """How much of the multiplier to move between two classes: :eq:`variational-move`."""
+    """How far to move the multipliers in one direction: :eq:`variational-move`."""
 
     def slope(t: float) -> float:
         return softmax(log_r - t * gaps) @ gaps

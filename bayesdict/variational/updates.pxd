@@ -177,15 +177,20 @@ cdef struct Row:
     double* log_r
     double* gaps
     double* w
+    double* direction
+    double* drift
 
 
 cdef inline Py_ssize_t room_for_row(Py_ssize_t T, Py_ssize_t n_classes) noexcept nogil:
-    return (4 + n_classes) * T + n_classes
+    return (4 + n_classes) * T + 3 * n_classes
 
 
 cdef inline Row row_in(double* room, Py_ssize_t T, Py_ssize_t n_classes) noexcept nogil:
     cdef double* w = room + 4 * T
-    return Row(T, n_classes, room, w + n_classes, room + T, room + 2 * T, room + 3 * T, w)
+    return Row(
+        T, n_classes, room, w + 3 * n_classes, room + T, room + 2 * T, room + 3 * T,
+        w, w + n_classes, w + 2 * n_classes,
+    )
 
 
 cdef inline void set_shortfalls(
@@ -241,29 +246,48 @@ cdef inline double best_move(Row* row, double most, double balance) noexcept nog
     return t
 
 
+cdef inline void follow_direction(Row* row, bint adds_to_drift, double balance) noexcept nogil:
+    """Move w as far as pays, while no multiplier falls below 0: :eq:`variational-move`."""
+    cdef Py_ssize_t j, T = row.T
+    cdef double moved, most = INFINITY
+    memset(row.gaps, 0, T * sizeof(double))
+    for j in range(row.n_classes):
+        if row.direction[j]:
+            add_scaled(row.gaps, T, row.shortfalls + j * T, row.direction[j])
+        if row.direction[j] < 0:
+            most = min(most, row.w[j] / -row.direction[j])
+    moved = best_move(row, most, balance)
+    add_scaled(row.log_r, T, row.gaps, -moved)
+    for j in range(row.n_classes):
+        row.w[j] = max(row.w[j] + moved * row.direction[j], 0)
+        row.drift[j] = moved * row.direction[j] + row.drift[j] * adds_to_drift
+
+
 cdef inline void solve_responsibilities(
     const Svm* svm, Row* row, Py_ssize_t label, int most_moves, double balance
 ) noexcept nogil:
     """:eq:`variational-r`"""
-    cdef Py_ssize_t j, k, up, down, T = row.T
-    cdef double mean, highest, lowest, moved
+    cdef Py_ssize_t j, k, move, up, down, T = row.T
+    cdef double mean, highest, lowest, gain, longest
     for j in range(row.n_classes):
-        row.w[j] = 2 * svm.c * (j == label)
+        row.w[j], row.drift[j] = 2 * svm.c * (j == label), 0
     for k in range(T):
         row.log_r[k], row.gaps[k] = row.log_gates[k], 0
     slope_at(row, 0)
-    for _ in range(most_moves):
-        up, down, highest, lowest = 0, 0, -INFINITY, INFINITY
+    for move in range(most_moves):
+        up, down, highest, lowest, gain, longest = 0, 0, -INFINITY, INFINITY, 0, 0
         for j in range(row.n_classes):
             mean = short_dot(row.r, row.shortfalls + j * T, T)
+            gain, longest = gain + mean * row.drift[j], max(longest, row.drift[j])
             if mean > highest:
                 up, highest = j, mean
             if mean < lowest and row.w[j] > 0:
                 down, lowest = j, mean
         if highest - lowest <= balance:
             break
-        for k in range(T):
-            row.gaps[k] = row.shortfalls[up * T + k] - row.shortfalls[down * T + k]
-        moved = best_move(row, row.w[down], balance)
-        row.w[up], row.w[down] = row.w[up] + moved, row.w[down] - moved
-        add_scaled(row.log_r, T, row.gaps, -moved)
+        for j in range(row.n_classes):
+            if move % 4 == 3 and gain > 0:
+                row.direction[j] = row.drift[j] / longest
+            else:
+                row.direction[j] = <int> (j == up) - <int> (j == down)
+        follow_direction(row, move % 4 == 2, balance)

@@ -114,6 +114,13 @@ def test_a_rows_responsibilities_equal_a_generic_optimisers(module, n_classes, r
     assert at_a_kink
 
 
+@pytest.mark.parametrize("module", [updates, reference])
+@pytest.mark.parametrize("seed", [33, 92, 108])
+def test_responsibilities_settle_where_moves_between_pairs_zigzag(module, seed):
+    """Each seed has a row that 500 moves between pairs of classes leave unsettled."""
+    check_function("responsibilities", module.responsibilities, seed=seed).assert_passed()
+
+
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_the_classifier_step_tends_to_a_generic_optimisers(n_classes, rng):
     state, data, prior = small_problem(rng, n_classes=n_classes)
