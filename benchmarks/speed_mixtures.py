@@ -1,0 +1,48 @@
+"""The mixtures on wide data and with many classes."""
+
+from functools import partial
+
+import numpy as np
+from protocols import print_row
+from sklearn.datasets import make_classification
+from sklearn.svm import LinearSVC
+from timing import compare, in_own_process, peak_megabytes
+
+from bayesdict import GibbsISVMClassifier, M2DPMClassifier, VariationalISVMClassifier
+
+
+def table(n_rows: int, n_columns: int, n_classes: int) -> tuple[np.ndarray, np.ndarray]:
+    """Two clusters for each class in 20 of the columns, and noise in the others."""
+    return make_classification(
+        n_rows, n_columns, n_informative=20, n_classes=n_classes, random_state=0
+    )
+
+
+def default_fit(kind: type, *shape: int) -> partial:
+    return partial(kind(random_state=0).fit, *table(*shape))
+
+
+def growth() -> None:
+    for kind in GibbsISVMClassifier, M2DPMClassifier, VariationalISVMClassifier:
+        for C in 2, 4:
+            name = f"{kind.__name__}, 100 rows, {C} classes: 1500 columns / 150"
+            compare(
+                name, "≤ 15", default_fit(kind, 100, 1500, C), default_fit(kind, 100, 150, C), 3
+            )
+
+
+def widest() -> None:
+    for C in 2, 4:
+        fits = (default_fit(kind, 100, 10_000, C) for kind in (M2DPMClassifier, LinearSVC))
+        compare(f"M2DPM / LinearSVC, 100 × 10,000, {C} classes", "≤ 30", *fits, 3)
+        in_own_process(peak_memory, C)
+
+
+def peak_memory(n_classes: int) -> None:
+    default_fit(M2DPMClassifier, 100, 10_000, n_classes)()
+    print_row(
+        "that M2DPM fit's whole process at its peak, MB", round(peak_megabytes()), "< 400", ""
+    )
+
+
+PARTS = {"growth": lambda arguments: growth(), "widest": lambda arguments: widest()}

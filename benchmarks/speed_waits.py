@@ -1,0 +1,3 @@
+"""Fits with gaps, stopping, and the checks."""
+
+PARTS: dict = {}
