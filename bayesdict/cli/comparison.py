@@ -24,8 +24,8 @@ from bayesdict.cli.data import rows_of
 from bayesdict.cli.options import tell
 from bayesdict.cli.statement import SplitFacts, facts_of
 from bayesdict.core.arrays import Floats, Integers
-from bayesdict.core.chain import progress_bar
 from bayesdict.core.labels import number_classes
+from bayesdict.core.progress import progress_bar
 from bayesdict.io import Dataset
 from bayesdict.io.messages import counted, quoted
 from bayesdict.jbdc import NoDictionaryControl

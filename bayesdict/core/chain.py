@@ -1,28 +1,15 @@
-"""The chain driver: counts sweeps, traces them, keeps a bounded set of draws, stops cleanly."""
+"""One Markov chain: counts sweeps, traces them, and keeps a bounded set of draws."""
 
-import math
-import signal
-import sys
-import threading
-import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Any, Generic, TypeVar
 
 import numpy as np
-from joblib import Parallel, delayed
-from joblib.parallel import get_active_backend
-from tqdm import tqdm
 
 from bayesdict.core.arrays import Floats
 from bayesdict.core.noise import Noise
-from bayesdict.core.threads import serial_blas
 
 Draw = TypeVar("Draw")
-# Chains in other processes come back this often, in seconds, to show and keep their progress.
-LONGEST_REMOTE_ROUND = 60
 
 
 def kept_sweeps(n_sweeps: int, n_draws: int) -> range:
@@ -77,105 +64,6 @@ class Chain(ABC, Generic[Draw]):
             self.draws[self.n_sweeps] = self._draw()
 
 
-AnyChain = TypeVar("AnyChain", bound=Chain)
-
-
 def stack_traces(chains: Sequence[Chain]) -> dict[str, Floats]:
     """Each traced quantity as one array, with the chain first and the sweep second."""
     return {name: np.array([chain.trace[name] for chain in chains]) for name in chains[0].trace}
-
-
-@dataclass
-class _Interrupt:
-    requested: bool = False
-
-
-@contextmanager
-def _deferred_interrupt() -> Iterator[_Interrupt]:
-    """Hold back Ctrl-C until the block ends, so that no sweep is left half done."""
-    interrupt = _Interrupt()
-    if (
-        threading.current_thread() is not threading.main_thread()
-        or signal.getsignal(signal.SIGINT) is not signal.default_int_handler
-    ):
-        yield interrupt
-        return
-    signal.signal(signal.SIGINT, lambda *_: setattr(interrupt, "requested", True))
-    try:
-        yield interrupt
-    finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-    if interrupt.requested:
-        raise KeyboardInterrupt
-
-
-def progress_bar(
-    label: str | None, total: int, unit: str, items: Iterable | None = None, done: int = 0
-) -> tqdm:
-    """A bar on stderr, silent without a label. In a log file it is redrawn rarely."""
-    interval = 0.1 if sys.stderr and sys.stderr.isatty() else 10
-    return tqdm(
-        items, label, total, initial=done, unit=unit, disable=label is None, mininterval=interval
-    )
-
-
-def _run(
-    chain: AnyChain,
-    last_sweep: int,
-    seconds: float,
-    n_threads: int,
-    interrupt: _Interrupt,
-    tick: Callable[[], Any] | None,
-) -> AnyChain:
-    """Sweep until the last sweep, or until one ends after the time is up."""
-    deadline = time.monotonic() + seconds
-    with serial_blas():
-        while chain.n_sweeps < last_sweep and not interrupt.requested:
-            chain.step(n_threads)
-            if tick:
-                tick()
-            if time.monotonic() >= deadline:
-                break
-    return chain
-
-
-def run_chains(
-    chains: list[AnyChain],
-    last_sweep: int,
-    n_jobs: int,
-    n_threads: int,
-    verbose: bool,
-    seconds: float,
-    between_rounds: Callable[[], None],
-) -> None:
-    """Advance the chains in this list to ``last_sweep``, in rounds of about so many seconds.
-
-    ``between_rounds`` is called when every chain stands between two sweeps: after each round,
-    which Ctrl-C cuts short.
-    """
-    # Other processes work on copies, so stopping them at once cannot spoil the chains here.
-    in_place = n_jobs == 1 or getattr(
-        get_active_backend(prefer="threads")[0], "uses_threads", False
-    )
-    if not in_place:
-        seconds = min(seconds, LONGEST_REMOTE_ROUND)
-
-    def done() -> int:
-        return sum(chain.n_sweeps for chain in chains)
-
-    bar = progress_bar(
-        "sampling" if verbose else None, last_sweep * len(chains), "sweep", done=done()
-    )
-    with bar, _deferred_interrupt() if in_place else nullcontext(_Interrupt()) as interrupt:
-        while behind := [j for j, chain in enumerate(chains) if chain.n_sweeps < last_sweep]:
-            share = seconds / math.ceil(len(behind) / n_jobs)
-            task = last_sweep, share, n_threads, interrupt, bar.update if in_place else None
-            advanced = Parallel(n_jobs, prefer="threads", max_nbytes=None)(
-                delayed(_run)(chains[j], *task) for j in behind
-            )
-            for j, chain in zip(behind, advanced, strict=True):
-                chains[j] = chain
-            bar.update(done() - bar.n)
-            between_rounds()
-            if interrupt.requested:
-                break

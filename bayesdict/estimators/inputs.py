@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from bayesdict.core.arrays import Floats, Integers
 from bayesdict.core.checks import as_finite_matrix, describe_column
 from bayesdict.core.labels import number_classes, refuse_missing
+from bayesdict.core.progress import showing
 from bayesdict.core.threads import serial_blas
 
 AS_FLOATS: dict[str, Any] = {"dtype": np.float64, "order": "C", "ensure_all_finite": False}
@@ -25,7 +26,7 @@ def fitting(model: Any) -> Iterator[dict[str, Any]]:
     """The body of a ``fit``. If it fails, the model goes back to the yielded attributes."""
     fallback = dict(vars(model))
     try:
-        with serial_blas():
+        with serial_blas(), showing(getattr(model, "verbose", False)):
             yield fallback
     except BaseException:
         model.__dict__ = fallback

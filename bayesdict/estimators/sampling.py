@@ -12,11 +12,12 @@ from typing import Any
 
 from sklearn.base import is_classifier
 
-from bayesdict.core.chain import run_chains, stack_traces
+from bayesdict.core.chain import stack_traces
 from bayesdict.core.checks import check_count, check_not_negative
 from bayesdict.core.digest import digest
 from bayesdict.core.files import check_writable
 from bayesdict.core.noise import as_seed
+from bayesdict.core.running import run_chains
 from bayesdict.core.threads import job_count, thread_count
 from bayesdict.estimators.inputs import check_labelled, check_rows, fitting
 from bayesdict.estimators.plan import Plan
@@ -92,9 +93,7 @@ class Run:
         n_jobs = min(self.n_jobs, len(chains))
         n_threads = model.n_threads or max(self.n_threads // n_jobs, 1)
         seconds = model.checkpoint_every if self.checkpoint else math.inf
-        run_chains(
-            chains, self.last_sweep, n_jobs, n_threads, model.verbose, seconds, self._after_round
-        )
+        run_chains(chains, self.last_sweep, n_jobs, n_threads, seconds, self._after_round)
         model.trace_ = stack_traces(chains)
 
     def _after_round(self) -> None:

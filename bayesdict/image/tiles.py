@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesdict.core.chain import progress_bar
 from bayesdict.core.noise import Noise
+from bayesdict.core.progress import progress_bar
 from bayesdict.core.threads import serial_blas, thread_map
 from bayesdict.image.posterior import Posterior, Run
 

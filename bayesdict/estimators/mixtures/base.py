@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from bayesdict.core.arrays import Floats, Integers
-from bayesdict.core.chain import progress_bar
+from bayesdict.core.progress import progress_bar
 from bayesdict.core.threads import job_count, serial_blas, thread_count, thread_map
 from bayesdict.estimators.draws import stack_draws
 from bayesdict.estimators.inputs import check_new_rows
