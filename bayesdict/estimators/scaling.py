@@ -7,7 +7,7 @@ import numpy as np
 
 from bayesdict.core.arrays import Flags, Floats, Integers
 from bayesdict.estimators.calibration import calibrate, held_out_labels, inner_folds
-from bayesdict.estimators.gaussian_rule import class_moments, log_densities
+from bayesdict.estimators.gaussians import class_moments, log_densities
 from bayesdict.estimators.plan import Choice
 from bayesdict.estimators.scaler import Scaler, constant_columns, fit_scaler, row_lengths
 

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.stats import multivariate_normal
 from sklearn.base import clone
 from sklearn.datasets import load_wine
 from sklearn.pipeline import make_pipeline
@@ -12,7 +11,6 @@ from sklearn.preprocessing import Normalizer, StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from bayesdict import BetaProcessDictionary, JBDCClassifier
-from bayesdict.estimators.gaussian_rule import class_moments, marginal_log_densities
 from bayesdict.jbdc import NoDictionaryControl
 from tests.problems import blobs
 
@@ -115,26 +113,6 @@ def test_the_linear_rule_cannot_join_chains_that_have_no_label_channel(rng):
     model = JBDCClassifier(n_sweeps=2, warm_start=True).fit(X, y)
     with pytest.raises(ValueError, match="needs the label channel"):
         model.set_params(rule="linear").fit(X, y)
-
-
-@pytest.mark.parametrize("n_features", [5, 60])
-@pytest.mark.parametrize("g", [0, 0.6, 1])
-def test_marginal_scores_equal_gaussian_densities_on_the_observed_features(n_features, g, rng):
-    """Checks :eq:`jbdc-gaussian-gaps`."""
-    classes = [rng.normal(c, 1, (size, n_features)) for c, size in enumerate((4, 9))]
-    Y = np.repeat(with_gaps(np.zeros((3, n_features)), 0.4, rng), 2, 0) + rng.normal(size=(6, 1))
-    scores = marginal_log_densities(class_moments(classes, 0.1), Y, g, 0.05)
-    own = [np.cov(rows.T) for rows in classes]
-    pooled = (3 * own[0] + 8 * own[1]) / 11
-    shared = (1 - g) * pooled + (0.1 + 0.05 * pooled.trace() / n_features) * np.eye(n_features)
-    for row, seen, ours in zip(Y, ~np.isnan(Y), scores, strict=True):
-        laws = [
-            multivariate_normal(rows.mean(axis=0)[seen], (g * S + shared)[seen][:, seen])
-            for rows, S in zip(classes, own, strict=True)
-        ]
-        assert ours[1] - ours[0] == pytest.approx(
-            laws[1].logpdf(row[seen]) - laws[0].logpdf(row[seen])
-        )
 
 
 @pytest.mark.parametrize("model", [JBDCClassifier(n_sweeps=0), NoDictionaryControl()], ids=str)

@@ -8,7 +8,7 @@ import numpy as np
 from bayesdict.bpfa.model import by_class
 from bayesdict.bpfa.start import with_means
 from bayesdict.core.arrays import Floats, Integers
-from bayesdict.estimators.gaussian_rule import Moments, class_moments
+from bayesdict.estimators.gaussians import Moments, class_moments
 from bayesdict.jbdc.model import Data
 
 CONSTANT = math.sqrt(0.5)

@@ -6,7 +6,8 @@ The sizes are N rows, K atoms of which A are in use, and H columns in the label 
 import numpy as np
 
 from bayesdict.estimators.calibration import Calibration
-from bayesdict.estimators.gaussian_rule import GaussianRule, Moments
+from bayesdict.estimators.gaussian_rule import GaussianRule
+from bayesdict.estimators.gaussians import Moments
 from bayesdict.estimators.jbdc.code_rules import CodeRule
 from bayesdict.estimators.jbdc.summary import Fitted
 from bayesdict.estimators.schema import Schema, declare_chain
