@@ -1,3 +1,124 @@
 """Fits with gaps, stopping, and the checks."""
 
-PARTS: dict = {}
+import argparse
+import os
+import pty
+import select
+import signal
+import subprocess
+import sys
+import tempfile
+import termios
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from protocols import print_row
+from timing import compare
+
+import bayesdict
+from bayesdict import JBDCClassifier
+
+BAYESDICT = [sys.executable, "-m", "bayesdict"]
+# A program of a user's, in which nothing ends the process before its threads have stopped.
+PROGRAM = """import sys, numpy, bayesdict
+rows = numpy.load(sys.argv[1])
+kind, settings = getattr(bayesdict, sys.argv[2]), dict(each.split("=") for each in sys.argv[3:])
+model = kind(n_sweeps=1, n_chains=2, n_jobs=2, n_threads=2, verbose=True, **settings)
+model.fit(rows["X"], rows["y"])
+"""
+# Each run is stopped just after its progress shows the words. The files are in SHAPES.
+STOPS = {
+    "fit tall.npz -o model --sweeps 1": ("choosing scaling", "coding", "moments", "tuning"),
+    "fit wide.npz -o model --model beta-process": ("preparing folds",),
+    "evaluate rivals.npz --sweeps 1 --set n_atoms=10": ("control", "SVM", "random forest"),
+    "tall.npz JBDCClassifier": ("starting", "sampling", "moments", "tuning"),
+    "tall.npz JBDCClassifier rule=refit": ("tuning",),
+    "gaps.npz JBDCClassifier": ("starting", "tuning"),
+    "tall.npz BetaProcessClassifier": ("preparing folds", "short chains", "taking moments"),
+    "gaps.npz BetaProcessClassifier": ("short chains",),
+    "tall.npz BetaProcessDictionary": ("annealing",),
+}
+SHAPES = {"tall": (8000, 500), "wide": (3000, 3000), "rivals": (12_000, 60), "gaps": (1000, 300)}
+
+
+def labelled_rows(n_rows: int, n_columns: int, n_classes: int = 10) -> tuple[np.ndarray, ...]:
+    """Classes that share 20 factors, the same with 20% of the cells missing, and the labels."""
+    rng, y = np.random.default_rng(0), np.arange(n_rows) % n_classes
+    factors = rng.normal(size=(n_rows, 20)) @ rng.normal(size=(20, n_columns))
+    X = rng.normal(0.3 * (rng.normal(size=(n_classes, n_columns))[y] + factors))
+    return X, np.where(rng.random(X.shape) < 0.2, np.nan, X), y
+
+
+def gaps(_: argparse.Namespace) -> None:
+    """A short fit with gaps against one without. With gaps it runs eight chains, and not one."""
+    fit = JBDCClassifier(n_sweeps=4, n_threads=1, random_state=0).fit
+    for n_classes in 2, 10:
+        X, gappy, y = labelled_rows(1000, 300, n_classes)
+        name = f"4 sweeps, 1000 × 300, {n_classes} classes: 20% gaps / none"
+        compare(name, "≤ 5", partial(fit, gappy, y), partial(fit, X, y), rounds=3)
+
+
+def stopping(_: argparse.Namespace) -> None:
+    """The longest wait after Ctrl-C, and the longest silence once a stage has begun."""
+    waits = {}
+    with tempfile.TemporaryDirectory() as folder:
+        for name, shape in SHAPES.items():
+            X, gappy, y = labelled_rows(*shape)
+            np.savez(Path(folder, name), X=gappy if name == "gaps" else X, y=y)
+        for line, moments in STOPS.items():
+            start = (
+                BAYESDICT
+                if line.startswith(("fit", "evaluate"))
+                else [sys.executable, "-c", PROGRAM]
+            )
+            for words in moments:
+                Path(folder, "model.checkpoint").unlink(missing_ok=True)
+                waits[f"{line}, {words}"] = _stop(start + line.split(), words, folder)
+    for column, name in enumerate(("wait after Ctrl-C", "silence")):
+        where = max(waits, key=lambda each: waits[each][column])
+        worst = waits[where][column]
+        print_row(f"longest {name} / 1 s ({where})", f"{worst:.2f}", "≤ 2", f"{1e3 * worst:.0f}")
+
+
+def _stop(command: list[str], words: str, folder: str) -> tuple[float, float]:
+    """The seconds from Ctrl-C to the end of the process, and the most between two drawings."""
+    screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 200))
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A background job ignores it.
+    with subprocess.Popen(command, cwd=folder, stderr=terminal, preexec_fn=heed) as child:
+        text, drawings = b"", []
+        while words.encode() not in text:
+            if child.poll() is not None:
+                raise RuntimeError(f"{command} never showed {words!r}: {text[-500:]!r}")
+            if select.select([screen], [], [], 1)[0]:
+                text += os.read(screen, 2**16)
+                drawings += [time.perf_counter()] * (b"[00:" in text)
+        time.sleep(0.1)
+        began = time.perf_counter()
+        child.send_signal(signal.SIGINT)
+        while child.poll() is None:
+            if select.select([screen], [], [], 0.01)[0]:
+                os.read(screen, 2**16)
+        wait = time.perf_counter() - began
+    os.close(screen)
+    os.close(terminal)
+    if child.returncode not in (130, -signal.SIGINT):
+        raise RuntimeError(f"{command} ended with {child.returncode} after {words!r}.")
+    return wait, np.diff(drawings).max(initial=0)
+
+
+def checks(_: argparse.Namespace) -> None:
+    """``bayesdict verify`` against that of the compiled checkout named by BAYESDICT_EARLIER."""
+    name = "bayesdict verify / that of an earlier checkout"
+    if not (earlier := os.environ.get("BAYESDICT_EARLIER")):
+        print_row(name, "", "≤ 1", "set BAYESDICT_EARLIER")
+        return
+    # Python looks for the package in its working folder first.
+    verify = partial(subprocess.run, [*BAYESDICT, "verify"], capture_output=True, check=True)
+    ours = Path(bayesdict.__file__).parents[1]
+    compare(name, "≤ 1", partial(verify, cwd=ours), partial(verify, cwd=earlier), rounds=1)
+
+
+PARTS = {"gaps": gaps, "stopping": stopping, "checks": checks}

@@ -12,9 +12,10 @@ from typing import Any
 
 from bayesdict.cli import check, demo, evaluate, fit, predict, restore, vectors, verify
 from bayesdict.cli.options import tell
+from bayesdict.cli.stopping import INTERRUPTED
 
 COMMANDS = (demo, evaluate, fit, predict, restore, verify, check, vectors)
-FAILED, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
+FAILED, PIPE_CLOSED = 2, 141
 
 
 class _Version(argparse.Action):

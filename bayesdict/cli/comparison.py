@@ -25,7 +25,7 @@ from bayesdict.cli.options import tell
 from bayesdict.cli.statement import SplitFacts, facts_of
 from bayesdict.core.arrays import Floats, Integers
 from bayesdict.core.labels import number_classes
-from bayesdict.core.progress import progress_bar
+from bayesdict.core.progress import showing, stage
 from bayesdict.io import Dataset
 from bayesdict.io.messages import counted, quoted
 from bayesdict.jbdc import NoDictionaryControl
@@ -146,21 +146,24 @@ def compare(name: str, model: Any, dataset: Dataset, splits: list[Split], seed: 
 
     def enter(name: str, entrant: Any, train: Integers, test: Integers) -> Any:
         began = time.perf_counter()
-        entrant.fit(X.take(train, axis=0), y[train])
-        scored = _score(entrant, X.take(test, axis=0), y[test], len(classes))
+        with stage(name):
+            entrant.fit(X.take(train, axis=0), y[train])
+            with stage("scoring"):
+                scored = _score(entrant, X.take(test, axis=0), y[test], len(classes))
         trials[name].append(Trial(*scored, time.perf_counter() - began))
         return entrant
 
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), showing(True), stage("evaluating", len(splits), "split") as bar:
         warnings.filterwarnings("ignore", category=ConvergenceWarning)
         warnings.filterwarnings("ignore", "The number of unique classes")
-        for train, test in progress_bar("evaluating", len(splits), "split", splits):
+        for train, test in splits:
             fitted = enter(name, clone(model), train, test)
             facts.append(facts_of(fitted))
             if getattr(model, "n_sweeps", 0):
                 enter(f"{name} at sweep 0", clone(model).set_params(n_sweeps=0), train, test)
             for rival in rivals_of(fitted, dataset.X, y[train], seed).items():
                 enter(*rival, train, test)
+            bar.advance()
     confusion = np.sum([trial.confusion for trial in trials[name]], axis=0)
     scores = {entrant: _summarise(each) for entrant, each in trials.items()}
     return Comparison(scores, confusion, classes.tolist(), facts)

@@ -17,6 +17,7 @@ from bayesdict.cli.options import (
     tell,
     whole_number,
 )
+from bayesdict.cli.stopping import ending_promptly
 
 
 def add_parser(commands: Any) -> None:
@@ -51,6 +52,7 @@ def add_parser(commands: Any) -> None:
     add_json(parser)
 
 
+@ending_promptly()
 def run(arguments: argparse.Namespace) -> None:
     """Print the table and what was run, and save the picture."""
     from bayesdict.cli.comparison import compare, split

@@ -8,6 +8,7 @@ from typing import Any
 from bayesdict.cli.data import MANY, add_data, read, rows_of
 from bayesdict.cli.models import add_model, build, model_class
 from bayesdict.cli.options import add_command, add_json, output_file, refuse_to_overwrite, tell
+from bayesdict.cli.stopping import ending_promptly
 
 
 def add_parser(commands: Any) -> None:
@@ -34,6 +35,7 @@ def add_parser(commands: Any) -> None:
     add_json(parser)
 
 
+@ending_promptly()
 def run(arguments: argparse.Namespace) -> None:
     """Fit, save, and describe the model."""
     from bayesdict import save

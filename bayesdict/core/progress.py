@@ -6,20 +6,23 @@ watching is held in a context variable, so the mathematics takes no ``verbose``.
 
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from tqdm import tqdm
 
 Result = TypeVar("Result")
+# The seconds between two drawings of a bar.
+ON_A_TERMINAL, IN_A_LOG = 0.2, 10
 
 
 class _Watch(NamedTuple):
     is_shown: bool = False
-    bar: tqdm | None = None  #: That of the outermost stage.
+    stage: "Stage | None" = None  #: The innermost.
     teams: tuple["_Team", ...] = ()  #: Those that this thread works for.
 
 
@@ -39,29 +42,29 @@ def _under(watch: _Watch) -> Iterator[None]:
 def showing(verbose: bool) -> Iterator[None]:
     """If verbose, the stages in this block have bars. Otherwise nothing changes."""
     watch = _watch.get()
-    with _under(watch._replace(is_shown=True, bar=None) if verbose else watch):
+    with _under(watch._replace(is_shown=watch.is_shown or bool(verbose))):
         yield
 
 
 def pulse() -> None:
-    """Stop here if nobody waits for this thread any more, and keep the bar's clock going."""
-    watch = _watch.get()
-    for team in watch.teams:
+    """Stop here if this is a worker thread, and nobody waits for it any more."""
+    for team in _watch.get().teams:
         if team.is_dismissed:
             raise KeyboardInterrupt
-    if watch.bar is not None:
-        watch.bar.update(0)
 
 
-class Stage(NamedTuple):
+@dataclass(eq=False)
+class Stage:
     """The counter of a :func:`stage`, which any thread may use."""
 
-    bar: tqdm | None
+    label: str
+    total: int | None
+    done: int = 0
+    within: list["Stage"] = field(default_factory=list)  #: The stages now open inside it.
 
     def advance(self, n_steps: int = 1) -> None:
         """Count finished steps, and :func:`pulse`."""
-        if self.bar is not None:
-            self.bar.update(n_steps)
+        self.done += n_steps
         pulse()
 
     def counting(self, work: Callable[..., Result]) -> Callable[..., Result]:
@@ -74,26 +77,67 @@ class Stage(NamedTuple):
 
         return counted
 
+    def detail(self) -> str:
+        """What is going on inside, as "jbdc: sampling 35/100"."""
+        for inner in self.within[:1]:
+            count = f" {inner.done}/{inner.total}" if inner.total else ""
+            return ": ".join(filter(None, [inner.label + count, inner.detail()]))
+        return ""
+
 
 @contextmanager
-def stage(label: str, total: int | None, unit: str, done: int = 0) -> Iterator[Stage]:
-    """A part of the wait, of ``total`` steps if that is known. One within another has no bar."""
-    watch = _watch.get()
-    if not watch.is_shown or watch.bar is not None or total == 0:
-        yield Stage(None)
+def stage(
+    label: str, total: int | None = None, unit: str = "step", done: int = 0
+) -> Iterator[Stage]:
+    """A part of the wait: a bar of ``total`` steps if that is known, and otherwise a clock.
+
+    Only the outermost is drawn, with those inside it named at its end. It can decorate a function.
+    """
+    watch, this = _watch.get(), Stage(label, total, done)
+    if not watch.is_shown or total == 0:
+        yield this
         return
-    with progress_bar(label, total, unit, done=done) as bar, _under(watch._replace(bar=bar)):
-        yield Stage(bar)
+    shown = _drawn(this, unit) if watch.stage is None else _listed(this, watch.stage)
+    with shown, _under(watch._replace(stage=this)):
+        yield this
 
 
-def progress_bar(
-    label: str | None, total: int | None, unit: str, items: Iterable | None = None, done: int = 0
-) -> tqdm:
-    """A bar on stderr, silent without a label. In a log file it is redrawn rarely."""
-    interval = 0.1 if sys.stderr and sys.stderr.isatty() else 10
-    # Pulses redraw it between steps, which would spoil a rate taken since the last drawing.
-    pace = {"mininterval": interval, "miniters": 0, "smoothing": 0}
-    return tqdm(items, label, total, None, initial=done, unit=unit, disable=label is None, **pace)
+@contextmanager
+def _listed(inner: Stage, outer: Stage) -> Iterator[None]:
+    outer.within.append(inner)
+    try:
+        yield
+    finally:
+        outer.within.remove(inner)
+
+
+@contextmanager
+def _drawn(this: Stage, unit: str) -> Iterator[None]:
+    """A thread of its own draws the bar, whose clock thus runs through one long call."""
+    interval = ON_A_TERMINAL if sys.stderr and sys.stderr.isatty() else IN_A_LOG
+    layout = None if this.total else "{desc} [{elapsed}{postfix}]"
+    bar = tqdm(None, this.label, this.total, initial=this.done, unit=unit, bar_format=layout)
+    has_ended = threading.Event()
+
+    def draw() -> None:
+        while not has_ended.wait(interval):
+            bar.n = this.done
+            bar.set_postfix_str(this.detail())
+
+    painter = threading.Thread(target=draw, daemon=True)
+    painter.start()
+    try:
+        yield
+    finally:
+        has_ended.set()
+        painter.join()
+        bar.n, bar.postfix = this.done, None
+        bar.close()
+
+
+def progress_bar(label: str | None, total: int, unit: str, items: Any) -> tqdm:
+    """A bar on stderr, silent without a label."""
+    return tqdm(items, label, total, unit=unit, disable=label is None)
 
 
 class _Team:
@@ -125,7 +169,7 @@ class _Team:
 def stoppable(work: Callable[..., Result]) -> Iterator[Callable[..., Result]]:
     """``work``, for other threads to call within this block, and never after it.
 
-    They share this thread's bar. If Ctrl-C or an error ends the block, each stops at its next
+    They share this thread's stage. If Ctrl-C or an error ends the block, each stops at its next
     :func:`pulse`, and is waited for.
     """
     team = _Team(work)

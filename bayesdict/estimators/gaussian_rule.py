@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesdict.core.arrays import Flags, Floats, Integers
+from bayesdict.core.progress import stage
 from bayesdict.core.threads import thread_map
 from bayesdict.estimators.calibration import Calibration, calibrate, held_out_labels
 from bayesdict.estimators.gaussians import (
@@ -105,23 +106,27 @@ def fit_gaussian_rule(
     @cache
     def judge(setting: tuple[float, float]) -> tuple[float, Calibration]:
         densities = marginal_log_densities if has_gaps else log_densities
-        scores = np.vstack([densities(*fold, *setting) for fold in prepared])
+        scores = np.vstack([densities(moments, held, *setting) for moments, held in prepared])
         return calibrate(scores, held_out_labels(labels, folds), log_prior)
+
+    def each(label: str, work: Callable, tasks: Sequence) -> list:
+        with stage(label, len(tasks)) as bar:
+            return thread_map(bar.counting(work), tasks, n_threads)
 
     def best_of(gs: Iterable[float], epsilons: Iterable[float]) -> tuple[float, float]:
         grid = list(product(gs, epsilons))
-        return grid[np.argmin([loss for loss, _ in thread_map(judge, grid, n_threads)])]
+        return grid[np.argmin([loss for loss, _ in each("tuning", judge, grid)])]
 
     setting, calibration = UNTUNED, Calibration(log_prior)
     if folds:
-        prepared = thread_map(prepare, folds, n_threads)
+        prepared = each("moments", prepare, folds)
         if has_gaps:  # One coordinate at a time.
             g, _ = best_of(G_GRID, best_of([0.5], EPSILON_GRID[1::2])[1:])
             setting = best_of([g], EPSILON_GRID)
         else:
             setting = best_of(G_GRID, EPSILON_GRID)
         calibration = judge(setting)[1]
-    return GaussianRule(thread_map(moments_of, draws, n_threads), *setting, calibration)
+    return GaussianRule(each("moments", moments_of, draws), *setting, calibration)
 
 
 def _with_few_patterns(held: Flags, Y: Floats) -> Flags:

@@ -45,6 +45,7 @@ def class_moments(class_rows: Iterable[Floats], noise_variance: float) -> Moment
         span = np.linalg.qr(np.vstack([pooled_root, *means]).T)[0]
         pooled_root = pooled_root @ span
     pooled, axes = np.linalg.eigh(pooled_root.T @ pooled_root)
+    pulse()
     axes = axes if span is None else span @ axes
     roots = [root @ axes for root in roots]
     return Moments(axes, np.array(means) @ axes, roots, pooled.clip(0), noise_variance)
@@ -171,8 +172,9 @@ def _score_by_inverse(
     the same rounded P.
     """
     lower = dpotrf(covariance, lower=True)[0]
-    P = dpotri(lower, lower=True)[0]
-    P = np.ascontiguousarray(P + np.tril(P, -1).T)
+    triangle = dpotri(lower, lower=True)[0]
+    P = np.add(triangle, triangle.T, order="C")
+    np.fill_diagonal(P, triangle.diagonal())
     P_X, P_means = X @ P, means @ P
     of_means = X @ P_means.T - np.vecdot(means, P_means) / 2
     rest, last = -np.vecdot(X, P_X) / 2 - np.log(lower.diagonal()).sum(), 0

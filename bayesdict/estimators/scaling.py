@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 
 from bayesdict.core.arrays import Flags, Floats, Integers
+from bayesdict.core.progress import stage
 from bayesdict.estimators.calibration import calibrate, held_out_labels, inner_folds
 from bayesdict.estimators.gaussians import class_moments, log_densities
 from bayesdict.estimators.plan import Choice
@@ -69,7 +70,8 @@ def _compare(guess: Choice, rivals: list[str], X: Floats, labels: Integers) -> C
     X, labels = X[rows], labels[rows]
     if len(rivals) == 1 or not (folds := inner_folds(labels, rng)):
         return guess
-    losses = {rival: _held_out_losses(X, labels, folds, rival) for rival in rivals}
+    with stage("choosing scaling", len(rivals), "trial") as bar:
+        losses = {each: bar.counting(_held_out_losses)(X, labels, folds, each) for each in rivals}
     # The guess stands unless another gains a standard error, and half a row's worth besides.
     best = min(losses, key=lambda rival: losses[rival].sum())
     gains = losses[guess.value] - losses[best]

@@ -9,6 +9,7 @@ from scipy.ndimage import distance_transform_edt
 from bayesdict.core.arrays import Flags, Floats
 from bayesdict.core.checks import check_count
 from bayesdict.core.noise import as_seed
+from bayesdict.core.progress import pulse, showing, stage
 from bayesdict.core.threads import serial_blas, thread_count
 from bayesdict.image.canvas import Canvas, Restoration, as_image, as_missing
 from bayesdict.image.gaussian import gaussian_denoise, gaussian_inpaint
@@ -46,7 +47,7 @@ def denoise(
     >>> bool(np.std(result.image - clean) < 5), bool(18 < result.noise_std < 22)
     (True, True)
     """
-    settings = _settings(n_sweeps, random_state, n_threads, verbose and "denoising")
+    settings = _settings(n_sweeps, random_state, n_threads)
     if np.ma.is_masked(image):
         raise ValueError("The image has masked pixels. To fill them, use inpaint.")
     canvas = Canvas(as_image(image), None)
@@ -64,7 +65,7 @@ def denoise(
         if axes is None:
             return _denoise_tile(noisy, guess, is_clipped, run)
         # Each mixture of the channels has white noise of its own level. One counts as progress.
-        runs = [run._replace(tick=lambda: None)] * (len(axes) - 1) + [run]
+        runs = [run._replace(tick=pulse)] * (len(axes) - 1) + [run]
         parts = (
             _denoise_tile(noisy @ axis[:, None], level, is_clipped, its_run)
             for axis, level, its_run in zip(axes.T, guesses, runs, strict=True)
@@ -73,9 +74,9 @@ def denoise(
         sigma = np.sqrt(np.mean(np.square(sigmas)))
         return Posterior(np.dstack(means) @ axes.T, np.dstack(variances) @ axes.T**2, sigma)
 
-    return canvas.result(
-        restore_tiles(tiles_of(canvas.pixels.shape), restore, canvas.keep, *settings)
-    )
+    tiles = tiles_of(canvas.pixels.shape)
+    with showing(verbose):
+        return canvas.result(restore_tiles(tiles, restore, canvas.keep, *settings, "denoising"))
 
 
 def _denoise_tile(noisy: Floats, guess: float, is_clipped: bool, run: Run) -> Posterior:
@@ -112,7 +113,7 @@ def inpaint(
     >>> bool(np.std(result.image - stripes) < 0.05), float(result.std[~lost].max())
     (True, 0.0)
     """
-    settings = _settings(n_sweeps, random_state, n_threads, verbose and "inpainting")
+    settings = _settings(n_sweeps, random_state, n_threads)
     array = as_image(image)
     missing = as_missing(mask, array) | np.ma.getmaskarray(image)
     canvas = Canvas(array, missing)
@@ -122,7 +123,7 @@ def inpaint(
     if observed.all():
         return canvas.result([0.0])
     floor = np.empty_like(pixels)
-    with serial_blas():
+    with serial_blas(), showing(verbose), stage("starting"):
         for c in range(pixels.shape[2]):
             plane = smooth_fill(pixels[..., c].astype(float), observed[..., c])
             pixels[..., c], floor[..., c] = plane, hole_variance(plane, observed[..., c])
@@ -144,7 +145,8 @@ def inpaint(
         return Posterior(mean, np.maximum(variance, floor[area]), sigma)
 
     tiles = [tile for tile in tiles_of(pixels.shape) if not observed[tile.core].all()]
-    return canvas.result(restore_tiles(tiles, restore, canvas.keep, *settings))
+    with showing(verbose):
+        return canvas.result(restore_tiles(tiles, restore, canvas.keep, *settings, "inpainting"))
 
 
 def _warn_of_little_support(plane: np.ndarray, missing: Flags) -> None:
@@ -178,8 +180,6 @@ def _is_regular(seen: Flags) -> bool:
     return bool(np.any(np.array(together) < shares**2 / 4))
 
 
-def _settings(
-    n_sweeps: int, random_state: Any, n_threads: int | None, label: Any
-) -> tuple[int, int, int, str | None]:
+def _settings(n_sweeps: int, random_state: Any, n_threads: int | None) -> tuple[int, int, int]:
     n_sweeps = check_count("n_sweeps", n_sweeps, 2)
-    return n_sweeps, as_seed(random_state), thread_count(n_threads), label or None
+    return n_sweeps, as_seed(random_state), thread_count(n_threads)

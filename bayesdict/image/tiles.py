@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesdict.core.noise import Noise
-from bayesdict.core.progress import progress_bar
+from bayesdict.core.progress import stage
 from bayesdict.core.threads import serial_blas, thread_map
 from bayesdict.image.posterior import Posterior, Run
 
@@ -46,7 +46,7 @@ def restore_tiles(
     n_sweeps: int,
     seed: int,
     n_threads: int,
-    label: str | None,
+    label: str,
 ) -> list[float]:
     """Pass the mean and variance of each tile's core to ``keep``, and return the noise levels."""
     at_once = max(min(n_threads, len(tiles), MOST_AT_ONCE), 1)
@@ -57,7 +57,7 @@ def restore_tiles(
         keep(tile.core, result.mean[tile.core_in_area], result.variance[tile.core_in_area])
         return result.sigma
 
-    with serial_blas(), progress_bar(label, n_sweeps * len(tiles), "sweep") as bar:
-        sigmas = thread_map(partial(work, bar.update), range(len(tiles)), at_once)
-        bar.update(bar.total - bar.n)  # A flat tile runs no sweep.
+    with serial_blas(), stage(label, n_sweeps * len(tiles), "sweep") as bar:
+        sigmas = thread_map(partial(work, bar.advance), range(len(tiles)), at_once)
+        bar.done = n_sweeps * len(tiles)  # A flat tile runs no sweep.
     return sigmas

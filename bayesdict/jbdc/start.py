@@ -14,6 +14,7 @@ from bayesdict.core.checks import check_memory
 from bayesdict.core.distributions import Normal
 from bayesdict.core.noise import Noise, row_chunks
 from bayesdict.core.omp import orthogonal_matching_pursuit
+from bayesdict.core.progress import stage
 from bayesdict.core.threads import serial_blas
 from bayesdict.jbdc.defaults import expects_dense_codes
 from bayesdict.jbdc.model import INACTIVE_WEIGHTS, START, Data, Prior, State
@@ -185,13 +186,15 @@ def _anneal(state: State, data: Data, prior: Prior, rng: Generator, backend: str
     """
     sweep = steps_of("jbdc.sweep", backend).sweep
     seed, variance = int(rng.integers(2**63)), np.vdot(data.Y, data.Y) / max(data.n_observed, 1)
-    for turn, share in enumerate(NOISE_SHARES):
-        cap = min(1 / max(share * variance, 1e-90), prior.max_lambda_y or np.inf)
-        state.lambda_y = min(state.lambda_y, cap)
-        for number in range(SWEEPS_PER_ROUND):
-            noise = Noise(seed, turn, number)
-            sweep(state, data, replace(prior, max_lambda_y=cap), noise, "collapsed")
-        _merge_copies(state)
+    with stage("annealing", len(NOISE_SHARES) * SWEEPS_PER_ROUND, "sweep") as bar:
+        for turn, share in enumerate(NOISE_SHARES):
+            cap = min(1 / max(share * variance, 1e-90), prior.max_lambda_y or np.inf)
+            state.lambda_y = min(state.lambda_y, cap)
+            for number in range(SWEEPS_PER_ROUND):
+                noise = Noise(seed, turn, number)
+                sweep(state, data, replace(prior, max_lambda_y=cap), noise, "collapsed")
+                bar.advance()
+            _merge_copies(state)
 
 
 def _merge_copies(state: State) -> None:

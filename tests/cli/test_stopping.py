@@ -49,3 +49,31 @@ def test_the_same_command_goes_on(run, model, name, code):
     assert_array_equal(load("model").trace_["log_joint"], load("unbroken").trace_["log_joint"])
     predictions = [run(f"predict {path} data.csv --json").out for path in ("model", "unbroken")]
     assert predictions[0] == predictions[1] != ""
+
+
+# One call that never returns to Python, as libsvm's does not for minutes.
+STUCK = """
+import ctypes, os, signal, sys, threading
+from sklearn.linear_model import LogisticRegression
+from bayesdict.cli import main
+
+def fit(*_):
+    lock, libc = ctypes.create_string_buffer(256), ctypes.CDLL(None)
+    libc.pthread_mutex_init(lock, None)
+    threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
+    while True:
+        libc.pthread_mutex_lock(lock)
+
+LogisticRegression.fit = fit
+signal.signal(signal.SIGINT, signal.default_int_handler)
+sys.exit(main(sys.argv[1:]))
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform == "win32", reason="It needs POSIX signals.")
+def test_ctrl_c_ends_evaluate_inside_a_rivals_compiled_code(table):
+    command = [sys.executable, "-c", STUCK, "evaluate", "data.csv", "--model", "beta-process"]
+    child = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert child.returncode == 130
+    assert child.stderr.endswith("\nbayesdict: interrupted\n")

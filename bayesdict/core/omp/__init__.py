@@ -9,6 +9,7 @@ from bayesdict.core.arrays import Floats
 from bayesdict.core.build import runs_compiled
 from bayesdict.core.checks import as_finite_matrix, check_count, check_not_negative
 from bayesdict.core.noise import row_chunks
+from bayesdict.core.progress import stage
 from bayesdict.core.threads import serial_blas, thread_count, thread_map
 
 # The row is explained once no atom correlates with more than this share of its length.
@@ -54,9 +55,10 @@ def orthogonal_matching_pursuit(
             chosen, fitted = _pursue(rows[i, seen], directions[:, seen], size, floor)
             picks[i, : len(chosen)], weights[i, : len(chosen)] = chosen, fitted
 
-    with serial_blas():
+    chunks = row_chunks(len(rows))
+    with serial_blas(), stage("coding", len(chunks), "chunk") as bar:
         gram = directions @ directions.T if compiled else None
-        thread_map(code, row_chunks(len(rows)), thread_count(n_threads))
+        thread_map(bar.counting(code), chunks, thread_count(n_threads))
     used = weights != 0
     row_ends = np.concatenate([[0], np.cumsum(used.sum(axis=1))])
     entries = (weights[used] / lengths[picks[used]], picks[used], row_ends)

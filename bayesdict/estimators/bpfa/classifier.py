@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from bayesdict.core.arrays import Floats
 from bayesdict.core.build import check_backend
 from bayesdict.core.checks import check_choice, check_count
+from bayesdict.core.progress import stage
 from bayesdict.core.threads import serial_blas, thread_count
 from bayesdict.estimators.bpfa import schema
 from bayesdict.estimators.bpfa.embedding import Training
@@ -70,7 +71,7 @@ class BetaProcessClassifier(ClassifierMixin, BaseEstimator):
         If true, a further ``fit`` on the same data adds ``n_sweeps`` to the same chains. That
         also resumes a fit that Ctrl-C stopped.
     verbose : bool
-        Show the plan and a progress bar on stderr.
+        Show the plan, and the progress of each stage, on stderr.
     checkpoint : path, optional
         A file that the run is saved to as it goes. If it is there already, ``fit`` goes on from it,
         and ends where an unbroken run would have: see :doc:`/saving`.
@@ -135,7 +136,8 @@ class BetaProcessClassifier(ClassifierMixin, BaseEstimator):
         self._check_parameters()
         with sampling(self, X, y, FIXED) as run:
             plan = run.plan or plan_bpfa(run.X, run.labels, parameters_of(self), run.seed)
-            training = Training.of(plan.scaler.apply(run.X), run.labels)
+            with stage("taking moments"):
+                training = Training.of(plan.scaler.apply(run.X), run.labels)
             chains = run.chains or start_chains(plan, training, run.seed)
             for chain in chains:
                 chain.backend = self.backend

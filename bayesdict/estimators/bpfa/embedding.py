@@ -12,6 +12,8 @@ from bayesdict.estimators.gaussians import Moments, class_moments
 from bayesdict.jbdc.model import Data
 
 CONSTANT = math.sqrt(0.5)
+# Ctrl-C waits for the product in hand.
+BATCH_ROWS = 2048
 
 
 class Embedding(NamedTuple):
@@ -23,7 +25,13 @@ class Embedding(NamedTuple):
 
     def whitened(self, Y: Floats, power: int = 1) -> Floats:
         """Y W, or with a power of −1 its inverse: :eq:`bpfa-embedding`."""
-        return (Y + (Y @ self.axes) * (self.factors**power - 1) @ self.axes.T) * self.scale**power
+        result, change = np.empty(Y.shape), self.factors**power - 1
+        for first in range(0, len(Y), BATCH_ROWS):
+            rows = slice(first, first + BATCH_ROWS)
+            result[rows] = (
+                Y[rows] + (Y[rows] @ self.axes) * change @ self.axes.T
+            ) * self.scale**power
+        return result
 
     def apply(self, Y: Floats) -> Floats:
         """The embedded rows: :eq:`bpfa-embedding`. Only without whitening may they have gaps."""

@@ -10,6 +10,7 @@ from bayesdict.bpfa.start import default_prior, start_states
 from bayesdict.core.arrays import Floats, Integers
 from bayesdict.core.checks import check_memory
 from bayesdict.core.noise import Noise
+from bayesdict.core.progress import stage
 from bayesdict.core.threads import thread_count
 from bayesdict.estimators.bpfa.embedding import Training
 from bayesdict.estimators.bpfa.trials import Setting, Trials
@@ -24,6 +25,7 @@ WHITENINGS, NOISE_CAPS = (1.0, 0.0, 30.0), (30.0, 10.0, 100.0)
 TRIAL_CHAINS = 2
 
 
+@stage("planning")
 def plan_bpfa(X: Floats, labels: Integers, asked: Parameters, seed: int) -> Plan:
     """The plan for these rows and the estimator's parameters."""
     if np.isnan(X).all():
@@ -53,9 +55,11 @@ def plan_bpfa(X: Floats, labels: Integers, asked: Parameters, seed: int) -> Plan
             return Choice(float(asked[name]), "as given")
         if not trials.folds:
             return Choice(values[0], "no class has a row to hold out")
-        losses = ", ".join(f"{value:g}: {loss_at(value):.3f}" for value in sorted(values))
+        with stage(f"choosing {name}", len(values), "trial") as bar:
+            tried = dict(zip(values, map(bar.counting(loss_at), values), strict=True))
+        losses = ", ".join(f"{value:g}: {tried[value]:.3f}" for value in sorted(values))
         # Rounded, so that a tie goes to the first value on every machine.
-        best = min(values, key=lambda value: round(loss_at(value), 9))
+        best = min(values, key=lambda value: round(tried[value], 9))
         return Choice(best, f"it had the best Brier score on held-out rows ({losses})")
 
     first_cap = asked["noise_cap"] or NOISE_CAPS[0]
@@ -75,10 +79,12 @@ def plan_bpfa(X: Floats, labels: Integers, asked: Parameters, seed: int) -> Plan
 
 def start_chains(plan: Plan, training: Training, seed: int) -> list[BPFAChain]:
     """The plan's chains, at sweep 0."""
-    data, chains = training.data(training.embedding(plan.whitening)), []
-    for key in (Noise(seed, number) for number in range(plan.n_chains)):
-        states = start_states(data, plan.n_atoms_per_class, plan.prior, key)
-        chains.append(BPFAChain(states, data, plan.prior, key, plan.n_draws))
+    with stage("starting", plan.n_chains, "chain") as bar:
+        data, chains = training.data(training.embedding(plan.whitening)), []
+        for key in (Noise(seed, number) for number in range(plan.n_chains)):
+            states = start_states(data, plan.n_atoms_per_class, plan.prior, key)
+            chains.append(BPFAChain(states, data, plan.prior, key, plan.n_draws))
+            bar.advance()
     return chains
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from bayesdict.bpfa.chain import Draw
 from bayesdict.core.arrays import Floats, Integers
 from bayesdict.core.build import steps_of
+from bayesdict.core.progress import pulse
 from bayesdict.core.threads import thread_map
 from bayesdict.estimators.bpfa.embedding import Embedding
 from bayesdict.estimators.calibration import Calibration
@@ -28,8 +29,10 @@ def dictionary_scores(
         X, unseen = embedding.apply(np.nan_to_num(Y[rows])), None
         if gaps[rows[0]].any():
             unseen = embedding.unseen(gaps[rows].nonzero()[1].reshape(len(rows), -1))
-        totals = sum(np.array([class_score(X, *each, unseen)[0] for each in d]) for d in draws)
-        scores[rows] = np.transpose(totals) / len(draws)
+        for draw in draws:
+            scores[rows] += np.transpose([class_score(X, *each, unseen)[0] for each in draw])
+            pulse()
+        scores[rows] /= len(draws)
 
     thread_map(score, list(_batches(gaps.sum(axis=1), Y.shape[1])), n_threads)
     return scores - scores.max(axis=1, keepdims=True)

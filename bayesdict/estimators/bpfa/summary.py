@@ -7,6 +7,7 @@ from scipy.special import expit
 
 from bayesdict.bpfa.chain import BPFAChain, Draw
 from bayesdict.core.arrays import Floats
+from bayesdict.core.progress import stage
 from bayesdict.estimators.bpfa.embedding import CONSTANT, Embedding, Training
 from bayesdict.estimators.bpfa.rule import DictionaryRule
 from bayesdict.estimators.bpfa.trials import TRIAL_SWEEPS, Setting, Trials
@@ -20,6 +21,7 @@ CALIBRATION_CHAINS = 4
 SHARES = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 
 
+@stage("fitting the rule")
 def summarise(
     plan: Plan, chains: list[BPFAChain], training: Training, blended: bool, n_threads: int
 ) -> DictionaryRule:
@@ -47,7 +49,10 @@ def _blend(
     """Add the class Gaussians, with the weight that does best on the held-out rows."""
     raw = Reconstruction(training.filled.__getitem__, training.moments.noise_variance)
     gaussian = fit_gaussian_rule([raw], training.Y, training.labels, trials.folds, trials.n_threads)
-    theirs = np.vstack([_refitted(gaussian, part).scores(held) for part, held in trials.parts])
+    with stage("blending", len(trials.parts), "fold") as bar:
+        theirs = np.vstack(
+            [bar.counting(_refitted_scores)(gaussian, *part) for part in trials.parts]
+        )
     unit = rule.calibration.temperature / gaussian.calibration.temperature
     tried = {
         weight: calibrate(scores + weight * theirs, trials.labels, trials.log_prior)
@@ -59,8 +64,8 @@ def _blend(
     )
 
 
-def _refitted(gaussian: GaussianRule, part: Training) -> GaussianRule:
-    return gaussian._replace(draws=[part.moments])
+def _refitted_scores(gaussian: GaussianRule, part: Training, held: Floats) -> Floats:
+    return gaussian._replace(draws=[part.moments]).scores(held)
 
 
 def in_units_of_x(draw: Draw, embedding: Embedding, scaler: Scaler) -> dict[str, Any]:

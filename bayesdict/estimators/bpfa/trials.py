@@ -10,6 +10,7 @@ from bayesdict.bpfa.start import default_prior, start_states
 from bayesdict.core.arrays import Flags, Floats, Integers
 from bayesdict.core.build import steps_of
 from bayesdict.core.noise import Noise
+from bayesdict.core.progress import pulse, stage
 from bayesdict.core.threads import thread_map
 from bayesdict.estimators.bpfa.embedding import Training
 from bayesdict.estimators.bpfa.rule import dictionary_scores
@@ -39,7 +40,9 @@ class Trials:
         folds = inner_folds(labels, Noise(seed).stream(FOLDS))
         n_before = np.cumsum([0] + [held.sum() for held in folds])[:-1]
         self.folds: list[Flags] = folds[: np.count_nonzero(n_before < ENOUGH_ROWS)]
-        self.parts = [(Training.of(Y[~held], labels[~held]), Y[held]) for held in self.folds]
+        with stage("preparing folds", len(self.folds), "fold") as bar:
+            training = bar.counting(Training.of)
+            self.parts = [(training(Y[~held], labels[~held]), Y[held]) for held in self.folds]
         self.labels = held_out_labels(labels, self.folds) if folds else labels[:0]
         self.log_prior = np.log(np.bincount(labels) / len(labels))
         self.seed = int(Noise(seed).stream(TRIALS).integers(2**63))
@@ -58,9 +61,11 @@ class Trials:
             states = start_states(data, setting.n_atoms, prior, key)
             for number in range(1, n_sweeps + 1):
                 sweep(states, data, prior, key._replace(sweep=number))
+                pulse()
             held, draws = self.parts[fold][1], [draw_of(states, prior)]
             return dictionary_scores(held, embeddings[fold], draws, self.backend)
 
         tasks = list(product(range(n_chains), range(len(self.parts))))
-        scores = np.vstack(thread_map(run, tasks, self.n_threads))
+        with stage("short chains", len(tasks), "chain") as bar:
+            scores = np.vstack(thread_map(bar.counting(run), tasks, self.n_threads))
         return scores.reshape(n_chains, len(self.labels), -1).mean(axis=0)

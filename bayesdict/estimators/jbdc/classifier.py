@@ -57,7 +57,7 @@ class JBDCClassifier(ClassifierMixin, DictionaryEstimator):
     random_state : int or generator, optional
         The seed. A warm start keeps the seed that its chains began with.
     verbose : bool
-        Show the plan and a progress bar on stderr.
+        Show the plan, and the progress of each stage, on stderr.
     prior : Prior or dict, optional
         A whole :class:`~bayesdict.jbdc.Prior`, or some of its numbers, such as ``{"a": 2}``, to
         change in the default. It applies to the scaled rows. With fewer atoms than rows,

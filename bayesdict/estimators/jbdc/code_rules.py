@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from bayesdict.core.arrays import Flags, Floats, Integers
 from bayesdict.core.omp import orthogonal_matching_pursuit
+from bayesdict.core.progress import pulse, stage
 from bayesdict.core.threads import thread_map
 from bayesdict.estimators.calibration import Calibration, calibrate, held_out_labels
 from bayesdict.jbdc.chain import Draw
@@ -63,10 +65,11 @@ def fit_code_rule(
     code = partial(orthogonal_matching_pursuit, n_threads=n_threads, backend=backend)
 
     # Without the label channel the chain's codes are dense, and unlike those that new rows get.
-    recoded = {
-        length: [d._replace(codes=code(Y, d.phi, length)) for d in draws]
-        for length in ([] if data.label_channel else lengths)
-    }
+    recoded: dict[int, list[Draw]] = {length: [] for length in lengths if not data.label_channel}
+    with stage("recoding", len(recoded) * len(draws)) as bar:
+        for length, draw in product(recoded, draws):
+            recoded[length].append(draw._replace(codes=code(Y, draw.phi, length)))
+            bar.advance()
 
     def classifiers(training: Flags, length: int) -> list[tuple[Floats, Floats]]:
         rows = np.flatnonzero(training)
@@ -81,7 +84,8 @@ def fit_code_rule(
     no_prior = np.zeros(data.n_classes)
     length, calibration = lengths[-1], Calibration(no_prior)
     if folds:
-        scores = np.concatenate(thread_map(held_out_scores, folds, n_threads), axis=1)
+        with stage("tuning", len(folds)) as bar:
+            scores = np.hstack(thread_map(bar.counting(held_out_scores), folds, n_threads))
         results = [
             calibrate(each, held_out_labels(data.labels, folds), no_prior) for each in scores
         ]
@@ -92,6 +96,7 @@ def fit_code_rule(
 
 def _classifier(draw: Draw, H: Floats, rows: Integers, refit: bool) -> tuple[Floats, Floats]:
     """Φ and Ψ as these rows know them. An atom that only other rows use would give those away."""
+    pulse()
     codes = draw.codes[rows]
     known = np.unique(codes.indices)
     if not refit or len(known) == 0:

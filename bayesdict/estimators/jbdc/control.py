@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from bayesdict.core.arrays import Floats
 from bayesdict.core.checks import check_choice
 from bayesdict.core.noise import Noise, as_seed
+from bayesdict.core.progress import stage
 from bayesdict.core.threads import serial_blas, thread_count
 from bayesdict.estimators.calibration import inner_folds
 from bayesdict.estimators.gaussian_rule import Reconstruction, fit_gaussian_rule
@@ -44,7 +45,7 @@ class NoDictionaryControl(ClassifierMixin, BaseEstimator):
         """Fit the rule to the rows ``X`` and labels ``y``."""
         check_choice("scaling", self.scaling, SCALINGS)
         n_threads, seed = thread_count(self.n_threads), as_seed(self.random_state)
-        with fitting(self):
+        with fitting(self), stage("fitting the rule"):
             X, labels = check_labelled(self, X, y)
             scaling = choose_scaling(self.scaling, X, labels)
             plan = Plan.of(scaling=scaling, scaler=choose_scaler(X, scaling.value, labelled=True))

@@ -6,6 +6,7 @@ from scipy.linalg import norm
 from bayesdict.core.arrays import Floats, Integers
 from bayesdict.core.checks import as_finite_matrix
 from bayesdict.core.noise import Noise
+from bayesdict.core.progress import stage
 from bayesdict.estimators.jbdc.impute import predictive_moments
 from bayesdict.estimators.plan import Choice, Parameters, Plan, given
 from bayesdict.estimators.scaler import Scaler, fit_scaler
@@ -21,6 +22,7 @@ FOLDS, NEW_ROWS, HIDDEN_CELLS = range(5, 8)
 MOST_ROWS, HIDDEN_SHARE, N_SWEEPS = 2000, 0.1, 64
 
 
+@stage("planning")
 def plan_jbdc(X: Floats, labels: Integers | None, asked: Parameters, seed: int) -> Plan:
     """The plan for these rows and the estimator's parameters."""
     has_gaps = bool(np.isnan(X.min()))
@@ -56,13 +58,15 @@ def start_chains(
     plan: Plan, X: Floats, labels: Integers | None, asked: Parameters, seed: int
 ) -> list[JBDCChain]:
     """The plan's chains, at sweep 0."""
-    data, atoms = _training_data(X, labels, plan.scaler, plan.label_channel), asked["dict_init"]
+    scheme, backend, atoms, chains = asked["scheme"], asked["backend"], asked["dict_init"], []
     if atoms is not None:
         atoms = as_finite_matrix("dict_init", atoms) / plan.scaler.spread
-    scheme, chains = asked["scheme"], []
-    for key in (Noise(seed, number) for number in range(plan.n_chains)):
-        state = start_state(data, plan.n_atoms, plan.prior, scheme, key, atoms, asked["backend"])
-        chains.append(JBDCChain(state, data, plan.prior, scheme, key, plan.n_draws))
+    with stage("starting", plan.n_chains, "chain") as bar:
+        data = _training_data(X, labels, plan.scaler, plan.label_channel)
+        for key in (Noise(seed, number) for number in range(plan.n_chains)):
+            state = start_state(data, plan.n_atoms, plan.prior, scheme, key, atoms, backend)
+            chains.append(JBDCChain(state, data, plan.prior, scheme, key, plan.n_draws))
+            bar.advance()
     return chains
 
 
@@ -143,12 +147,14 @@ def _hidden_cell_losses(
     Y = data.with_nan[rng.permutation(len(data.Y))[:MOST_ROWS]]
     hidden = (rng.random(Y.shape) < HIDDEN_SHARE) & ~np.isnan(Y)
     rest, key, losses = Data(Y, None, observed=~hidden), Noise(int(rng.integers(2**63))), []
-    for prior in priors:
-        state = start_state(rest, n_atoms, prior, "collapsed", key, backend=backend)
-        chain = JBDCChain(state, rest, prior, "collapsed", key, n_draws=16)
-        chain.backend = backend
-        for _ in range(N_SWEEPS):
-            chain.step()
-        mean, variance = predictive_moments(chain.draws.values())
-        losses.append(float(np.sum(((mean - Y) ** 2 / variance + np.log(variance))[hidden])))
+    with stage("choosing the prior", len(priors) * N_SWEEPS, "sweep") as bar:
+        for prior in priors:
+            state = start_state(rest, n_atoms, prior, "collapsed", key, backend=backend)
+            chain = JBDCChain(state, rest, prior, "collapsed", key, n_draws=16)
+            chain.backend = backend
+            for _ in range(N_SWEEPS):
+                chain.step()
+                bar.advance()
+            mean, variance = predictive_moments(chain.draws.values())
+            losses.append(float(np.sum(((mean - Y) ** 2 / variance + np.log(variance))[hidden])))
     return losses

@@ -9,6 +9,7 @@ import numpy as np
 from bayesdict.core.arrays import Floats, Integers
 from bayesdict.core.digest import digest
 from bayesdict.core.noise import Noise
+from bayesdict.core.progress import stage
 from bayesdict.core.threads import thread_count
 from bayesdict.estimators.calibration import inner_folds
 from bayesdict.estimators.gaussian_rule import GaussianRule, Reconstruction, fit_gaussian_rule
@@ -56,6 +57,7 @@ def summarise(chains: list[JBDCChain], X: Floats) -> Fitted:
     )
 
 
+@stage("fitting the rule")
 def fit_rule(
     chains: list[JBDCChain], draws: list[Draw], asked: Parameters
 ) -> GaussianRule | CodeRule:
