@@ -4,6 +4,7 @@ A loop opens a :func:`stage` and counts its steps, or only calls :func:`pulse`. 
 watching is held in a context variable, so the mathematics takes no ``verbose``.
 """
 
+import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -20,10 +21,18 @@ Result = TypeVar("Result")
 ON_A_TERMINAL, IN_A_LOG = 0.2, 10
 
 
+@dataclass
+class Stop:
+    """A request to stop, which any thread may read."""
+
+    requested: bool = False
+
+
 class _Watch(NamedTuple):
     is_shown: bool = False
     stage: "Stage | None" = None  #: The innermost.
-    teams: tuple["_Team", ...] = ()  #: Those that this thread works for.
+    stops: tuple[Stop, ...] = ()  #: Those that a pulse obeys.
+    held_back: tuple[Stop, ...] = ()  #: Those that it obeys only where work is abandonable.
 
 
 _watch = ContextVar("watch", default=_Watch())  # noqa: B039  (a tuple cannot change)
@@ -47,9 +56,9 @@ def showing(verbose: bool) -> Iterator[None]:
 
 
 def pulse() -> None:
-    """Stop here if this is a worker thread, and nobody waits for it any more."""
-    for team in _watch.get().teams:
-        if team.is_dismissed:
+    """Stop here if nobody waits for this work any more."""
+    for stop in _watch.get().stops:
+        if stop.requested:
             raise KeyboardInterrupt
 
 
@@ -144,14 +153,13 @@ class _Team:
     """One piece of work, which other threads do for the thread that made it."""
 
     def __init__(self, work: Callable) -> None:
-        watch = _watch.get()
-        self.work, self.watch = work, watch._replace(teams=(*watch.teams, self))
-        self.is_dismissed = False
+        watch, self.stop = _watch.get(), Stop()
+        self.work, self.watch = work, watch._replace(stops=(*watch.stops, self.stop))
         self.busy: dict[int, threading.RLock] = {}
 
     def __call__(self, *args: Any) -> Any:
         with self.busy.setdefault(threading.get_ident(), threading.RLock()), _under(self.watch):
-            if self.is_dismissed:
+            if self.stop.requested:
                 raise KeyboardInterrupt
             return self.work(*args)
 
@@ -159,7 +167,7 @@ class _Team:
         return partial, (self.work,)  # Another process is stopped by whoever started it.
 
     def dismiss(self) -> None:
-        self.is_dismissed = True
+        self.stop.requested = True
         for lock in list(self.busy.values()):
             with lock:
                 pass
@@ -177,3 +185,31 @@ def stoppable(work: Callable[..., Result]) -> Iterator[Callable[..., Result]]:
         yield team
     finally:
         team.dismiss()
+
+
+@contextmanager
+def deferred_interrupt() -> Iterator[Stop]:
+    """Hold back Ctrl-C until the block ends, so that nothing in it is left half done."""
+    watch, interrupt = _watch.get(), Stop()
+    if (
+        threading.current_thread() is not threading.main_thread()
+        or signal.getsignal(signal.SIGINT) is not signal.default_int_handler
+    ):
+        yield interrupt
+        return
+    signal.signal(signal.SIGINT, lambda *_: setattr(interrupt, "requested", True))
+    try:
+        with _under(watch._replace(held_back=(interrupt,))):
+            yield interrupt
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+    if interrupt.requested:
+        raise KeyboardInterrupt
+
+
+@contextmanager
+def abandonable() -> Iterator[None]:
+    """Work that spoils nothing if left half done. In it a :func:`pulse` obeys a deferred Ctrl-C."""
+    watch = _watch.get()
+    with _under(watch._replace(stops=watch.stops + watch.held_back)):
+        yield

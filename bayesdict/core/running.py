@@ -1,19 +1,16 @@
 """Running chains: side by side, in rounds, and never leaving a sweep half done."""
 
 import math
-import signal
-import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any, TypeVar
 
 from joblib import Parallel, delayed
 from joblib.parallel import get_active_backend
 
 from bayesdict.core.chain import Chain
-from bayesdict.core.progress import stage, stoppable
+from bayesdict.core.progress import Stop, deferred_interrupt, stage, stoppable
 from bayesdict.core.threads import serial_blas
 
 AnyChain = TypeVar("AnyChain", bound=Chain)
@@ -21,43 +18,24 @@ AnyChain = TypeVar("AnyChain", bound=Chain)
 LONGEST_REMOTE_ROUND = 60
 
 
-@dataclass
-class _Interrupt:
-    requested: bool = False
-
-
-@contextmanager
-def _deferred_interrupt() -> Iterator[_Interrupt]:
-    """Hold back Ctrl-C until the block ends, so that no sweep is left half done."""
-    interrupt = _Interrupt()
-    if (
-        threading.current_thread() is not threading.main_thread()
-        or signal.getsignal(signal.SIGINT) is not signal.default_int_handler
-    ):
-        yield interrupt
-        return
-    signal.signal(signal.SIGINT, lambda *_: setattr(interrupt, "requested", True))
-    try:
-        yield interrupt
-    finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-    if interrupt.requested:
-        raise KeyboardInterrupt
-
-
 def _run(
     chain: AnyChain,
     last_sweep: int,
     seconds: float,
     n_threads: int,
-    interrupt: _Interrupt,
+    interrupt: Stop,
     tick: Callable[[], Any] | None,
 ) -> AnyChain:
     """Sweep until the last sweep, or until one ends after the time is up."""
     deadline = time.monotonic() + seconds
     with serial_blas():
         while chain.n_sweeps < last_sweep and not interrupt.requested:
-            chain.step(n_threads)
+            try:
+                chain.step(n_threads)
+            except KeyboardInterrupt:
+                if interrupt.requested:  # The sweep was abandonable, so the chain is whole.
+                    break
+                raise
             if tick:
                 tick()
             if time.monotonic() >= deadline:
@@ -90,7 +68,7 @@ def run_chains(
 
     with (
         stage("sampling", last_sweep * len(chains), "sweep", done()) as bar,
-        _deferred_interrupt() if in_place else nullcontext(_Interrupt()) as interrupt,
+        deferred_interrupt() if in_place else nullcontext(Stop()) as interrupt,
     ):
         while behind := [j for j, chain in enumerate(chains) if chain.n_sweeps < last_sweep]:
             share, before = seconds / math.ceil(len(behind) / n_jobs), done()
