@@ -1,38 +1,104 @@
-# Matrices and their Cholesky factors. Apart from vectors.pxd, as LAPACK is slow to cimport.
+# Symmetric matrices and their Cholesky factors, of which only the upper triangle counts.
+# Apart from vectors.pxd, as LAPACK is slow to cimport.
 
-from libc.string cimport memcpy
-from scipy.linalg.cython_blas cimport dgemm, dtrsv
+from libc.math cimport sqrt
+from libc.string cimport memcpy, memset
+from scipy.linalg.cython_blas cimport dgemm, dgemv, dtrsv
 from scipy.linalg.cython_lapack cimport dpotrf
 
-from bayesdict.core.vectors cimport solve_root
+from bayesdict.core.vectors cimport add_scaled, short_dot, solve_root
 
 
-cdef inline void add_crossproduct(
-    double* out, int stride, const double* left, const double* right, int n_rows, int width
+cdef inline void dot_rows(
+    double* out, const double* rows, int n_rows, const double* x, int width
 ) noexcept nogil:
-    """out += leftᵀ right, where out is a width × width block of a matrix with this stride."""
+    """out[i] = rows[i] · x."""
+    cdef int i, step = 1
+    cdef double one = 1, zero = 0
+    if n_rows > 1 and <Py_ssize_t> n_rows * width > 100:
+        dgemv("T", &width, &n_rows, &one, <double*> rows, &width, <double*> x, &step, &zero, out,
+              &step)
+        return
+    for i in range(n_rows):
+        out[i] = short_dot(rows + i * width, x, width)
+
+
+cdef inline void add_rows_weighted(
+    double* out, const double* rows, int n_rows, const double* weights, int width
+) noexcept nogil:
+    """out += Σ weights[i] rows[i]."""
+    cdef int step = 1
     cdef double one = 1
-    dgemm("N", "T", &width, &width, &n_rows, &one, <double*> right, &width,
-          <double*> left, &width, &one, out, &stride)
+    dgemv("N", &width, &n_rows, &one, <double*> rows, &width, <double*> weights, &step, &one, out,
+          &step)
+
+
+cdef inline void add_product(
+    double* out, int out_stride, double weight, const double* left, const double* right, int stride,
+    int n_rows, int n_left, int n_right,
+) noexcept nogil:
+    """out += weight leftᵀ right, for the first n_left and n_right columns of each."""
+    cdef double one = 1
+    dgemm("N", "T", &n_right, &n_left, &n_rows, &weight, <double*> right, &stride,
+          <double*> left, &stride, &one, out, &out_stride)
+
+
+cdef inline void add_weighted_squares(
+    double* out, int stride, const double* weights, const double* rows, int n_rows, int width,
+    double* scratch,
+) noexcept nogil:
+    """out += Σ weight u uᵀ over the rows u. It is a block of a matrix with this stride."""
+    cdef Py_ssize_t i, a, first = 0, band = max(16, width // 64 * 8), height
+    for i in range(n_rows):
+        for a in range(width):
+            scratch[i * width + a] = weights[i] * rows[i * width + a]
+    while first < width:  # In bands, each from the diagonal on, to skip most of the lower half.
+        height = band if first + band + band // 2 <= width else width - first
+        add_product(
+            out + first * stride + first, stride, 1, scratch + first, rows + first, width, n_rows,
+            height, width - first,
+        )
+        first += height
 
 
 cdef inline void set_scaled_identity(double* out, Py_ssize_t size, double value) noexcept nogil:
     cdef Py_ssize_t j
-    for j in range(size * size):
-        out[j] = 0
+    memset(out, 0, size * size * sizeof(double))
     for j in range(size):
         out[j * size + j] = value
 
 
+cdef inline bint factor_in_bands(double* R, Py_ssize_t size) noexcept nogil:
+    """Cholesky's method in place, or False. LAPACK's is twice as slow on small matrices."""
+    cdef Py_ssize_t i, j, band = 8 if size < 128 else 16
+    cdef double scale
+    cdef double* row
+    for j in range(size):
+        row = R + j * size + j
+        if j and j % band == 0:  # One product takes all earlier rows out of the next band.
+            add_product(row, size, -1, R + j, R + j, size, j, min(band, size - j), size - j)
+        for i in range(j - j % band, j):
+            add_scaled(row, size - j, R + i * size + j, -R[i * size + j])
+        if not row[0] > 0:
+            return False
+        scale = 1 / sqrt(row[0])
+        for i in range(size - j):
+            row[i] *= scale
+    return True
+
+
 cdef inline int cholesky(double* root, const double* matrix, int size) except -1 nogil:
-    """The upper R with RᵀR = matrix, read from its upper triangle. As distributions.cholesky."""
+    """The upper R with RᵀR = matrix. As distributions.cholesky."""
     cdef int failed, attempt
     cdef Py_ssize_t j
     for attempt in range(4):
         memcpy(root, matrix, <size_t> size * size * sizeof(double))
         for j in range(size if attempt else 0):
             root[j * size + j] *= 1 + 1e-16 * 100.0 ** attempt
-        dpotrf("L", &size, root, &size, &failed)
+        if size <= 256:
+            failed = not factor_in_bands(root, size)
+        else:
+            dpotrf("L", &size, root, &size, &failed)
         if not failed:
             return 0
     raise ValueError("A precision matrix is not positive definite; the settings are too extreme.")

@@ -7,7 +7,7 @@ from numpy.random.c_distributions cimport random_standard_exponential, random_st
 from scipy.special.cython_special cimport log_ndtr, ndtri_exp
 
 from bayesdict.core.draws cimport BetaLaw, GammaLaw, draw_bernoulli, draw_gamma, draw_uniform
-from bayesdict.core.linalg cimport add_crossproduct
+from bayesdict.core.linalg cimport add_rows_weighted, add_weighted_squares, cholesky, dot_rows, solve
 from bayesdict.core.vectors cimport short_dot
 
 
@@ -29,10 +29,8 @@ cdef inline Svm svm_of(prior, Py_ssize_t n_classes, Py_ssize_t width) except *:
 cdef inline void score(
     const Svm* svm, double* scores, const double* eta, const double* u
 ) noexcept nogil:
-    cdef Py_ssize_t row, pinned = svm.n_classes - svm.n_scores
     scores[0] = 0
-    for row in range(svm.n_scores):
-        scores[pinned + row] = short_dot(eta + row * svm.width, u, svm.width)
+    dot_rows(scores + svm.n_classes - svm.n_scores, eta, svm.n_scores, u, svm.width)
 
 
 cdef inline double best_rival(
@@ -83,15 +81,38 @@ cdef inline void add_to_classifier_law(
     const double* omega, Py_ssize_t count, double* scratch,
 ) noexcept nogil:
     """Add these rows to Λ, which starts as I/ν², and to Λη̄, from 0: :eq:`isvm-eta`."""
-    cdef Py_ssize_t i, a, width = svm.width
-    cdef double c = svm.c, curvature, push
+    cdef Py_ssize_t i, width = svm.width
+    cdef double c = svm.c
+    cdef double* weights = scratch + count * width
     for i in range(count):
-        curvature = c * c / omega[i]
-        push = targets[i].sign * (c + curvature * targets[i].margin)
-        for a in range(width):
-            scratch[i * width + a] = curvature * U[i * width + a]
-            pull[a] += push * U[i * width + a]
-    add_crossproduct(precision, width, scratch, U, count, width)
+        weights[i] = c * c / omega[i]
+    add_weighted_squares(precision, width, weights, U, count, width, scratch)
+    for i in range(count):
+        weights[i] = targets[i].sign * (c + weights[i] * targets[i].margin)
+    add_rows_weighted(pull, U, count, weights, width)
+
+
+cdef inline int set_from_members(
+    const Svm* svm, double* eta, const double* U, const double* gram, const Target* targets,
+    const double* omega, Py_ssize_t count, const double* normals, double* covariance, double* root,
+    double* w,
+) except -1 nogil:
+    """The draw that these normals make; the last three are scratch: :eq:`isvm-eta-members`."""
+    cdef Py_ssize_t i, j, width = svm.width
+    cdef double c = svm.c, nu = svm.nu, measured
+    for j in range(width):
+        eta[j] = nu * normals[j]
+    dot_rows(w, U, count, eta, width)
+    for i in range(count):
+        measured = targets[i].sign * (targets[i].margin + omega[i] / c)
+        w[i] = measured - w[i] - sqrt(omega[i]) / c * normals[width + i]
+        for j in range(i, count):
+            covariance[i * count + j] = gram[i * count + j]
+        covariance[i * count + i] += omega[i] / (c * nu) / (c * nu)
+    cholesky(root, covariance, count)
+    solve(w, root, count)
+    add_rows_weighted(eta, U, count, w, width)
+    return 0
 
 
 cdef inline GammaLaw variance_law(

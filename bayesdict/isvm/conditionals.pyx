@@ -28,7 +28,8 @@ from bayesdict.isvm.families import Family
 from bayesdict.isvm.laws import GammaMixture, ReciprocalInverseGaussian, TwoPieceNormal
 from bayesdict.isvm.model import Prior
 
-from bayesdict.isvm._kernel.clusters cimport ClassifierLaw, gate_of
+from bayesdict.isvm._kernel.classifier cimport ClassifierLaw
+from bayesdict.isvm._kernel.clusters cimport gate_of
 from bayesdict.isvm.families cimport (
     MULTINOMIAL,
     Gate,
@@ -101,12 +102,32 @@ def cluster_classifier(
     """
     cdef const double[:, ::1] rows = _rows(U)
     cdef const double[::1] omegas = as_positive("omega", omega, len(rows))
-    cdef const double[:, ::1] targets = np.column_stack(
-        [as_floats("signs", signs, len(rows)), as_floats("margins", margins, len(rows))]
-    )
-    cdef ClassifierLaw law = ClassifierLaw(prior, rows.shape[1])
-    law.condition_on(&rows[0, 0], <const Target*> &targets[0, 0], &omegas[0], len(rows))
-    return _multivariate_normal(law.mean, law.precision)
+    cdef const double[:, ::1] targets = _targets(signs, margins, len(rows))
+    cdef ClassifierLaw law = ClassifierLaw(prior, rows.shape[1], len(rows), 0)
+    law.take(&rows[0, 0], len(rows))
+    law.condition_on(<const Target*> &targets[0, 0], &omegas[0])
+    return _multivariate_normal(law.mean, law.matrix)
+
+
+def classifier_from_members(
+    U: np.ndarray, signs: np.ndarray, margins: np.ndarray, omega: np.ndarray, prior: Prior,
+    normals: np.ndarray,
+) -> np.ndarray:
+    """A draw from :func:`cluster_classifier`, cheap for few rows: :eq:`isvm-eta-members`.
+
+    ``normals`` holds standard normal draws: one for each column of ``U``, then one for each row.
+    With zeros, the result is the mean.
+    """
+    cdef const double[:, ::1] rows = _rows(U)
+    n, width = check_count("The rows of U", len(rows), 1), rows.shape[1]
+    cdef const double[::1] omegas = as_positive("omega", omega, n)
+    cdef const double[:, ::1] targets = _targets(signs, margins, n)
+    cdef double[::1] eta = np.empty(width)
+    cdef ClassifierLaw law = ClassifierLaw(prior, width, n, n)
+    law.normals = as_floats("normals", normals, width + n).copy()
+    law.take(&rows[0, 0], n)
+    law.perturb(&eta[0], <const Target*> &targets[0, 0], &omegas[0])
+    return eta.base
 
 
 def gate_variance(residuals: np.ndarray, prior: Prior) -> InverseGamma:
@@ -204,7 +225,7 @@ def classifier_proposal(
     n = check_count("The rows of U", len(rows), 1)
     check_count("n_classes", n_classes, 2)
     cdef const Py_ssize_t[::1] classes = as_indices("labels", labels, n, n_classes)
-    cdef Proposal proposal = Proposal(prior, n_classes, rows.shape[1], n)
+    cdef Proposal proposal = Proposal(prior, n_classes, rows.shape[1], n, rows.shape[1])
     proposal.fit(&rows[0, 0], &classes[0], n)
     return _multivariate_normal(proposal.mean, proposal.precision)
 
@@ -215,11 +236,16 @@ cdef _rows(U):
     return U
 
 
+cdef _targets(signs, margins, n):
+    return np.column_stack([as_floats("signs", signs, n), as_floats("margins", margins, n)])
+
+
 cdef double _surprise(const Gate* gate, const double[::1] x, mu) except? -1:
     cdef const double[::1] mean = as_floats("mu", mu, gate.width)
     cdef double[::1] slope = np.empty(gate.width)
     return surprise(gate, &x[0], &slope[0], prepare(gate, &mean[0], &slope[0]))
 
 
-cdef _multivariate_normal(mean, upper):
+cdef _multivariate_normal(mean, flat):
+    upper = np.reshape(flat, (len(mean), len(mean)))
     return MultivariateNormal(np.array(mean), np.triu(upper) + np.triu(upper, 1).T)

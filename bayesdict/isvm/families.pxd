@@ -59,13 +59,23 @@ cdef inline double surprise(
     const Gate* gate, const double* x, const double* slope, double offset
 ) noexcept nogil:
     """The terms that involve μ: :eq:`isvm-likelihood`, :eq:`isvm-divergence`."""
-    cdef Py_ssize_t j
-    cdef double squares = 0
-    if gate.kind != GAUSSIAN:
-        return offset - short_dot(x, slope, gate.width)
-    for j in range(gate.width):
-        squares += (x[j] - slope[j]) * (x[j] - slope[j])
-    return squares / 2
+    if gate.kind == GAUSSIAN:
+        return squared_distance(x, slope, gate.width) / 2
+    return offset - short_dot(x, slope, gate.width)
+
+
+cdef inline double squared_distance(const double* x, const double* y, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t j, block, lane
+    cdef double total = 0
+    cdef double sums[4]  # Several sums, which the processor can advance at once.
+    sums[0] = sums[1] = sums[2] = sums[3] = 0
+    for block in range(n // 4):
+        for lane in range(4):
+            j = 4 * block + lane
+            sums[lane] += (x[j] - y[j]) * (x[j] - y[j])
+    for j in range(n - n % 4, n):
+        total += (x[j] - y[j]) * (x[j] - y[j])
+    return total + (sums[0] + sums[2]) + (sums[1] + sums[3])
 
 
 cdef inline double log_base(const Gate* gate, const double* x) noexcept nogil:

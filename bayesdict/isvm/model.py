@@ -3,7 +3,7 @@
 Tests use this file as their oracle, so it imports neither set of conditionals.
 """
 
-from copy import deepcopy
+from copy import copy, deepcopy
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any, Self
@@ -76,6 +76,12 @@ class Data:
         classes, numbers = number_classes("labels", labels)
         self.labels: Integers = numbers
         self.n_classes = max(len(classes), 2)
+
+    def _with_features(self, U: Floats) -> Self:
+        """The same rows and labels, which the classifiers see as ``U``."""
+        changed = copy(self)
+        changed.U = U
+        return changed
 
     @property
     def n_scores(self) -> int:

@@ -31,6 +31,7 @@ from bayesdict.isvm.model import (
     State,
     class_scores,
 )
+from bayesdict.isvm.wide import Span, most_members
 
 
 def divergence(family: Family, x: Floats, mu: Floats) -> float:
@@ -74,6 +75,17 @@ def cluster_classifier(
     precision = np.eye(U.shape[1]) / prior.nu**2 + c**2 * (U.T / omega) @ U
     pull = c * (signs * (1 + c * margins / omega)) @ U
     return MultivariateNormal(np.linalg.solve(precision, pull).astype(float), precision)
+
+
+def classifier_from_members(
+    U: Floats, signs: Floats, margins: Floats, omega: Floats, prior: Prior, normals: Floats
+) -> Floats:
+    """A draw from :func:`cluster_classifier`, cheap for few rows: :eq:`isvm-eta-members`."""
+    c, nu, width = prior.c, prior.nu, U.shape[1]
+    measured, variances = signs * (margins + omega / c), omega / c**2
+    e = nu * normals[:width]
+    imagined = U @ e + np.sqrt(variances) * normals[width:]
+    return e + np.linalg.solve(U @ U.T + np.diag(variances / nu**2), measured - imagined) @ U
 
 
 def gate_variance(residuals: Floats, prior: Prior) -> InverseGamma:
@@ -207,6 +219,7 @@ def _draw_mean(rows: Floats, state: State, prior: Prior, rng: Generator) -> Floa
 
 
 def _draw_classifiers(state: State, data: Data, prior: Prior, rng: Generator) -> None:
+    few = most_members(data.U, prior.c, prior.nu)
     for k, eta in enumerate(state.eta):
         U, labels = data.U[state.z == k], data.labels[state.z == k]
         signs, margins, omega = np.empty((3, len(U)))
@@ -215,7 +228,11 @@ def _draw_classifiers(state: State, data: Data, prior: Prior, rng: Generator) ->
             for i, scores in enumerate(class_scores(U, eta)):
                 signs[i], margins[i] = binary_problem(j, scores, labels[i], prior.margin)
                 omega[i] = augmentation(margins[i] - signs[i] * scores[j], prior).draw(rng)
-            eta[row] = cluster_classifier(U, signs, margins, omega, prior).draw(rng)
+            if len(U) <= few:
+                normals = rng.standard_normal(sum(U.shape))
+                eta[row] = classifier_from_members(U, signs, margins, omega, prior, normals)
+            else:
+                eta[row] = cluster_classifier(U, signs, margins, omega, prior).draw(rng)
 
 
 def _reassign(state: State, data: Data, prior: Prior, i: int, rng: Generator) -> None:
@@ -278,11 +295,11 @@ def _allocate(
     halves, log_q = [[rows[0]], [rows[1]]], 0.0
     for dealt, i in enumerate(rows[2:], start=2):
         if dealt.bit_count() == 1:
-            guesses = [_proposal(half, data, prior).mean for half in halves]
+            guesses = [_guess(half, data, prior) for half in halves]
         log_weights = np.empty(2)
         for side, half in enumerate(halves):
             total = data.X[half].sum(axis=0)
-            scores = class_scores(data.U[i], guesses[side].reshape(data.n_scores, -1))
+            scores = class_scores(data.U[i], guesses[side])
             log_weights[side] = (
                 np.log(len(half))
                 + log_predictive(prior.family, data.X[i], len(half), total, state.variance)
@@ -299,9 +316,12 @@ def _weigh(
     rows: Any, eta: Floats | None, state: State, data: Data, prior: Prior, rng: Generator
 ) -> tuple[float, Floats]:
     """A block's factor in the target over the proposal density of its η: :eq:`isvm-block`."""
-    proposal, X = _proposal(rows, data, prior), data.X[rows]
-    eta = proposal.draw(rng).reshape(data.n_scores, -1) if eta is None else eta
-    weight = gammaln(len(X)) + Normal(0, prior.nu**-2).logpdf(eta) - proposal.logpdf(eta.ravel())
+    (span, proposal), X = _proposal(rows, data, prior), data.X[rows]
+    if eta is None:
+        drawn = proposal.draw(rng).reshape(data.n_scores, -1)
+        eta = span.weights(drawn, prior.nu * rng.standard_normal((len(drawn), span.n_left_out)))
+    inside = span.inside(eta).ravel()  # Outside the span the proposal is the prior, and cancels.
+    weight = gammaln(len(X)) + Normal(0, prior.nu**-2).logpdf(inside) - proposal.logpdf(inside)
     for seen, i in enumerate(rows):
         weight += log_predictive(prior.family, X[seen], seen, X[:seen].sum(axis=0), state.variance)
         loss = hinge_loss(class_scores(data.U[i], eta), data.labels[i], prior.margin)
@@ -309,5 +329,11 @@ def _weigh(
     return weight, eta
 
 
-def _proposal(rows: Any, data: Data, prior: Prior) -> MultivariateNormal:
-    return classifier_proposal(data.U[rows], data.labels[rows], data.n_classes, prior)
+def _proposal(rows: Any, data: Data, prior: Prior) -> tuple[Span, MultivariateNormal]:
+    span = Span(data.U[rows])
+    return span, classifier_proposal(span.rows, data.labels[rows], data.n_classes, prior)
+
+
+def _guess(rows: Any, data: Data, prior: Prior) -> Floats:
+    span, proposal = _proposal(rows, data, prior)
+    return span.weights(proposal.mean.reshape(data.n_scores, -1))

@@ -53,8 +53,8 @@ def blank_parameters(z: Integers, data: Data, family: Family) -> tuple[Floats, F
     """A μ inside the family's range and η = 0 for each cluster. The first steps replace both."""
     K, width = z.max() + 1, data.U.shape[1]
     check_memory(
-        8 * (4 * width**2 + K * data.n_scores * width),
-        f"A classifier on {width - 1:,} columns",
+        8 * (4 * min(width, len(z)) ** 2 + K * data.n_scores * width),
+        f"A classifier on {len(z):,} rows and {data.X.shape[1]:,} columns",
         "Reduce the columns first, with PCA for example.",
     )
     return np.full((K, len(family.A)), 0.5), np.zeros((K, data.n_scores, width))

@@ -7,21 +7,19 @@ from bayesdict.core.noise import Noise
 from bayesdict.core.threads import serial_blas
 from bayesdict.isvm import model
 from bayesdict.isvm.model import Data, Prior, State
+from bayesdict.isvm.wide import most_members
 
 cimport cython
 from libc.math cimport INFINITY, log, sqrt
 from numpy.random cimport bitgen_t
 from numpy.random.c_distributions cimport random_standard_normal
 
-from bayesdict.core.draws cimport (
-    draw_beta,
-    draw_categorical,
-    draw_gamma,
-    draw_multivariate_normal,
-    stream_of,
-)
+from bayesdict.core.draws cimport draw_beta, draw_categorical, draw_gamma, stream_of
+from bayesdict.core.linalg cimport dot_rows
+from bayesdict.core.pace cimport spend
 from bayesdict.core.vectors cimport short_dot
-from bayesdict.isvm._kernel.clusters cimport ClassifierLaw, Clusters
+from bayesdict.isvm._kernel.classifier cimport ClassifierLaw
+from bayesdict.isvm._kernel.clusters cimport Clusters
 from bayesdict.isvm.conditionals cimport (
     Svm,
     Target,
@@ -71,7 +69,7 @@ cdef class Sweeper:
     cdef double alpha
     cdef Py_ssize_t n_offers  # 0 for two classes, whose new cluster has a closed form.
     cdef double[:, ::1] offers, scores, targets
-    cdef double[::1] omega, no_rows
+    cdef double[::1] omega, new_scores, no_rows
 
     def __init__(self, state, data, prior):
         self.state, self.prior = state, prior
@@ -80,11 +78,12 @@ cdef class Sweeper:
             state, data, prior, check_positive("state.variance", state.variance)
         )
         self.svm, n = &self.clusters.svm, self.clusters.n_rows
-        self.law = ClassifierLaw(prior, self.svm.width)
+        self.law = ClassifierLaw(prior, self.svm.width, n, most_members(data.U, prior.c, prior.nu))
         self.n_offers = N_OFFERS if self.svm.n_classes > 2 else 0
         self.offers = np.empty((N_OFFERS, self.svm.n_classes))
         self.scores, self.targets = np.empty((n, self.svm.n_classes)), np.empty((n, 2))
-        self.omega, self.no_rows = np.empty(n), np.zeros(self.clusters.gate.width)
+        self.omega, self.new_scores = np.empty(n), np.empty(n)
+        self.no_rows = np.zeros(self.clusters.gate.width)
 
     def run(self, generator, bint reassign, n_split_merge):
         cdef bitgen_t* rng = stream_of(generator)
@@ -137,18 +136,18 @@ cdef class Sweeper:
         cdef double slack
         for i in range(count):
             score(svm, &self.scores[i, 0], &self.clusters.eta[k, 0], U + i * svm.width)
+        self.law.take(U, count)
         for j in range(pinned, svm.n_classes):
             for i in range(count):
                 targets[i] = one_class_target(svm, j, &self.scores[i, 0], labels[i])
                 slack = targets[i].margin - targets[i].sign * self.scores[i, j]
                 self.omega[i] = draw_omega(omega_law(svm, slack), rng)
-            self.law.condition_on(U, targets, &self.omega[0], count)
             weights = &self.clusters.eta[k, (j - pinned) * svm.width]
-            draw_multivariate_normal(
-                weights, &self.law.mean[0], &self.law.root[0, 0], svm.width, rng
-            )
-            for i in range(count if j + 1 < svm.n_classes else 0):
-                self.scores[i, j] = short_dot(weights, U + i * svm.width, svm.width)
+            self.law.draw(weights, targets, &self.omega[0], rng)
+            if j + 1 < svm.n_classes:
+                dot_rows(&self.new_scores[0], U, count, weights, svm.width)
+                for i in range(count):
+                    self.scores[i, j] = self.new_scores[i]
         return 0
 
     cdef void draw_variance(self, double shape, double rate, bitgen_t* rng) noexcept:
@@ -167,7 +166,7 @@ cdef class Sweeper:
     cdef int reassign(self, bitgen_t* rng) except -1 nogil:
         cdef Py_ssize_t i, j, m, old, choice
         cdef const double* u
-        cdef double q
+        cdef double q, spent = 0
         for i in range(self.clusters.n_rows):
             u, old = &self.clusters.U[i, 0], self.clusters.z[i]
             q = short_dot(u, u, self.svm.width)
@@ -183,6 +182,7 @@ cdef class Sweeper:
                 choice = self.give_birth(i, q, choice - self.clusters.count, rng)
             self.clusters.z[i] = choice
             self.clusters.resize(choice, 1)
+            spend(&spent, self.clusters.count * (self.clusters.eta.shape[1] + 100))
         return 0
 
     cdef inline Py_ssize_t weigh(self, Py_ssize_t i, Py_ssize_t old, double q) noexcept nogil:

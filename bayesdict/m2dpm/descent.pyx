@@ -4,14 +4,17 @@ import numpy as np
 
 from bayesdict.core.checks import check_layout
 from bayesdict.isvm.model import Data
+from bayesdict.isvm.wide import most_members
 from bayesdict.m2dpm import model
 from bayesdict.m2dpm.model import Settings, State
 
 from libc.math cimport INFINITY
 from libc.string cimport memcpy, memset
 
+from bayesdict.core.pace cimport spend
 from bayesdict.core.vectors cimport add_scaled, short_dot
-from bayesdict.isvm._kernel.clusters cimport ClassifierLaw, Clusters
+from bayesdict.isvm._kernel.classifier cimport ClassifierLaw
+from bayesdict.isvm._kernel.clusters cimport Clusters
 from bayesdict.isvm.conditionals cimport Svm, Target, score
 from bayesdict.isvm.families cimport least_surprise
 from bayesdict.m2dpm.updates cimport (
@@ -47,10 +50,14 @@ def update_classifiers(state: State, data: Data, settings: Settings) -> None:
     cdef const Py_ssize_t[::1] rows = clusters.grouped_rows, y = clusters.grouped_labels
     cdef double[:, ::1] pairs = np.empty((clusters.n_rows, 2))
     cdef double[::1] omega = np.empty(clusters.n_rows), trial = np.empty(clusters.eta.shape[1])
-    cdef ClassifierLaw law = ClassifierLaw(settings, svm.width if svm.n_classes == 2 else 1)
+    cdef ClassifierLaw law
+    if svm.n_classes == 2:
+        few = most_members(data.U, settings.c, settings.nu)
+        law = ClassifierLaw(settings, svm.width, clusters.n_rows, few)
     cdef Target* targets = <Target*> &pairs[0, 0]
     cdef double* scores = &clusters.scores[0]
     cdef double* old
+    cdef double spent = 0
     cdef const double* u
     cdef Py_ssize_t k, first, count, n_bytes = clusters.eta.strides[0]
     with nogil:
@@ -60,14 +67,16 @@ def update_classifiers(state: State, data: Data, settings: Settings) -> None:
             old, u = &clusters.eta[k, 0], &clusters.grouped_U[first, 0]
             if svm.n_classes == 2:
                 memcpy(&trial[0], old, n_bytes)
+                law.take(u, count)
                 for _ in range(REWEIGHTINGS):
                     reweight(
                         svm, targets, &omega[0], &trial[0], u, &y[first], count, SMALLEST_OMEGA
                     )
-                    law.condition_on(u, targets, &omega[0], count)
-                    memcpy(&trial[0], &law.mean[0], n_bytes)
+                    law.draw(&trial[0], targets, &omega[0], NULL)
             else:
-                descend_in_dual(svm, &trial[0], duals, &rows[first], u, &y[first], count, scores)
+                descend_in_dual(
+                    svm, &trial[0], duals, &rows[first], u, &y[first], count, scores, &spent
+                )
             if (
                 svm_cost(svm, &trial[0], u, &y[first], count, scores)
                 <= svm_cost(svm, old, u, &y[first], count, scores)
@@ -76,10 +85,10 @@ def update_classifiers(state: State, data: Data, settings: Settings) -> None:
     clusters.write_to(state)
 
 
-cdef void descend_in_dual(
+cdef int descend_in_dual(
     const Svm* svm, double* eta, double[:, ::1] duals, const Py_ssize_t* rows, const double* U,
-    const Py_ssize_t* labels, Py_ssize_t count, double* scratch,
-) noexcept nogil:
+    const Py_ssize_t* labels, Py_ssize_t count, double* scratch, double* spent,
+) except -1 nogil:
     cdef Py_ssize_t i, j, width = svm.width
     cdef const double* u
     cdef double* a
@@ -100,6 +109,8 @@ cdef void descend_in_dual(
                 if scratch[j] != a[j]:
                     add_scaled(eta + j * width, width, u, scratch[j] - a[j])
                     a[j] = scratch[j]
+            spend(spent, svm.n_classes * (width + 100))
+    return 0
 
 
 def update_assignments(state: State, data: Data, settings: Settings) -> None:
@@ -111,7 +122,7 @@ def update_assignments(state: State, data: Data, settings: Settings) -> None:
     cdef Py_ssize_t i, k, home, best, label
     cdef const double* x
     cdef const double* u
-    cdef double least, lowest, distance, loss
+    cdef double least, lowest, distance, loss, spent = 0
     cdef Newborn newborn
     with nogil:
         for i in range(clusters.n_rows):
@@ -147,6 +158,7 @@ def update_assignments(state: State, data: Data, settings: Settings) -> None:
                 duals[i, :] = 0
             clusters.z[i] = best
             clusters.sizes[best] += 1
+            spend(&spent, clusters.count * (clusters.eta.shape[1] + 100))
     clusters.write_to(state)
 
 

@@ -7,9 +7,11 @@ import numpy as np
 from bayesdict.core.arrays import Floats, Integers
 from bayesdict.core.build import steps_of
 from bayesdict.core.checks import as_indices, check_count, check_not_negative
+from bayesdict.core.progress import pulse
 from bayesdict.core.threads import serial_blas
 from bayesdict.isvm.model import Data
 from bayesdict.isvm.start import blank_parameters
+from bayesdict.isvm.wide import Span
 from bayesdict.m2dpm.model import Settings, State, objective
 
 
@@ -43,10 +45,13 @@ def minimise(
     z: Integers = np.zeros(n, dtype=np.intp)
     if start is not None:
         z = np.unique(as_indices("start", start, n, n), return_inverse=True)[1]
-    state = State(z, *blank_parameters(z, data, settings.family), np.zeros((n, data.n_classes)))
     objectives: list[float] = []
     with serial_blas():
+        span = Span(data.U)
+        data = data._with_features(span.rows)
+        state = State(z, *blank_parameters(z, data, settings.family), np.zeros((n, data.n_classes)))
         for _ in range(check_count("max_iter", max_iter, 1)):
+            pulse()
             if objectives and reassign:
                 steps.update_assignments(state, data, settings)
             steps.update_centres(state, data, settings)
@@ -54,4 +59,5 @@ def minimise(
             objectives.append(objective(state, data, settings))
             if len(objectives) > 1 and objectives[-1] >= (1 - tol) * objectives[-2]:
                 break
+        state.eta = span.weights(state.eta)
     return Fit(state, np.array(objectives))

@@ -12,7 +12,8 @@ from bayesdict.isvm.conditionals import divergence
 from bayesdict.isvm.families import Family
 from bayesdict.m2dpm.model import SMALLEST_OMEGA, Settings
 
-from bayesdict.isvm._kernel.clusters cimport ClassifierLaw, gate_of
+from bayesdict.isvm._kernel.classifier cimport ClassifierLaw
+from bayesdict.isvm._kernel.clusters cimport gate_of
 from bayesdict.isvm.conditionals cimport svm_of
 
 
@@ -48,9 +49,10 @@ def reweighted_classifier(
     cdef double[:, ::1] pairs = np.empty((len(rows), 2))
     cdef double[::1] omega = np.empty(len(rows))
     cdef Target* targets = <Target*> &pairs[0, 0]
-    cdef ClassifierLaw law = ClassifierLaw(settings, svm.width)
+    cdef ClassifierLaw law = ClassifierLaw(settings, svm.width, len(rows), 0)
     reweight(&svm, targets, &omega[0], &weights[0, 0], &rows[0, 0], &y[0], len(y), SMALLEST_OMEGA)
-    law.condition_on(&rows[0, 0], targets, &omega[0], len(rows))
+    law.take(&rows[0, 0], len(rows))
+    law.condition_on(targets, &omega[0])
     return np.array([law.mean])
 
 

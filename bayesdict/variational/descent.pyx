@@ -12,6 +12,7 @@ from libc.math cimport INFINITY
 from libc.string cimport memcpy, memset
 
 from bayesdict.core.draws cimport GammaLaw
+from bayesdict.core.pace cimport spend
 from bayesdict.core.vectors cimport short_dot
 from bayesdict.isvm._kernel.clusters cimport gate_of
 from bayesdict.isvm.conditionals cimport Svm, hinge, score, svm_of
@@ -47,6 +48,7 @@ cdef class Views:
     cdef Gate gate
     cdef Svm svm
     cdef Py_ssize_t n, T
+    cdef double spent
     cdef const double[:, ::1] X, U
     cdef const Py_ssize_t[::1] labels
     cdef double[:, ::1] r, sticks, duals
@@ -93,16 +95,19 @@ def update_variance(state: State, data: Data, prior: Prior) -> None:
 def update_classifiers(state: State, data: Data, prior: Prior) -> None:
     """Step 4 of :eq:`variational-round`, in place."""
     cdef Views q = Views(state, data, prior)
-    cdef Py_ssize_t k, width = q.svm.width, size = state.eta.size
+    cdef Py_ssize_t j, k, width = q.svm.width, size = state.eta.size
     cdef double[:, :, ::1] trial = state.eta.copy(), pulls = np.empty_like(state.eta)
-    cdef double[:, :, ::1] roots = np.empty((q.T, width, width))
+    # An empty cluster needs no factorisation: nothing pulls on it, and one step takes it to 0.
+    cdef const Py_ssize_t[::1] in_use = np.flatnonzero(state.r.any(axis=0))
+    cdef double[:, :, ::1] roots = np.empty((len(in_use), width, width))
     cdef double[:, ::1] metric = np.empty((width, width))
     cdef double[::1] scratch = np.empty(q.svm.n_classes)
     cdef double cost, lowest = INFINITY, kappa = model.stiffness(prior)
     with nogil:
-        for k in range(q.T):
+        for j in range(in_use.shape[0]):
+            k = in_use[j]
             set_metric_root(
-                &roots[k, 0, 0], &metric[0, 0], width, &q.r[0, k], q.T, &q.U[0, 0], q.n, kappa
+                &roots[j, 0, 0], &metric[0, 0], width, &q.r[0, k], q.T, &q.U[0, 0], q.n, kappa
             )
         for _ in range(SADDLE_STEPS):
             memset(&pulls[0, 0, 0], 0, size * sizeof(double))
@@ -111,13 +116,15 @@ def update_classifiers(state: State, data: Data, prior: Prior) -> None:
             if cost < lowest:
                 lowest = cost
                 memcpy(&q.eta[0, 0, 0], &trial[0, 0, 0], size * sizeof(double))
-            for k in range(q.T):
-                follow_pull(&q.svm, &trial[k, 0, 0], &pulls[k, 0, 0], &roots[k, 0, 0])
+            for j in range(in_use.shape[0]):
+                k = in_use[j]
+                follow_pull(&q.svm, &trial[k, 0, 0], &pulls[k, 0, 0], &roots[j, 0, 0])
+            memcpy(&trial[0, 0, 0], &pulls[0, 0, 0], size * sizeof(double))
 
 
 cdef double step_duals(
     Views q, double[:, :, ::1] eta, double[:, :, ::1] pulls, double kappa, double* scratch
-) noexcept nogil:
+) except? -1 nogil:
     """One pass moves every row's duals, adds up their pulls, and returns η's total loss."""
     cdef Py_ssize_t i, j, k
     cdef double losses = 0
@@ -131,6 +138,7 @@ cdef double step_duals(
             a[j], scratch[j] = scratch[j], 2 * scratch[j] - a[j]
         for k in range(q.T):
             add_pull(&q.svm, &pulls[k, 0, 0], q.r[i, k], &q.U[i, 0], scratch)
+        spend(&q.spent, q.T * q.svm.n_scores * (q.svm.width + 10))
     return losses
 
 
@@ -158,3 +166,4 @@ def update_responsibilities(state: State, data: Data, prior: Prior) -> None:
             solve_responsibilities(&q.svm, &row, q.labels[i], MOST_MOVES, BALANCE)
             if row_cost(&q.svm, &row, row.r) <= row_cost(&q.svm, &row, &q.r[i, 0]):
                 memcpy(&q.r[i, 0], row.r, q.T * sizeof(double))
+            spend(&q.spent, q.T * q.svm.n_classes * (q.svm.width + 1000))

@@ -12,8 +12,10 @@ from bayesdict.core.checks import (
     check_memory,
     check_not_negative,
 )
+from bayesdict.core.progress import pulse
 from bayesdict.core.threads import serial_blas
 from bayesdict.isvm.model import Data, Prior
+from bayesdict.isvm.wide import Span
 from bayesdict.variational.model import State, objective
 
 
@@ -48,10 +50,13 @@ def minimise(
     prior.family.check_fits(data.X.shape[1], variance)
     prior.family.check_support(data.X)
     T = check_count("max_clusters", max_clusters, 1)
-    state = _first_state(as_indices("start", start, len(data.X), T), T, data, alpha, variance)
     objectives: list[float] = []
     with serial_blas():
+        span = Span(data.U)
+        data = data._with_features(span.rows)
+        state = _first_state(as_indices("start", start, len(data.X), T), T, data, alpha, variance)
         for _ in range(check_count("max_iter", max_iter, 1)):
+            pulse()
             if objectives:
                 steps.update_responsibilities(state, data, prior)
             steps.update_sticks(state, data, prior)
@@ -61,6 +66,7 @@ def minimise(
             objectives.append(objective(state, data, prior))
             if len(objectives) > 1 and objectives[-2] - objectives[-1] <= least_fall:
                 break
+        state.eta = span.weights(state.eta)
     return Fit(state, np.array(objectives))
 
 
@@ -68,8 +74,8 @@ def _first_state(z: Integers, T: int, data: Data, alpha: float, variance: float)
     """Hard responsibilities and m = 0. The first round replaces the other factors."""
     (n, d), width = data.X.shape, data.U.shape[1]
     check_memory(
-        8 * T * (2 * n + width * (width + 3 * data.n_scores)),
-        f"A fit with {T:,} classifiers on {width - 1:,} columns",
+        8 * T * (2 * n + 2 * d + width * (width + 3 * data.n_scores)),
+        f"A fit with {T:,} classifiers on {d:,} columns",
         "Lower max_clusters, or reduce the columns first, with PCA for example.",
     )
     # The sticks favour early clusters, so the largest come first.

@@ -8,6 +8,7 @@ from scipy.special.cython_special cimport psi
 
 from bayesdict.core.draws cimport GammaLaw
 from bayesdict.core.linalg cimport cholesky, set_scaled_identity, solve
+from bayesdict.core.pace cimport spend
 from bayesdict.core.vectors cimport add_scaled, short_dot
 from bayesdict.isvm.conditionals cimport Svm, variance_law
 from bayesdict.isvm.families cimport (
@@ -133,11 +134,13 @@ cdef inline int set_metric_root(
     """The Cholesky factor of I + M_k/κ: :eq:`variational-classifier`."""
     cdef Py_ssize_t i, a
     cdef const double* u
+    cdef double spent = (<double> width) ** 3 / 6
     set_scaled_identity(metric, width, 1)
     for i in range(n_rows):
         u = U + i * width
         for a in range(width if r[i * stride] else 0):
             add_scaled(metric + a * width + a, width - a, u + a, r[i * stride] * u[a] / kappa)
+        spend(&spent, width * width if r[i * stride] else 1)
     return cholesky(root, metric, width)
 
 
@@ -152,14 +155,14 @@ cdef inline void add_pull(
 
 
 cdef inline void follow_pull(
-    const Svm* svm, double* eta, double* pull, const double* root
+    const Svm* svm, const double* eta, double* pull, const double* root
 ) noexcept nogil:
-    """Step m_k, and leave the step in `pull`: :eq:`variational-classifier`."""
+    """Replace `pull` by m_k after its step: :eq:`variational-classifier`."""
     cdef Py_ssize_t j, size = svm.n_scores * svm.width
     add_scaled(pull, size, eta, -1)
     for j in range(svm.n_scores):
         solve(pull + j * svm.width, root, svm.width)
-    add_scaled(eta, size, pull, 1)
+    add_scaled(pull, size, eta, 1)
 
 
 cdef struct Row:

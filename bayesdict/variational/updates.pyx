@@ -107,7 +107,7 @@ def classifier_step(
 
     ``duals`` has a column for each class. With two classes ``eta`` has one row, for the second.
     """
-    cdef double[:, ::1] weights = as_floats("eta", eta, None, None).copy()
+    cdef const double[:, ::1] weights = as_floats("eta", eta, None, None)
     cdef Svm svm = _shaped_like(weights.shape[0], weights.shape[1])
     cdef const double[:, ::1] rows = as_floats("U", U, None, svm.width)
     cdef const double[:, ::1] a = as_floats("duals", duals, len(rows), svm.n_classes)
@@ -122,7 +122,7 @@ def classifier_step(
     for i in range(len(rows)):
         add_pull(&svm, &pull[0, 0], shares[i], &rows[i, 0], &a[i, 0])
     follow_pull(&svm, &weights[0, 0], &pull[0, 0], &root[0, 0])
-    return weights.base
+    return pull.base
 
 
 def responsibilities(

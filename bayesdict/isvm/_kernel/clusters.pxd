@@ -1,6 +1,6 @@
 cimport cython
 
-from bayesdict.isvm.conditionals cimport Svm, Target, hinge, score
+from bayesdict.isvm.conditionals cimport Svm, hinge, score
 from bayesdict.isvm.families cimport Gate, surprise
 
 
@@ -43,14 +43,3 @@ cdef class Clusters:
     ) noexcept nogil:
         score(&self.svm, &self.scores[0], eta, u)
         return hinge(&self.svm, &self.scores[0], label)
-
-
-@cython.final
-cdef class ClassifierLaw:
-    cdef Svm svm
-    cdef double[:, ::1] precision, root, scratch
-    cdef double[::1] mean
-
-    cdef int condition_on(
-        self, const double* U, const Target* targets, const double* omega, Py_ssize_t count
-    ) except -1 nogil

@@ -3,7 +3,6 @@
 import numpy as np
 
 from bayesdict.core.checks import as_floats, as_indices
-from bayesdict.core.noise import CHUNK_ROWS
 from bayesdict.isvm import families
 from bayesdict.isvm.model import N_OFFERS
 
@@ -11,8 +10,8 @@ cimport cython
 from libc.math cimport log
 from libc.string cimport memcpy, memmove, memset
 
-from bayesdict.core.linalg cimport cholesky, set_scaled_identity, solve
-from bayesdict.isvm.conditionals cimport add_to_classifier_law, svm_of
+from bayesdict.core.vectors cimport add_scaled
+from bayesdict.isvm.conditionals cimport svm_of
 from bayesdict.isvm.families cimport Kind, prepare
 
 # In the order of the enum in families.pxd.
@@ -83,11 +82,10 @@ cdef class Clusters:
 
     cdef void add_up(self) noexcept nogil:
         """Set totals[k] to the sum of cluster k's rows."""
-        cdef Py_ssize_t i, j
+        cdef Py_ssize_t i
         memset(&self.totals[0, 0], 0, self.count * self.gate.width * sizeof(double))
         for i in range(self.n_rows):
-            for j in range(self.gate.width):
-                self.totals[self.z[i], j] += self.X[i, j]
+            add_scaled(&self.totals[self.z[i], 0], self.gate.width, &self.X[i, 0], 1)
 
     cdef void refresh(self, Py_ssize_t k) noexcept nogil:
         """To be called whenever μ_k changes."""
@@ -122,29 +120,3 @@ cdef class Clusters:
 
 cdef inline void close_gap(double[:, ::1] rows, Py_ssize_t gap, Py_ssize_t count) noexcept nogil:
     memmove(&rows[gap, 0], &rows[gap + 1, 0], (count - gap) * rows.shape[1] * sizeof(double))
-
-
-@cython.final
-cdef class ClassifierLaw:
-    """The conditional of one weight vector, with its Cholesky factor."""
-
-    def __init__(self, prior, Py_ssize_t width):
-        self.svm = svm_of(prior, 2, width)
-        self.precision, self.root = np.empty((width, width)), np.empty((width, width))
-        self.mean, self.scratch = np.empty(width), np.empty((CHUNK_ROWS, width))
-
-    cdef int condition_on(
-        self, const double* U, const Target* targets, const double* omega, Py_ssize_t count
-    ) except -1 nogil:
-        cdef Py_ssize_t first = 0, width = self.svm.width, chunk = self.scratch.shape[0]
-        set_scaled_identity(&self.precision[0, 0], width, 1 / (self.svm.nu * self.svm.nu))
-        self.mean[:] = 0
-        while first < count:
-            add_to_classifier_law(
-                &self.svm, &self.precision[0, 0], &self.mean[0], U + first * width,
-                targets + first, omega + first, min(chunk, count - first), &self.scratch[0, 0],
-            )
-            first += chunk
-        cholesky(&self.root[0, 0], &self.precision[0, 0], width)
-        solve(&self.mean[0], &self.root[0, 0], width)
-        return 0

@@ -4,16 +4,28 @@ import numpy as np
 
 from bayesdict.core.noise import CHUNK_ROWS
 from bayesdict.isvm import model
+from bayesdict.isvm.wide import NARROW, Span
 
 cimport cython
-from libc.math cimport M_PI, exp, log, sqrt
+from libc.math cimport exp, log, sqrt
+from libc.string cimport memcpy
+from numpy.random.c_distributions cimport random_standard_normal_fill
 
-from bayesdict.core.linalg cimport add_crossproduct, cholesky, set_scaled_identity, solve
+from bayesdict.core.draws cimport draw_multivariate_normal
+from bayesdict.core.linalg cimport (
+    add_rows_weighted,
+    add_weighted_squares,
+    cholesky,
+    set_scaled_identity,
+    solve,
+)
+from bayesdict.core.pace cimport spend
 from bayesdict.core.vectors cimport short_dot
 from bayesdict.isvm.conditionals cimport best_rival, score, svm_of
 
 cdef int NEWTON_STEPS = model.NEWTON_STEPS, HALVINGS = model.HALVINGS
 cdef double NEWTON_TOLERANCE = model.NEWTON_TOLERANCE
+cdef Py_ssize_t NEVER_TURNED = NARROW
 
 
 cdef inline double smoothing(Py_ssize_t count) noexcept nogil:
@@ -23,14 +35,68 @@ cdef inline double smoothing(Py_ssize_t count) noexcept nogil:
 
 @cython.final
 cdef class Proposal:
-    """A Gaussian over a cluster's flattened η, for clusters of up to `capacity` rows."""
+    """A Gaussian over a cluster's flattened η, for up to `capacity` rows on `n_axes` axes."""
 
-    def __init__(self, prior, Py_ssize_t n_classes, Py_ssize_t width, Py_ssize_t capacity):
-        self.svm = svm_of(prior, n_classes, width)
-        self.size = size = self.svm.n_scores * width
+    def __init__(self, prior, n_classes, width, capacity, n_axes):
+        self.svm, self.full_width = svm_of(prior, n_classes, n_axes), width
+        self.size = size = self.svm.n_scores * n_axes
         self.mean, self.gradient, self.step, self.trial = np.empty((4, size))
-        self.precision, self.root = np.empty((2, size, size))
-        self.chances, self.scratch = np.empty((capacity, n_classes)), np.empty((CHUNK_ROWS, width))
+        self.precision, self.root = np.empty((2, size * size))
+        self.chances = np.empty((capacity, n_classes))
+        self.weights, self.scratch = np.empty(CHUNK_ROWS), np.empty(CHUNK_ROWS * n_axes)
+
+    cdef int fit_in_span(
+        self, const double* U, const Py_ssize_t* labels, Py_ssize_t count
+    ) except -1 nogil:
+        """Outside the span of these rows, the proposal is the prior: :eq:`isvm-span`."""
+        cdef const double[:, ::1] rows
+        self.svm.width = self.full_width
+        if self.full_width > max(count, NEVER_TURNED):
+            with gil:
+                self.span = Span(np.asarray(<const double[:count, :self.full_width]> U))
+                rows = self.span.rows
+            U, self.svm.width = &rows[0, 0], count
+        self.size = self.svm.n_scores * self.svm.width
+        return self.fit(U, labels, count)
+
+    cdef int set_to_mean(self, double* eta) except -1 nogil:
+        return self.leave_span(eta, &self.mean[0], NULL)
+
+    cdef int draw(self, double* eta, bitgen_t* rng) except -1 nogil:
+        draw_multivariate_normal(&self.trial[0], &self.mean[0], &self.root[0], self.size, rng)
+        return self.leave_span(eta, &self.trial[0], rng)
+
+    cdef int leave_span(self, double* eta, const double* inside, bitgen_t* rng) except -1 nogil:
+        """Set η from its coordinates in the span. The others are prior draws, or without rng 0."""
+        cdef double[:, ::1] outside, weights
+        cdef Py_ssize_t n_scores = self.svm.n_scores
+        if self.svm.width < self.full_width:
+            with gil:
+                outside = np.zeros((n_scores, self.span.n_left_out))
+                if rng:
+                    random_standard_normal_fill(rng, n_scores * outside.shape[1], &outside[0, 0])
+                coordinates = np.asarray(<const double[:n_scores, :self.svm.width]> inside)
+                weights = self.span.weights(coordinates, self.svm.nu * outside.base)
+            inside = &weights[0, 0]
+        memcpy(eta, inside, n_scores * self.full_width * sizeof(double))
+        return 0
+
+    cdef double log_prior_over_proposal(self, const double* eta) except? -1 nogil:
+        cdef const double[:, ::1] inside
+        cdef Py_ssize_t a, size = self.size, n_scores = self.svm.n_scores
+        cdef double white, nu = self.svm.nu
+        if self.svm.width < self.full_width:
+            with gil:
+                weights = np.asarray(<const double[:n_scores, :self.full_width]> eta)
+                inside = self.span.inside(weights)
+            eta = &inside[0, 0]
+        cdef double total = -size * log(nu) - short_dot(eta, eta, size) / (2 * nu * nu)
+        for a in range(size):
+            self.step[a] = eta[a] - self.mean[a]
+        for a in range(size):
+            white = short_dot(&self.root[a * size + a], &self.step[a], size - a)
+            total -= log(self.root[a * size + a]) - white * white / 2
+        return total
 
     cdef int fit(self, const double* U, const Py_ssize_t* labels, Py_ssize_t count) except -1 nogil:
         """Newton's method from η = 0, halving each step until the cost falls enough."""
@@ -40,10 +106,11 @@ cdef class Proposal:
         cost = self.cost(&self.mean[0], U, labels, count)
         for _ in range(NEWTON_STEPS):
             self.differentiate(U, labels, count)
-            cholesky(&self.root[0, 0], &self.precision[0, 0], size)
+            cholesky(&self.root[0], &self.precision[0], size)
+            spend(&self.spent, (<double> size) ** 3 / 6)
             for a in range(size):
                 self.step[a] = self.gradient[a]
-            solve(&self.step[0], &self.root[0, 0], size)
+            solve(&self.step[0], &self.root[0], size)
             promised = short_dot(&self.gradient[0], &self.step[0], size)
             if promised < NEWTON_TOLERANCE:
                 break
@@ -81,42 +148,38 @@ cdef class Proposal:
                 row[j] /= total
         return short_dot(eta, eta, self.size) / (2 * self.svm.nu ** 2) + 2 * self.svm.c * losses
 
-    cdef void differentiate(
+    cdef int differentiate(
         self, const double* U, const Py_ssize_t* labels, Py_ssize_t count
-    ) noexcept nogil:
-        """The gradient, and the upper blocks of the Hessian, where `cost` was last called."""
-        cdef Py_ssize_t i, j, k, a, n, first = 0, width = self.svm.width
+    ) except -1 nogil:
+        """The gradient, and the upper half of the Hessian, where `cost` was last called."""
+        cdef Py_ssize_t i, j, k, a, b, n, first, width = self.svm.width, size = self.size
         cdef Py_ssize_t pinned = self.svm.n_classes - self.svm.n_scores
-        cdef double weight, c = self.svm.c, sharpness = 2 * self.svm.c / smoothing(count)
+        cdef Py_ssize_t chunk, chunk_rows = self.weights.shape[0]
+        cdef double c = self.svm.c, sharpness = 2 * self.svm.c / smoothing(count)
+        cdef double* weights = &self.weights[0]
+        cdef double* block
         cdef const double* u
-        set_scaled_identity(&self.precision[0, 0], self.size, 1 / self.svm.nu ** 2)
-        for a in range(self.size):
+        set_scaled_identity(&self.precision[0], size, 1 / self.svm.nu ** 2)
+        for a in range(size):
             self.gradient[a] = self.mean[a] / self.svm.nu ** 2
-        while first < count:
-            n, u = min(self.scratch.shape[0], count - first), U + first * width
+        for chunk in range((count + chunk_rows - 1) // chunk_rows):
+            first = chunk * chunk_rows
+            n, u = min(chunk_rows, count - first), U + first * width
             for j in range(pinned, self.svm.n_classes):
                 for i in range(n):
-                    weight = 2 * c * (self.chances[first + i, j] - (labels[first + i] == j))
-                    for a in range(width):
-                        self.gradient[(j - pinned) * width + a] += weight * u[i * width + a]
+                    weights[i] = 2 * c * (self.chances[first + i, j] - (labels[first + i] == j))
+                add_rows_weighted(&self.gradient[(j - pinned) * width], u, n, weights, width)
                 for k in range(j, self.svm.n_classes):
                     for i in range(n):
-                        weight = (j == k) - self.chances[first + i, k]
-                        weight *= sharpness * self.chances[first + i, j]
-                        for a in range(width):
-                            self.scratch[i, a] = weight * u[i * width + a]
-                    add_crossproduct(
-                        &self.precision[(j - pinned) * width, (k - pinned) * width], self.size,
-                        &self.scratch[0, 0], u, n, width,
-                    )
-            first += n
-
-    cdef double logpdf(self, const double* eta) noexcept nogil:
-        cdef Py_ssize_t a, size = self.size
-        cdef double white, total = -size * log(2 * M_PI) / 2
-        for a in range(size):
-            self.step[a] = eta[a] - self.mean[a]
-        for a in range(size):
-            white = short_dot(&self.root[a, a], &self.step[a], size - a)
-            total += log(self.root[a, a]) - white * white / 2
-        return total
+                        weights[i] = (j == k) - self.chances[first + i, k]
+                        weights[i] *= sharpness * self.chances[first + i, j]
+                    block = &self.precision[((j - pinned) * size + k - pinned) * width]
+                    add_weighted_squares(block, size, weights, u, n, width, &self.scratch[0])
+                spend(&self.spent, n * (width + 10.0) * size)
+        for j in range(self.svm.n_scores):  # Each block is symmetric, and has only its upper half.
+            for k in range(j + 1, self.svm.n_scores):
+                block = &self.precision[(j * size + k) * width]
+                for a in range(width):
+                    for b in range(a):
+                        block[a * size + b] = block[b * size + a]
+        return 0

@@ -23,6 +23,5 @@ cdef class Move:
     cdef double seat(self, Py_ssize_t block, Py_ssize_t i, double* log_gates) noexcept nogil
     cdef void append(self, Py_ssize_t block, Py_ssize_t i, double log_gate) noexcept nogil
     cdef int fit(self, Py_ssize_t block) except -1 nogil
-    cdef void set_eta(self, Py_ssize_t block, const double* eta) noexcept nogil
     cdef double weigh(self, Py_ssize_t block, Py_ssize_t known, bitgen_t* rng) except? -1 nogil
     cdef void install(self, Py_ssize_t block, Py_ssize_t k, bitgen_t* rng) noexcept nogil

@@ -2,14 +2,15 @@
 
 import numpy as np
 
+from bayesdict.isvm.wide import NARROW
+
 cimport cython
-from libc.math cimport M_PI, log
+from libc.math cimport log
 from libc.string cimport memcpy, memset
 from numpy.random.c_distributions cimport random_interval, random_standard_exponential
 from scipy.special.cython_special cimport gammaln
 
-from bayesdict.core.draws cimport draw_bernoulli, draw_multivariate_normal, draw_uniform
-from bayesdict.core.vectors cimport short_dot
+from bayesdict.core.draws cimport draw_bernoulli, draw_uniform
 from bayesdict.isvm.conditionals cimport log_seat_weight, log_sum
 from bayesdict.isvm.families cimport draw_mean, log_predictive_of
 
@@ -25,11 +26,11 @@ cdef class Move:
     def __init__(self, Clusters clusters, prior):
         n, width = clusters.n_rows, clusters.svm.width
         self.clusters = clusters
-        self.proposal = Proposal(prior, clusters.svm.n_classes, width, n)
+        self.proposal = Proposal(prior, clusters.svm.n_classes, width, n, min(width, max(n, NARROW)))
         self.order = np.empty(n, dtype=np.intp)
         self.rows, self.labels = np.empty((2, 3, n), dtype=np.intp)
         self.U, self.totals = np.empty((3, n, width)), np.empty((3, clusters.gate.width))
-        self.eta = np.empty((3, self.proposal.size))
+        self.eta = np.empty((3, clusters.eta.shape[1]))
 
     cdef int split_or_merge(self, double alpha, bitgen_t* rng) except -1 nogil:
         cdef Py_ssize_t n = self.clusters.n_rows
@@ -84,7 +85,7 @@ cdef class Move:
             if dealt >= 2:
                 for block in range(2 if dealt & (dealt - 1) == 0 else 0):
                     self.fit(block)
-                    self.set_eta(block, &self.proposal.mean[0])
+                    self.proposal.set_to_mean(&self.eta[block, 0])
                 log_odds = self.seat(SECOND, i, log_gates) - self.seat(FIRST, i, log_gates)
                 if splitting:
                     side = draw_bernoulli(log_odds, rng)
@@ -111,30 +112,25 @@ cdef class Move:
         self.log_marginals[block] += log_gate
 
     cdef int fit(self, Py_ssize_t block) except -1 nogil:
-        return self.proposal.fit(&self.U[block, 0, 0], &self.labels[block, 0], self.counts[block])
-
-    cdef void set_eta(self, Py_ssize_t block, const double* eta) noexcept nogil:
-        memcpy(&self.eta[block, 0], eta, self.eta.strides[0])
+        return self.proposal.fit_in_span(
+            &self.U[block, 0, 0], &self.labels[block, 0], self.counts[block]
+        )
 
     cdef double weigh(self, Py_ssize_t block, Py_ssize_t known, bitgen_t* rng) except? -1 nogil:
         """The block's weight, with the η of cluster `known`, or a proposed one if that is −1."""
-        cdef Py_ssize_t i, size = self.proposal.size
+        cdef Py_ssize_t i
         cdef double* eta = &self.eta[block, 0]
-        cdef double losses = 0, variance = self.clusters.svm.nu ** 2
+        cdef double losses = 0
         self.fit(block)
         if known < 0:
-            draw_multivariate_normal(
-                eta, &self.proposal.mean[0], &self.proposal.root[0, 0], size, rng
-            )
+            self.proposal.draw(eta, rng)
         else:
-            self.set_eta(block, &self.clusters.eta[known, 0])
+            memcpy(eta, &self.clusters.eta[known, 0], self.eta.strides[0])
         for i in range(self.counts[block]):
             losses += self.clusters.loss(eta, &self.U[block, i, 0], self.labels[block, i])
         return (
             gammaln(self.counts[block]) + self.log_marginals[block]
-            - (size * log(2 * M_PI * variance) + short_dot(eta, eta, size) / variance) / 2
-            - 2 * self.clusters.svm.c * losses
-            - self.proposal.logpdf(eta)
+            - 2 * self.clusters.svm.c * losses + self.proposal.log_prior_over_proposal(eta)
         )
 
     cdef void install(self, Py_ssize_t block, Py_ssize_t k, bitgen_t* rng) noexcept nogil:

@@ -1,0 +1,61 @@
+"""Fewer rows than columns: when to work among the rows, and the axes that they span.
+
+Nothing here changes a distribution or an optimum, only the time taken to reach it.
+"""
+
+import numpy as np
+from scipy.linalg.lapack import dgemqrt, dgeqrt
+
+from bayesdict.core.arrays import Floats
+from bayesdict.core.checks import check_memory
+
+# Up to this many columns, a matrix with a row and a column for each is cheap anyway.
+NARROW = 16
+# Among the members, rounding errors grow as c²ν² u·u. The default ν makes that about 2.
+STIFFEST = 1e6
+
+
+def most_members(U: Floats, c: float, nu: float) -> int:
+    """The largest cluster of these rows whose weights come from :eq:`isvm-eta-members`."""
+    width = U.shape[1]
+    if width <= NARROW:
+        return 0
+    if c * nu * np.sqrt(np.vecdot(U, U).max()) <= np.sqrt(STIFFEST):
+        return width - 1
+    check_memory(
+        32 * width**2,
+        f"A classifier on {width - 1:,} columns, with c ν times a row's length above 1000,",
+        "Lower nu, or scale the columns.",
+    )
+    return 0
+
+
+class Span:
+    """Turned axes, of which the first few span the rows of U: :eq:`isvm-span`.
+
+    With few columns, or as many rows as columns, the axes stay as they are and none is left out.
+    """
+
+    def __init__(self, U: Floats) -> None:
+        n, width = U.shape
+        self.n_left_out = width - n if width > max(n, NARROW) else 0
+        self.rows = U  #: The rows' coordinates on the spanning axes. On the others they are 0.
+        if self.n_left_out:
+            # Householder's QR, which repeated rows do not upset.
+            *self._turn, _ = dgeqrt(min(n, 32), U.T)
+            self.rows = np.tril(self._turn[0][:n].T).copy()
+
+    def inside(self, eta: Floats) -> Floats:
+        """The coordinates of these weights on the spanning axes."""
+        return self._turned(eta, "T")[..., : len(self.rows)].copy() if self.n_left_out else eta
+
+    def weights(self, inside: Floats, outside: Floats | float = 0.0) -> Floats:
+        """The weights with these coordinates on the spanning axes, and on those left out."""
+        if not self.n_left_out:
+            return inside
+        outside = np.broadcast_to(outside, (*inside.shape[:-1], self.n_left_out))
+        return self._turned(np.concatenate([inside, outside], axis=-1), "N")
+
+    def _turned(self, vectors: Floats, direction: str) -> Floats:
+        columns = vectors.reshape(-1, vectors.shape[-1]).T
+        return dgemqrt(*self._turn, columns, trans=direction)[0].T.reshape(vectors.shape)
