@@ -4,6 +4,8 @@ import inspect
 import re
 from collections.abc import Callable, Iterable, Iterator
 from copy import deepcopy
+from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -85,18 +87,23 @@ def blame(functions: dict[str, Callable], check: Callable[[str, Callable], Resul
     results = {name: check(name, function) for name, function in functions.items()}
     wrong = [name for name, result in results.items() if not result]
     for name in wrong:
-        scope = getattr(functions[name], "__globals__", {})
-        helpers = {other: scope[other] for other in wrong if other != name and other in scope}
-        if not helpers:
-            continue
-        scope.update({other: reference_of(other) for other in helpers})
-        try:
-            if check(name, functions[name]):
-                summary = f"right once {' and '.join(helpers)} is mended"
-                results[name] = Result(name, "pass", summary, equation_of(name))
-        finally:
-            scope.update(helpers)
+        others, again = [x for x in wrong if x != name], partial(check, name, functions[name])
+        results[name] = excuse(functions[name], others, again) or results[name]
     return list(results.values())
+
+
+def excuse(function: Callable, wrong: Iterable[str], check: Callable[[], Result]) -> Result | None:
+    """A pass, if the function earns one when ours stand in for the ``wrong`` ones beside it."""
+    scope = getattr(function, "__globals__", {})
+    if not (theirs := {name: scope[name] for name in wrong if name in scope}):
+        return None
+    scope.update({name: reference_of(name) for name in theirs})
+    try:
+        result = check()
+    finally:
+        scope.update(theirs)
+    summary = f"right once {' and '.join(theirs)} is mended"
+    return replace(result, summary=summary) if result.status == "pass" else None
 
 
 def check_everything(seed: int = 0) -> Iterator[Result]:

@@ -16,7 +16,7 @@ from bayesdict.verify.grading.finding import NAMES, SWEEP
 from bayesdict.verify.grading.foreign import is_a_law
 from bayesdict.verify.grading.hints import diagnose
 from bayesdict.verify.grading.isolation import Lost, step
-from bayesdict.verify.grading.loading import MODULE, describe_error
+from bayesdict.verify.grading.loading import MODULE, describe_their_error
 from bayesdict.verify.grading.sweeps import grade_their_sweep
 from bayesdict.verify.grading.trials import Trial, trials_for
 from bayesdict.verify.result import Result, plain
@@ -140,7 +140,7 @@ def _ask(name: str, function: Callable, refuse_reference: bool, trial: Trial) ->
             hint = A_DRAW
         elif trial.extreme and (isinstance(error, ArithmeticError) or "math " in str(error)):
             hint = OVERFLOW
-        raise _Failure(f"it raised {describe_error(error, filename)}", hint) from error
+        raise _Failure(f"it raised {describe_their_error(error, filename)}", hint) from error
 
 
 def _hint(name: str, ask: Callable[[Trial], Outputs], trials: list[Trial]) -> str:

@@ -31,13 +31,13 @@ def load(submission: Submission, scratch: Path) -> tuple[dict[str, Any], list[Re
         try:
             if needs_ipython(path):
                 for place, error in run_notebook(path, vars(module), scratch):
-                    summary = f"passed over: {describe_error(error)}"
+                    summary = f"passed over: {describe_their_error(error)}"
                     mishaps.append(Result(f"{path.name}, {place}", "skipped", summary))
             else:
                 with step(str(path)):
                     exec(compile(source_of(path), path, "exec"), vars(module))
         except BaseException as error:
-            summary = f"it does not load: {describe_error(error, str(path))}"
+            summary = f"it does not load: {describe_their_error(error, str(path))}"
             mishaps.append(Result(path.name, "fail", summary))
         else:
             scope |= {
@@ -67,7 +67,7 @@ def _module_for(path: Path) -> ModuleType:
     return module
 
 
-def describe_error(error: BaseException, filename: str = "") -> str:
+def describe_their_error(error: BaseException, filename: str = "") -> str:
     """An exception of theirs, with the last place in that file or in a cell that it came by."""
     if isinstance(error, Lost):
         return str(error)

@@ -4,19 +4,17 @@ import inspect
 import time
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from dataclasses import replace
 from functools import wraps
 from itertools import count
 from pkgutil import resolve_name
 from typing import Any
-from unittest.mock import patch
 
 from bayesdict.verify.battery import grade_sweep
-from bayesdict.verify.catalogue import BATTERIES, reference_of
+from bayesdict.verify.catalogue import BATTERIES, excuse
 from bayesdict.verify.grading.borrowing import BORROWS, COMPILED_SWEEPS, REFERENCES, watch
 from bayesdict.verify.grading.finding import SWEEP
 from bayesdict.verify.grading.isolation import Lost, step, time_limit
-from bayesdict.verify.grading.loading import describe_error
+from bayesdict.verify.grading.loading import describe_their_error
 from bayesdict.verify.result import Result
 
 # All its calls together have this many times the limit of one. A right sweep in plain Python needs
@@ -41,13 +39,9 @@ def grade_their_sweep(
     except (TypeError, ValueError):
         return Result(SWEEP, "skipped", "it does not take (state, data, prior, rng)")
     result = _checked(sweep, seed, refuse_reference)
-    scope = getattr(sweep, "__globals__", {})
-    helpers = {name: reference_of(name) for name in wrong if name in scope}
-    if not result and helpers and not result.evidence.get("stopped"):
-        with patch.dict(scope, helpers):
-            if mended := _checked(sweep, seed, refuse_reference=False):
-                return replace(mended, summary=f"right once {' and '.join(helpers)} is mended")
-    return result
+    if result or result.evidence.get("stopped"):
+        return result
+    return excuse(sweep, wrong, lambda: _checked(sweep, seed, refuse_reference=False)) or result
 
 
 def _checked(sweep: Callable, seed: int, refuse_reference: bool) -> Result:
@@ -68,7 +62,7 @@ def _checked(sweep: Callable, seed: int, refuse_reference: bool) -> Result:
                 raise _Stop("skipped", "not written yet") from None
             raise
         except (Lost, SystemExit, KeyboardInterrupt) as error:
-            raise _Stop("fail", describe_error(error)) from None
+            raise _Stop("fail", describe_their_error(error)) from None
         if borrowed:
             raise _Stop("fail", f"{BORROWS} {borrowed[0]}")
         return value
@@ -79,4 +73,4 @@ def _checked(sweep: Callable, seed: int, refuse_reference: bool) -> Result:
         status, summary = stop.args
         return Result(SWEEP, status, summary, evidence={"stopped": True})
     except Exception as error:
-        return Result(SWEEP, "fail", f"it could not be checked: {describe_error(error)}")
+        return Result(SWEEP, "fail", f"it could not be checked: {describe_their_error(error)}")

@@ -15,10 +15,10 @@ from bayesdict.core.arrays import Flags, Floats
 from bayesdict.core.threads import serial_blas
 from bayesdict.jbdc.model import Data, Prior, State
 from bayesdict.verify import check_invariance
+from bayesdict.verify.battery import as_step
 from bayesdict.verify.models import Model, Pair, positive, signed
 from bayesdict.verify.planting import calls, gives, takes
 from bayesdict.verify.result import Result, verdict
-from bayesdict.verify.sampling import fresh_noise
 
 
 class Case(NamedTuple):
@@ -119,20 +119,17 @@ def bpfa_summaries(states: Sequence[State], data: Sequence[Data]) -> dict[str, A
     return summaries | {"phi phi": np.vdot(states[0].phi, states[1].phi)}
 
 
-def as_step(sweep: Callable) -> Callable:
-    """A function with the signature of our sweeps, as the kit's checks take it."""
-
-    def step(states: Sequence[State], data: Sequence[Data], rng: Generator) -> None:
-        sweep(states, data, PRIOR, fresh_noise(rng))
-
-    return step
-
-
 @serial_blas()
 def check_sweep(sweep: Callable, n_replicates: int, seed: int) -> Result:
     """The test of ``check_sampler``, at a fixed and smaller effort."""
     result = check_invariance(
-        simulate_bpfa, as_step(sweep), bpfa_summaries, None, n_replicates, n_steps=1, seed=seed
+        simulate_bpfa,
+        as_step(sweep, PRIOR),
+        bpfa_summaries,
+        None,
+        n_replicates,
+        n_steps=1,
+        seed=seed,
     )
     return replace(result, name="invariance, class dictionaries", equation="bpfa-scan")
 
