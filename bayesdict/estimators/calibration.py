@@ -54,14 +54,18 @@ def calibrate(scores: Floats, labels: Integers, log_prior: Floats) -> tuple[floa
     rows = np.arange(len(labels))
     runner_up, best = np.partition(scores, -2, axis=1)[:, -2:].T
     typical_margin = float(np.median(best - runner_up)) or 1.0
+    prior, by_class = softmax(log_prior), np.ascontiguousarray(scores.T - best)
 
     def at(log_ratio: float) -> Calibration:
         return Calibration(log_prior, typical_margin * math.exp(log_ratio), 2 / (len(rows) + 2))
 
     def log_loss(log_ratio: float) -> float:
+        _, temperature, doubt = at(log_ratio)
+        weights = np.exp(by_class / temperature)
+        # Of Calibration.probabilities only the labels' are needed, as multiples of their prior.
+        ratios = (1 - doubt) * weights[labels, rows] / (prior @ weights) + doubt
         # Without the second term, flawless folds would ask for a step in place of a slope.
-        total = -np.log(at(log_ratio).probabilities(scores)[rows, labels]).sum()
-        return total + math.exp(-log_ratio) / 4
+        return -np.log(ratios).sum() + math.exp(-log_ratio) / 4
 
     found = minimize_scalar(log_loss, bounds=(-4, 3), method="bounded", options={"xatol": 0.03})
     errors = at(found.x).probabilities(scores)

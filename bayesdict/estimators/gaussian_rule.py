@@ -26,6 +26,8 @@ UNTUNED = (0.0, 1.0)
 # Each pattern of gaps costs a factorisation for each setting, so a fold holds out few of them.
 MOST_PATTERNS = 80
 BATCH_ROWS = 512
+# With fewer cells than this the time goes in Python, and threads would only queue for it.
+FEWEST_CELLS_FOR_THREADS = 20_000
 
 
 class GaussianRule(NamedTuple):
@@ -89,7 +91,7 @@ def fit_gaussian_rule(
     draws: Sequence[Reconstruction], Y: Floats, labels: Integers, folds: list[Flags], n_threads: int
 ) -> GaussianRule:
     """Choose g, ε and the temperature on the last draw, then take the moments of every draw."""
-    sizes = np.bincount(labels)
+    sizes, n_threads = np.bincount(labels), n_threads if Y.size >= FEWEST_CELLS_FOR_THREADS else 1
     log_prior = np.log(sizes / len(labels))
     if has_gaps := np.isnan(Y.min()):
         folds = [_with_few_patterns(held, Y) for held in folds]
