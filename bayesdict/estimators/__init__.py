@@ -2,7 +2,7 @@
 
 Every ``fit`` reads as plan, start, run, summarise. In reading order:
 
-1. ``inputs``: checking X and y.
+1. ``inputs`` and ``mixins``: checking X and y, and what else scikit-learn asks.
 2. ``plan``: the frozen record of what was chosen from the data, and why.
 3. ``scaling`` and ``scaler``: which scaling, and applying it.
 4. ``sampling``: running chains, with warm starts and checkpoints.

@@ -6,7 +6,6 @@ from os import PathLike
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from bayesdict.core.arrays import Floats
@@ -20,6 +19,7 @@ from bayesdict.estimators.bpfa.plan import plan_bpfa, start_chains
 from bayesdict.estimators.bpfa.summary import in_units_of_x, summarise
 from bayesdict.estimators.draws import stack_draws
 from bayesdict.estimators.inputs import check_new_rows, parameters_of
+from bayesdict.estimators.mixins import EstimatorWithGaps, MostProbableMixin
 from bayesdict.estimators.sampling import sampling
 from bayesdict.estimators.scaling import SCALINGS
 
@@ -29,7 +29,7 @@ FIXED = ("n_atoms_per_class", "scaling", "whitening", "noise_cap", "n_chains", "
 
 
 @dataclass(eq=False, repr=False)
-class BetaProcessClassifier(ClassifierMixin, BaseEstimator):
+class BetaProcessClassifier(MostProbableMixin, EstimatorWithGaps):
     """A Beta-Bernoulli dictionary for each class, and Bayes' rule over them.
 
     The model is :eq:`bpfa-model`. It takes tables and pictures as they are, and NaN means missing,
@@ -147,11 +147,6 @@ class BetaProcessClassifier(ClassifierMixin, BaseEstimator):
             self.mean_, self.rule_settings_ = plan.scaler.centre.copy(), self._fitted.settings
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
-        """The most probable class of each row."""
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
-
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each class for each row: :eq:`bpfa-rule`."""
         X = check_new_rows(self, X)
@@ -165,14 +160,6 @@ class BetaProcessClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         rule, scaler = self._fitted, self.plan_.scaler
         return stack_draws(self, [in_units_of_x(d, rule.embedding, scaler) for d in rule.draws])
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_fitted")
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
 
     def _blends(self) -> bool:
         return self.n_atoms_per_class is None if self.rule == "auto" else self.rule == "blended"

@@ -5,7 +5,7 @@ import warnings
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from bayesdict.core.arrays import Floats
@@ -19,6 +19,7 @@ from bayesdict.estimators.inputs import check_new_rows, name_columns
 from bayesdict.estimators.jbdc.code_rules import LONGEST_DEFAULT_CODE
 from bayesdict.estimators.jbdc.impute import draws_for_new_rows, gaussian_fill, predictive_moments
 from bayesdict.estimators.jbdc.summary import Fitted
+from bayesdict.estimators.mixins import EstimatorWithGaps
 from bayesdict.estimators.plan import Plan
 from bayesdict.estimators.sampling import Run
 from bayesdict.jbdc.chain import Draw, JBDCChain
@@ -30,7 +31,7 @@ FIXED = ("n_atoms", "prior", "dict_init", "scaling", "n_chains", "n_draws")
 BATCH_ROWS = 16_384
 
 
-class DictionaryEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class DictionaryEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, EstimatorWithGaps):
     """Base of the estimators that run JBDC's sweep. It calls nothing of its subclasses."""
 
     plan_: Plan
@@ -102,14 +103,6 @@ class DictionaryEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
         return (
             (filled, gaps * lengths * scaler.spread * np.sqrt(variance)) if return_std else filled
         )
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_fitted")
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
 
     @property
     def _n_features_out(self) -> int:

@@ -6,7 +6,6 @@ from os import PathLike
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin
 
 from bayesdict.core.arrays import Floats
 from bayesdict.core.checks import check_choice
@@ -17,6 +16,7 @@ from bayesdict.estimators.jbdc import schema
 from bayesdict.estimators.jbdc.base import FIXED, DictionaryEstimator
 from bayesdict.estimators.jbdc.plan import choose_label_channel, plan_jbdc, start_chains
 from bayesdict.estimators.jbdc.summary import fit_rule, summarise
+from bayesdict.estimators.mixins import MostProbableMixin
 from bayesdict.estimators.sampling import COLD_START, OTHER_CHECKPOINT, Run, sampling
 from bayesdict.estimators.scaling import SCALINGS
 from bayesdict.jbdc.chain import prune
@@ -26,7 +26,7 @@ RULES = ("gaussian", "linear", "refit")
 
 
 @dataclass(eq=False, repr=False)
-class JBDCClassifier(ClassifierMixin, DictionaryEstimator):
+class JBDCClassifier(MostProbableMixin, DictionaryEstimator):
     """A Beta-Bernoulli dictionary and a classifier, learned together by Gibbs sampling.
 
     The model is :eq:`jbdc-model`. NaN means missing, in ``fit`` and in ``predict``; in ``fit`` it
@@ -161,11 +161,6 @@ class JBDCClassifier(ClassifierMixin, DictionaryEstimator):
             self.class_usage_ = (data.one_hot.T @ used) / data.class_sizes[:, None]
             self.rule_settings_ = rule.settings
         return self
-
-    def predict(self, X: Any) -> np.ndarray:
-        """The most probable class of each row."""
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
 
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each class for each row, averaged over the kept draws."""

@@ -4,7 +4,6 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
 
 from bayesdict.core.arrays import Floats
 from bayesdict.core.checks import check_choice
@@ -16,12 +15,13 @@ from bayesdict.estimators.gaussian_rule import Reconstruction, fit_gaussian_rule
 from bayesdict.estimators.inputs import check_labelled, check_new_rows, fitting
 from bayesdict.estimators.jbdc import schema
 from bayesdict.estimators.jbdc.plan import FOLDS, choose_scaler
+from bayesdict.estimators.mixins import EstimatorWithGaps, MostProbableMixin
 from bayesdict.estimators.plan import Plan
 from bayesdict.estimators.scaling import SCALINGS, choose_scaling
 
 
 @dataclass(eq=False, repr=False)
-class NoDictionaryControl(ClassifierMixin, BaseEstimator):
+class NoDictionaryControl(MostProbableMixin, EstimatorWithGaps):
     """The gaussian rule, :eq:`jbdc-gaussian`, on the raw rows: JBDC without its dictionary.
 
     Report it beside :class:`~bayesdict.JBDCClassifier`, whose ``plan_`` and ``rule_settings_`` it
@@ -56,19 +56,9 @@ class NoDictionaryControl(ClassifierMixin, BaseEstimator):
             self.scale_, self.rule_settings_ = plan.scaler.scale, self._fitted.settings
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
-        """The most probable class of each row."""
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
-
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each class for each row."""
         X = check_new_rows(self, X)
         with serial_blas():
             Y = self.plan_.scaler.apply(X)
             return self._fitted.probabilities(Y, thread_count(self.n_threads))
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
