@@ -100,13 +100,11 @@ def test_any_label_type(model, names):
     assert np.mean(model.fit(X, labels).predict(X) == labels) > 0.9
 
 
-@pytest.mark.parametrize(
-    "form", [np.asfortranarray, lambda X: np.repeat(X, 2, axis=1)[:, ::2], np.ndarray.tolist]
-)
-def test_the_layout_of_x_does_not_matter(model, form):
+def test_the_layout_of_x_does_not_matter(model):
     X, y = blobs()
     expected = clone(model).fit(X, y).predict_proba(X)
-    assert_array_equal(model.fit(form(X), y).predict_proba(form(X)), expected)
+    for rows in np.asfortranarray(X), np.repeat(X, 2, axis=1)[:, ::2], X.tolist():
+        assert_array_equal(model.fit(rows, y).predict_proba(rows), expected)
 
 
 def test_bad_data_is_named_and_leaves_the_earlier_fit_whole(model):
@@ -156,14 +154,14 @@ def assert_same_fit(first, second, X):
         assert_array_equal(values, second.trace_[name])
 
 
-@pytest.mark.parametrize("backend", ["threading", "loky"])
-def test_20_sweeps_and_30_more_equal_50_whatever_the_jobs(sampler, backend):
+def test_20_sweeps_and_30_more_equal_50_whatever_the_jobs(sampler):
     X, y = blobs()
     whole = clone(sampler).set_params(n_sweeps=50, n_chains=2).fit(X, y)
-    with parallel_config(backend):
-        sampler.set_params(n_sweeps=20, n_chains=2, n_jobs=2, warm_start=True).fit(X, y)
-        resumed = pickle.loads(pickle.dumps(sampler)).set_params(n_sweeps=30).fit(X, y)
-    assert_same_fit(resumed, whole, X)
+    sampler.set_params(n_sweeps=20, n_chains=2, n_jobs=2, warm_start=True)
+    for backend in "threading", "loky":
+        with parallel_config(backend):
+            resumed = pickle.loads(pickle.dumps(clone(sampler).fit(X, y)))
+            assert_same_fit(resumed.set_params(n_sweeps=30).fit(X, y), whole, X)
 
 
 def test_a_warm_start_refuses_other_data_or_another_model(sampler):

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -14,8 +15,11 @@ from numpy.testing import assert_array_equal
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
-from bayesdict import JBDCClassifier, load, save
+from bayesdict import BetaProcessClassifier, BetaProcessDictionary, JBDCClassifier, load, save
+from bayesdict.core import progress
 from bayesdict.core.chain import Chain
+from bayesdict.estimators import gaussian_rule
+from tests.problems import blobs
 from tests.saved.cases import CASES, answers, training_data
 
 SAMPLERS = ["jbdc", "jbdc-gaps", "beta-process-gaps", "dictionary-gaps", "gibbs-isvm", "dpmnl"]
@@ -169,3 +173,45 @@ def test_a_failed_last_write_names_the_file_and_leaves_the_model_fitted(tmp_path
         model.fit(X, y)
     assert str(caught.value.filename) == str(path)
     assert_same_run(model, clone(CASES["jbdc"]).fit(X, y), X)
+
+
+def with_a_gap(X):
+    return np.where(np.arange(X.size).reshape(X.shape) % 7, X, np.nan)
+
+
+@pytest.mark.parametrize(
+    ("model", "spoil", "work"),
+    [
+        (JBDCClassifier(8, 1), np.copy, {"coding", "moments", "tuning"}),
+        (JBDCClassifier(8, 1, "refit", n_chains=1), with_a_gap, {"recoding", "tuning"}),
+        (BetaProcessClassifier(None, 1, 1, noise_cap=30), np.copy, {"short chains", "blending"}),
+        (BetaProcessDictionary(4, 1, n_chains=1), with_a_gap, {"choosing the prior", "annealing"}),
+    ],
+    ids=["jbdc", "refit", "beta-process", "dictionary"],
+)
+def test_every_stage_of_a_verbose_fit_is_shown_and_counts_to_its_end(
+    model, spoil, work, monkeypatch, capsys
+):
+    (X, y), stages, kind = blobs(n_rows=18), [], progress.Stage
+    monkeypatch.setattr(progress, "Stage", lambda *args: stages.append(kind(*args)) or stages[-1])
+    model.set_params(verbose=True, random_state=0).fit(spoil(X), y)
+    assert work <= {each.label for each in stages}
+    assert all(each.done == (each.total or 0) for each in stages)
+    shown = capsys.readouterr().err
+    assert all(f"\r{label}" in shown for label in ("planning", "starting", "sampling"))
+    assert ("\rfitting the rule" in shown) == hasattr(model, "predict")
+
+
+def test_ctrl_c_in_the_fitting_of_the_rule_loses_no_sweep(tmp_path, monkeypatch):
+    X, y = blobs(n_rows=18)
+    whole = JBDCClassifier(8, 4, random_state=0).fit(X, y)
+    stopped = clone(whole).set_params(checkpoint=tmp_path / "run")
+    with monkeypatch.context() as patch:
+        patch.setattr(gaussian_rule, "calibrate", Mock(side_effect=KeyboardInterrupt))
+        with pytest.raises(KeyboardInterrupt):
+            stopped.fit(X, y)
+    monkeypatch.setattr(Chain, "step", Mock(side_effect=AssertionError("it swept again")))
+    from_file = clone(stopped).fit(X, y)
+    stopped.set_params(warm_start=True, n_sweeps=0, checkpoint=None).fit(X, y)
+    for model in from_file, stopped:
+        assert_array_equal(model.predict_proba(X), whole.predict_proba(X))
