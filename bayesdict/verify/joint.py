@@ -123,7 +123,10 @@ def _read(summaries: Any) -> Fields:
         )
     fields: Fields = {}
     for name, value in summaries.items():
-        if value is None or isinstance(value, str) or callable(value):
+        if isinstance(value, float):
+            fields[str(name)] = np.array(value)
+        elif value is None or isinstance(value, str) or callable(value):
             raise ValueError(f"The summary {name} must be a number or an array; got {value!r:.40}.")
-        fields |= fields_of(value, str(name))
+        else:
+            fields |= fields_of(value, str(name))
     return _named(fields, "summary")

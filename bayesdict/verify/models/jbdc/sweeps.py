@@ -23,31 +23,36 @@ from bayesdict.verify.result import Result, verdict
 from bayesdict.verify.sampling import batch_means, columns, fresh_noise
 
 
+def _mean(values: Any) -> float:
+    """NumPy's own takes five times as long on so few numbers."""
+    return sum(values.ravel().tolist()) / values.size
+
+
 def jbdc_summaries(state: jbdc.State, data: jbdc.Data) -> dict[str, float]:
     """Numbers that ignore the order and signs of the atoms, and any inactive weight."""
-    zs, zt, c = state.z * state.s, state.z * state.t, data.labels
-    seen = True if data.observed is None else data.observed
-    y_error = np.mean((data.Y - zs @ state.phi) ** 2, where=seen)
-    summaries: dict[str, Any] = {
-        "z": state.z.mean(),
-        "pi": state.pi.mean(),
-        "z pi": np.mean(state.z * state.pi[c]),
-        "phi squared": np.mean(state.phi**2),
-        "lambda_s": np.log(state.lambda_s).mean(),
+    zs, zt, c, pi = state.z * state.s, state.z * state.t, data.labels, state.pi
+    errors = (data.Y - zs @ state.phi) ** 2
+    y_error = _mean(errors if data.observed is None else errors[data.observed])
+    summaries = {
+        "z": _mean(state.z),
+        "pi": _mean(pi),
+        "z pi": _mean(state.z * pi[c]),
+        "phi squared": _mean(state.phi**2),
+        "lambda_s": _mean(np.log(state.lambda_s)),
         "lambda_y": np.log(state.lambda_y),
-        "scaled s squared": np.mean(zs**2 * state.lambda_s[c, None]),
+        "scaled s squared": _mean(zs**2 * state.lambda_s[c, None]),
         # λ_y is drawn last, and absorbs an error of the fit that the misfit would then hide.
         "y error": y_error,
         "y misfit": state.lambda_y * y_error,
     }
     if not data.label_channel:
         return summaries
-    h_error = float(np.mean((data.H - zt @ state.psi) ** 2))
+    h_error = _mean((data.H - zt @ state.psi) ** 2)
     return summaries | {
-        "psi squared": float(np.mean(state.psi**2)),
-        "lambda_t": np.log(state.lambda_t).mean(),
+        "psi squared": _mean(state.psi**2),
+        "lambda_t": _mean(np.log(state.lambda_t)),
         "lambda_h": np.log(state.lambda_h),
-        "scaled t squared": float(np.mean(zt**2 * state.lambda_t[c, None])),
+        "scaled t squared": _mean(zt**2 * state.lambda_t[c, None]),
         "h error": h_error,
         "h misfit": state.lambda_h * h_error,
     }
@@ -56,7 +61,7 @@ def jbdc_summaries(state: jbdc.State, data: jbdc.Data) -> dict[str, float]:
 def _with_inactive_weights(state: jbdc.State, data: jbdc.Data) -> dict[str, float]:
     """The printed scheme draws the inactive weights too, so there they must suit λ_s."""
     scaled = state.s**2 * state.lambda_s[data.labels, None]
-    return jbdc_summaries(state, data) | {"every scaled s squared": np.log(scaled.mean())}
+    return jbdc_summaries(state, data) | {"every scaled s squared": np.log(_mean(scaled))}
 
 
 @serial_blas()
