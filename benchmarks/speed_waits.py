@@ -28,19 +28,25 @@ kind, settings = getattr(bayesdict, sys.argv[2]), dict(each.split("=") for each 
 model = kind(n_sweeps=1, n_chains=2, n_jobs=2, n_threads=2, verbose=True, **settings)
 model.fit(rows["X"], rows["y"])
 """
-# Each run is stopped just after its progress shows the words. The files are in SHAPES.
+# Each run is stopped when its progress has shown the words, or so many seconds later.
+IN_FACTORISATIONS = "planning+4", "preparing folds+2", "preparing folds+5"
 STOPS = {
-    "fit tall.npz -o model --sweeps 1": ("choosing scaling", "coding", "moments", "tuning"),
-    "fit wide.npz -o model --model beta-process": ("preparing folds",),
-    "evaluate rivals.npz --sweeps 1 --set n_atoms=10": ("control", "SVM", "random forest"),
-    "tall.npz JBDCClassifier": ("starting", "sampling", "moments", "tuning"),
-    "tall.npz JBDCClassifier rule=refit": ("tuning",),
-    "gaps.npz JBDCClassifier": ("starting", "tuning"),
-    "tall.npz BetaProcessClassifier": ("preparing folds", "short chains", "taking moments"),
-    "gaps.npz BetaProcessClassifier": ("short chains",),
-    "tall.npz BetaProcessDictionary": ("annealing",),
+    "commands": {
+        "fit tall.npz -o model --sweeps 1": ("choosing scaling", "coding", "moments", "tuning"),
+        "fit wide.npz -o model --model beta-process": IN_FACTORISATIONS,
+        "evaluate rivals.npz --sweeps 1 --set n_atoms=10": ("control", "SVM", "random forest"),
+    },
+    "Python": {
+        "tall.npz JBDCClassifier": ("starting", "sampling", "moments", "tuning"),
+        "tall.npz JBDCClassifier rule=refit": ("tuning",),
+        "gaps.npz JBDCClassifier": ("starting", "tuning"),
+        "tall.npz BetaProcessClassifier": ("preparing folds", "short chains", "taking moments"),
+        "gaps.npz BetaProcessClassifier": ("short chains",),
+        "tall.npz BetaProcessDictionary": ("annealing",),
+    },
+    "Python, 3000 × 3000": {"wide.npz BetaProcessClassifier": IN_FACTORISATIONS},
 }
-SHAPES = {"tall": (8000, 500), "wide": (3000, 3000), "rivals": (12_000, 60), "gaps": (1000, 300)}
+SHAPES = {"tall": (8000, 500), "wide": (3000, 3000), "rivals": (8000, 60), "gaps": (1000, 300)}
 
 
 def labelled_rows(n_rows: int, n_columns: int, n_classes: int = 10) -> tuple[np.ndarray, ...]:
@@ -62,40 +68,39 @@ def gaps(_: argparse.Namespace) -> None:
 
 def stopping(_: argparse.Namespace) -> None:
     """The longest wait after Ctrl-C, and the longest silence once a stage has begun."""
-    waits = {}
     with tempfile.TemporaryDirectory() as folder:
         for name, shape in SHAPES.items():
             X, gappy, y = labelled_rows(*shape)
             np.savez(Path(folder, name), X=gappy if name == "gaps" else X, y=y)
-        for line, moments in STOPS.items():
-            start = (
-                BAYESDICT
-                if line.startswith(("fit", "evaluate"))
-                else [sys.executable, "-c", PROGRAM]
-            )
-            for words in moments:
-                Path(folder, "model.checkpoint").unlink(missing_ok=True)
-                waits[f"{line}, {words}"] = _stop(start + line.split(), words, folder)
-    for column, name in enumerate(("wait after Ctrl-C", "silence")):
-        where = max(waits, key=lambda each: waits[each][column])
-        worst = waits[where][column]
-        print_row(f"longest {name} / 1 s ({where})", f"{worst:.2f}", "≤ 2", f"{1e3 * worst:.0f}")
+        for kind, runs in STOPS.items():
+            start = BAYESDICT if kind == "commands" else [sys.executable, "-c", PROGRAM]
+            found = [
+                _stop(start + line.split(), moment, folder)
+                for line, moments in runs.items()
+                for moment in moments
+            ]
+            for name, worst in zip(("wait after Ctrl-C", "silence"), np.max(found, 0), strict=True):
+                name = f"{kind}, {len(found)} moments: longest {name} / 1 s"
+                print_row(name, f"{worst:.2f}", "≤ 2", f"{1e3 * worst:.0f}")
 
 
-def _stop(command: list[str], words: str, folder: str) -> tuple[float, float]:
+def _stop(command: list[str], moment: str, folder: str) -> tuple[float, float]:
     """The seconds from Ctrl-C to the end of the process, and the most between two drawings."""
+    words, _, pause = moment.partition("+")
+    Path(folder, "model.checkpoint").unlink(missing_ok=True)
     screen, terminal = pty.openpty()
     termios.tcsetwinsize(terminal, (24, 200))
     heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A background job ignores it.
     with subprocess.Popen(command, cwd=folder, stderr=terminal, preexec_fn=heed) as child:
-        text, drawings = b"", []
-        while words.encode() not in text:
+        text, drawings, due = b"", [], np.inf
+        while time.perf_counter() < due:
             if child.poll() is not None:
                 raise RuntimeError(f"{command} never showed {words!r}: {text[-500:]!r}")
-            if select.select([screen], [], [], 1)[0]:
+            if select.select([screen], [], [], 0.01)[0]:
                 text += os.read(screen, 2**16)
                 drawings += [time.perf_counter()] * (b"[00:" in text)
-        time.sleep(0.1)
+            if words.encode() in text:
+                due = min(due, time.perf_counter() + float(pause or 0.1))
         began = time.perf_counter()
         child.send_signal(signal.SIGINT)
         while child.poll() is None:

@@ -11,7 +11,7 @@ from bayesdict.cli.options import tell
 
 INTERRUPTED = 130
 # The seconds that a command gets to stop by itself, and how often it is looked at in that time.
-GRACE, N_LOOKS = 0.8, 8
+GRACE, N_LOOKS = 0.5, 5
 
 
 @contextmanager
