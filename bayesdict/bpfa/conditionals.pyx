@@ -42,7 +42,7 @@ def class_score(
         unseen = np.empty((N, 0, L))
     else:
         unseen = as_floats("unseen", unseen, N, None, L)
-        X = X - np.einsum("im,iml->il", np.einsum("iml,il->im", unseen, X), unseen)
+        X = X - ((unseen @ X[:, :, None]).mT @ unseen)[:, 0]
     n_seen = L - unseen.shape[1]
     scores = np.einsum("il,il->i", X, X) * (-lambda_y / 2)
     scores += n_seen * log(lambda_y / (2 * M_PI)) / 2 - np.logaddexp(0, logit_pi).sum()

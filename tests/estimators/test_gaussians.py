@@ -1,11 +1,15 @@
 """Densities of rows with gaps, by each route, against each row's own dense Gaussian."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.sparse import csr_array
 
 from bayesdict.estimators import gaussians
 from bayesdict.estimators.gaussians import class_moments, marginal_log_densities
+from bayesdict.estimators.jbdc.impute import gaussian_fill
 
 
 def dense_scores(classes, Y, g, epsilon, noise):
@@ -99,3 +103,15 @@ def test_wide_rows_may_miss_all_that_an_axis_rests_on(rng):
     assert_allclose(
         from_best(ours), from_best(dense_scores(classes, Y, 0.5, 0.05, 0.1)), atol=1e-12
     )
+
+
+@pytest.mark.parametrize("n_atoms", [0, 4, 40])
+@pytest.mark.parametrize("lambda_y", [2, 1e6])
+def test_gaps_are_filled_with_their_conditional_means(n_atoms, lambda_y, rng):
+    phi, codes = rng.normal(size=(n_atoms, 16)), rng.normal(size=(30, n_atoms))
+    draw = Mock(phi=phi, codes=csr_array(codes), lambda_y=lambda_y)
+    covariance = phi.T @ codes.T @ codes @ phi / 30 + np.eye(16) / lambda_y
+    Y = gappy(codes @ phi + rng.normal(size=(30, 16)) / lambda_y**0.5, rng)
+    for row, seen, ours in zip(Y, ~np.isnan(Y), gaussian_fill(Y, draw), strict=True):
+        weights = np.linalg.solve(covariance[seen][:, seen], row[seen])
+        assert_allclose(ours, np.where(seen, row, covariance[:, seen] @ weights), atol=1e-6)

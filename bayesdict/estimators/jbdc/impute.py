@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 from bayesdict.core.arrays import Floats
 from bayesdict.core.build import steps_of
 from bayesdict.core.noise import Noise
+from bayesdict.estimators.gaussians import patterns_of
 from bayesdict.jbdc.chain import Draw, sparse_codes
 from bayesdict.jbdc.model import Data, State
 from bayesdict.jbdc.start import state_with
@@ -29,12 +30,15 @@ def predictive_moments(draws: Iterable[Draw]) -> tuple[Floats, Floats]:
 def gaussian_fill(Y: Floats, draw: Draw) -> Floats:
     """The gaps' means under a Gaussian with the covariance of the draw's rows, by Theorem 1."""
     gram = (draw.codes.T @ draw.codes).toarray() / draw.codes.shape[0]
-    covariance = draw.phi.T @ gram @ draw.phi + np.eye(Y.shape[1]) / draw.lambda_y
-    filled = Y.copy()
-    for row, seen in zip(filled, ~np.isnan(Y), strict=True):
-        if not seen.all():
-            weights = np.linalg.solve(covariance[np.ix_(seen, seen)], row[seen])
-            row[~seen] = covariance[np.ix_(~seen, seen)] @ weights
+    spreads, directions = np.linalg.eigh(gram)
+    # The covariance is FᵀF + I / λ_y, where F has no more rows than there are atoms or features.
+    F = np.linalg.qr(np.sqrt(spreads.clip(0))[:, None] * directions.T @ draw.phi, mode="r")
+    filled, noise = Y.copy(), np.eye(len(F)) / draw.lambda_y
+    for rows, seen, missing in patterns_of(np.isnan(Y)):
+        if len(missing):
+            F_seen = F[:, seen]
+            weights = np.linalg.solve(F_seen @ F_seen.T + noise, F_seen @ Y[np.ix_(rows, seen)].T)
+            filled[np.ix_(rows, missing)] = weights.T @ F[:, missing]
     return filled
 
 
