@@ -36,6 +36,7 @@ DIRECTIVES = {
 
 def extension(source: Path) -> Extension:
     """Link against NumPy's samplers, so that C and Python draw the same numbers."""
+    headers = [*Path("bayesdict/core").glob("*.h"), *source.parent.glob("*.h")]
     return Extension(
         ".".join(source.with_suffix("").parts),
         [source.as_posix()],
@@ -44,7 +45,7 @@ def extension(source: Path) -> Extension:
         libraries=["npyrandom", "npymath"] + ([] if WINDOWS else ["m"]),
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
         extra_compile_args=FLAGS,
-        depends=[header.as_posix() for header in Path("bayesdict").rglob("*.h")],
+        depends=[header.as_posix() for header in headers],
     )
 
 

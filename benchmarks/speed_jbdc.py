@@ -2,6 +2,7 @@
 
 import importlib.util
 import sys
+from copy import deepcopy
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -62,12 +63,8 @@ def sweeps(folder: Path) -> None:
         product = yardstick(Y, K)
         for scheme in SCHEMES:
             chain = warm_chain(Y, labels, K, scheme)
-            target = "≤ 3.5" if scheme == "collapsed" else "≤ 5" if shape == "faces" else ""
+            target = "≤ 3" if scheme == "collapsed" else "≤ 5" if shape == "faces" else ""
             compare(f"{scheme} sweep / G, {shape}", target, chain.step, product)
-            if shape == "tall":
-                two = partial(chain.step, 2)
-                compare(f"one thread / two, {scheme}, tall", "≥ 1.6", chain.step, two)
-                require_same_chain(chain)
             if scheme == "printed":
                 state, rng = chain.state.copy(), np.random.Generator(np.random.SFC64(0))
                 state.z, state.s, state.t = map(np.asfortranarray, (state.z, state.s, state.t))
@@ -75,9 +72,9 @@ def sweeps(folder: Path) -> None:
                 compare(f"NumPy sweep / printed sweep, {shape}", "≥ 5", rival, chain.step, 9)
                 eager = patch.object(codes, "LAZY_BELOW", 0)(chain.step)
                 compare(f"without the lazy route / with it, {shape}", "≥ 1.1", eager, chain.step)
-    both = [yardstick(Y, K), yardstick(Y, K)]
-    in_turn, at_once = (partial(thread_map, lambda job: job(), both, n) for n in (1, 2))
-    compare("control: two products in turn / at once", "", in_turn, at_once)
+            elif shape == "faces":
+                exact = patch.object(codes, "BOUNDS_BELOW", 0)(chain.step)
+                compare("without the bounds / with them, faces", "≥ 1.1", exact, chain.step)
 
 
 def gaps(folder: Path) -> None:
@@ -89,13 +86,26 @@ def gaps(folder: Path) -> None:
         compare(f"{scheme} sweep / G, gaps", "", chain.step, yardstick(Y, 256))
 
 
-def require_same_chain(chain: JBDCChain) -> None:
-    """Stop unless one thread and two give the same sweep, bit for bit."""
-    one, two = chain.state.copy(), chain.state.copy()
-    for n_threads, state in (1, one), (2, two):
-        jbdc.sweep.sweep(state, chain.data, chain.prior, Noise(1), chain.scheme, n_threads)
-    if not all(map(np.array_equal, vars(one).values(), vars(two).values())):
-        sys.exit("The number of threads changed the chain.")
+def threads(folder: Path) -> None:
+    """What a second thread gains on tall, beside what it gains on two bare products."""
+    Y, labels = full_usps(folder)[:2]
+    products = [yardstick(Y, 256), yardstick(Y, 256)]
+    in_turn, at_once = (partial(thread_map, lambda job: job(), products, n) for n in (1, 2))
+    for scheme in SCHEMES:
+        # Two copies of one chain, so that both sides make the same sweeps and keep the same draws.
+        one = warm_chain(Y, labels, 256, scheme)
+        one, two = deepcopy(one), deepcopy(one)
+        jobs = one.step, partial(two.step, 2), in_turn, at_once
+        times = np.array([[seconds(job) for job in jobs] for _ in range(24)])
+        if not all(map(np.array_equal, vars(one.state).values(), vars(two.state).values())):
+            sys.exit("The number of threads changed the chain.")
+        ours, bare = times[:, 0] / times[:, 1], times[:, 2] / times[:, 3]
+        print_row(
+            f"gain from a second thread / two bare products' gain, {scheme}",
+            f"{np.median(ours / bare):.2f}",
+            "≥ 0.9",
+            f"gains of {np.median(ours):.2f} / {np.median(bare):.2f}",
+        )
 
 
 def against_jags() -> None:
@@ -215,37 +225,36 @@ def mixing(N: int, L: int, K: int) -> None:
         f"effective samples a second, N = {N}, L = {L}, K = {K}", *names, "sweeps a second"
     )
 
-    def report(name: str, trace: dict, elapsed: float) -> None:
-        sizes = [arviz.ess(np.array(trace[each][1000:], dtype=float)) for each in names]
+    def report(name: str, trace: dict, elapsed: float) -> np.ndarray:
+        sizes = np.array([arviz.ess(np.array(trace[each][1000:], dtype=float)) for each in names])
         rate = len(trace[names[0]]) / elapsed
-        print_row(
-            name,
-            *(f"{size / (len(trace[names[0]]) - 1000) * rate:.0f}" for size in sizes),
-            round(rate),
-        )
+        rates = sizes / (len(trace[names[0]]) - 1000) * rate
+        print_row(name, *(f"{each:.0f}" for each in rates), round(rate))
+        return rates
 
+    ours = {}
     for scheme in SCHEMES:
         chain = JBDCChain(
             start_state(data, K, prior, scheme, Noise(0)), data, prior, scheme, Noise(0), 8
         )
-        report(scheme, chain.trace, sum(seconds(chain.step) for _ in range(12_000)))
+        ours[scheme] = report(scheme, chain.trace, sum(seconds(chain.step) for _ in range(12_000)))
     if not jags_is_installed():
         print_row("JAGS", "skipped: jags is not installed", "", "", "")
         return
+    # Timed without recording, which would charge JAGS for writing text files.
+    elapsed = run_jags(start, data, prior, 12_000, 0, False)[1]
     rows = [
         traced(s, data, prior, sums_of(s, data)) for s in run_jags(start, data, prior, 12_000, 0)[0]
     ]
-    # Timed without recording, which would charge JAGS for writing text files.
-    report(
-        "JAGS",
-        {n: [row[n] for row in rows] for n in names},
-        run_jags(start, data, prior, 12_000, 0, False)[1],
-    )
+    theirs = report("JAGS", {n: [row[n] for row in rows] for n in names}, elapsed)
+    for scheme, rates in ours.items():
+        print_row(f"{scheme} / JAGS, target ≥ 2", *(f"{each:.1f}" for each in rates / theirs), "")
 
 
 PARTS = {
     "memory": lambda arguments: memory(),
     "sweeps": lambda arguments: sweeps(arguments.folder),
+    "threads": lambda arguments: threads(arguments.folder),
     "gaps": lambda arguments: gaps(arguments.folder),
     "jags": lambda arguments: against_jags(),
     "omp": lambda arguments: pursuit(arguments.folder),

@@ -20,7 +20,8 @@ def kept_sweeps(n_sweeps: int, n_draws: int) -> range:
     """
     if n_sweeps == 0:
         return range(1)
-    half, spacing = n_sweeps // 2, 1
+    half = n_sweeps // 2
+    spacing = 1 << max((half // (n_draws + 1)).bit_length() - 1, 0)  # No smaller one would do.
     while n_sweeps // spacing - half // spacing > n_draws:
         spacing *= 2
     return range((half // spacing + 1) * spacing, n_sweeps + 1, spacing)
@@ -50,7 +51,7 @@ class Chain(ABC, Generic[Draw]):
 
     def step(self, n_threads: int = 1) -> None:
         """Run and record one sweep."""
-        noise = self.noise._replace(sweep=self.n_sweeps + 1)
+        noise = Noise(self.noise.seed, self.noise.chain, self.noise.sweep + 1)
         traced = self._sweep(noise, n_threads)
         self.noise = noise
         self._record(traced)
@@ -58,10 +59,12 @@ class Chain(ABC, Generic[Draw]):
     def _record(self, traced: dict[str, Any]) -> None:
         for name, value in traced.items():
             self.trace.setdefault(name, []).append(value)
-        kept = kept_sweeps(self.n_sweeps, self.n_draws)
-        self.draws = {sweep: draw for sweep, draw in self.draws.items() if sweep in kept}
-        if self.n_sweeps in kept:
-            self.draws[self.n_sweeps] = self._draw()
+        now = self.noise.sweep
+        kept = kept_sweeps(now, self.n_draws)
+        if now in kept or len(kept) != len(self.draws):
+            self.draws = {sweep: draw for sweep, draw in self.draws.items() if sweep in kept}
+        if now in kept:
+            self.draws[now] = self._draw()
 
 
 def stack_traces(chains: Sequence[Chain]) -> dict[str, Floats]:

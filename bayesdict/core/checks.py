@@ -36,7 +36,7 @@ def check_index(name: str, value: Any, limit: int) -> int:
 
 def check_count(name: str, value: Any, least: int) -> int:
     """Return ``value`` as an int, if it is a whole number of at least ``least``."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+    if isinstance(value, bool) or not isinstance(value, (int, Integral)) or int(value) < least:
         raise ValueError(f"{name} must be an integer of at least {least}; got {value!r}.")
     return int(value)
 

@@ -4,9 +4,9 @@ Compiled workers release the GIL, so plain Python threads do the job and no Open
 """
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ContextDecorator
 from functools import cache
 from numbers import Integral
 from typing import Any, TypeVar
@@ -16,6 +16,7 @@ import scipy.linalg  # noqa: F401  (loads SciPy's BLAS before the controller loo
 from threadpoolctl import ThreadpoolController
 
 from bayesdict.core.checks import check_count
+from bayesdict.core.progress import stoppable
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -39,8 +40,8 @@ def thread_map(
     """``work`` applied to each task, in the order of the tasks."""
     if min(n_threads, len(tasks)) <= 1:
         return [work(task) for task in tasks]
-    with ThreadPoolExecutor(n_threads) as pool:
-        return list(pool.map(serial_blas()(work), tasks))
+    with ThreadPoolExecutor(n_threads) as pool, stoppable(serial_blas()(work)) as task:
+        return list(pool.map(task, tasks))
 
 
 @cache
@@ -57,36 +58,42 @@ def _set_threads(library: Any, count: int) -> None:
 
 
 _lock = threading.Lock()
-# A thread is listed once for each of its holds, and has the counts that it found.
-_holders: list[int] = []
+# Each thread that holds BLAS has the number of its holds, and the counts that it found.
+_holds: dict[int, int] = {}
 _found: dict[int, dict[Any, int]] = {}
 # The counts that the first holder found, of the libraries whose count all threads share.
 _shared_counts: dict[Any, int] = {}
 
 
-@contextmanager
-def serial_blas() -> Iterator[None]:
+class serial_blas(ContextDecorator):
     """Hold BLAS to one thread, since its thread count changes how sums are rounded.
 
     MKL has a count for each thread, which that thread sets and restores. OpenBLAS has one for the
-    process, which the last holder restores.
+    process, which the last holder restores. A hold within a hold costs next to nothing.
     """
-    thread = threading.get_ident()
-    with _lock:
-        if thread not in _found:
+
+    def __enter__(self) -> None:
+        thread = threading.get_ident()
+        if thread in _holds:
+            _holds[thread] += 1
+            return
+        with _lock:
             _found[thread] = {library: library.get_num_threads() for library in _libraries()}
             for library, count in _found[thread].items():
-                if not _holders:
+                if not _holds:
                     _shared_counts[library] = count
                 elif count != 1:  # Another holder's limit has not reached this thread.
                     _shared_counts.pop(library, None)
                 _set_threads(library, 1)
-        _holders.append(thread)
-    try:
-        yield
-    finally:
+            _holds[thread] = 1
+
+    def __exit__(self, *_: object) -> None:
+        thread = threading.get_ident()
+        if _holds[thread] > 1:
+            _holds[thread] -= 1
+            return
         with _lock:
-            _holders.remove(thread)
-            for library, count in () if thread in _holders else _found.pop(thread).items():
-                if not (_holders and library in _shared_counts):
+            del _holds[thread]
+            for library, count in _found.pop(thread).items():
+                if not (_holds and library in _shared_counts):
                     _set_threads(library, _shared_counts.get(library, count))

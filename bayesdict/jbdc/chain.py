@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import fields
+from functools import cache
+from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from bayesdict.core.arrays import Floats
-from bayesdict.core.build import steps_of
+from bayesdict.core.arrays import Floats, Integers
+from bayesdict.core.build import runs_compiled, steps_of
 from bayesdict.core.chain import Chain
 from bayesdict.core.checks import check_choice, check_count
 from bayesdict.core.custom_conditionals import reference_with
@@ -30,22 +32,39 @@ class Draw(NamedTuple):
     lambda_y: float
 
 
+def _active_weights(state: State) -> tuple[Floats, Integers, Integers]:
+    """The nonzero z s, their atoms, and where each row's end: the parts of a CSR array."""
+    entries, row_starts = np.flatnonzero(state.z), np.arange(len(state.z) + 1) * state.n_atoms
+    weights, row_ends = state.s.take(entries), np.searchsorted(entries, row_starts)
+    entries -= np.repeat(row_starts[:-1], np.diff(row_ends))
+    return weights, entries, row_ends
+
+
+def _as_csr(weights: Floats, atoms: Integers, row_ends: Integers, n_atoms: int) -> csr_array:
+    index = np.int32 if len(weights) < 2**31 else np.int64
+    parts = weights, atoms.astype(index, copy=False), row_ends.astype(index)
+    return csr_array(parts, shape=(len(row_ends) - 1, n_atoms))
+
+
 def sparse_codes(state: State) -> csr_array:
     """A copy of z s."""
-    entries = np.flatnonzero(state.z)
-    row_ends = np.searchsorted(entries, np.arange(len(state.z) + 1) * state.n_atoms)
-    index = np.int32 if len(entries) < 2**31 else np.int64
-    weights = state.s.ravel()[entries]
-    entries %= state.n_atoms
-    return csr_array((weights, entries.astype(index), row_ends.astype(index)), shape=state.z.shape)
+    return _as_csr(*_active_weights(state), state.n_atoms)
 
 
 def prune(state: State) -> Draw:
     """Copy out the atoms in use. The chain keeps them all, since K is part of the model."""
-    used, codes = state.z.any(axis=0), sparse_codes(state)
-    columns = (np.cumsum(used, dtype=codes.indices.dtype) - 1)[codes.indices]
-    codes = csr_array((codes.data, columns, codes.indptr), shape=(len(state.z), used.sum()))
+    weights, atoms, row_ends = _active_weights(state)
+    used = np.bincount(atoms, minlength=state.n_atoms) > 0
+    columns = atoms if used.all() else (np.cumsum(used, dtype=np.int32) - 1).take(atoms)
+    codes = _as_csr(weights, columns, row_ends, int(used.sum()))
     return Draw(state.phi[used], state.psi[used], codes, state.lambda_y)
+
+
+@cache
+def _modules_for(backend: str) -> tuple[Any, Any]:
+    """The homes of this backend's ``sweep`` and ``traced``."""
+    trace = "_kernel.trace" if runs_compiled(backend) else "trace"
+    return steps_of("jbdc.sweep", backend), import_module(f"bayesdict.jbdc.{trace}")
 
 
 class JBDCChain(Chain[Draw]):
@@ -74,9 +93,9 @@ class JBDCChain(Chain[Draw]):
         self.scheme, self.backend = scheme, backend
 
     def _sweep(self, noise: Noise, n_threads: int) -> dict[str, Any]:
-        run = steps_of("jbdc.sweep", self.backend).sweep
-        sums = run(self.state, self.data, self.prior, noise, self.scheme, n_threads)
-        return traced(self.state, self.data, self.prior, sums)
+        steps, trace = _modules_for(self.backend)
+        sums = steps.sweep(self.state, self.data, self.prior, noise, self.scheme, n_threads)
+        return trace.traced(self.state, self.data, self.prior, sums)
 
     def _draw(self) -> Draw:
         return prune(self.state)

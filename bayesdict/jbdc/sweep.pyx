@@ -1,5 +1,7 @@
 """The compiled Gibbs sweep: the scan of reference.py, with each step done by _kernel/."""
 
+import numpy as np
+
 from bayesdict.core.checks import check_choice, check_count
 from bayesdict.core.noise import Noise
 from bayesdict.core.threads import serial_blas
@@ -7,6 +9,8 @@ from bayesdict.jbdc._kernel import atoms, codes, hyperparameters
 from bayesdict.jbdc._kernel.channel import channels_of
 from bayesdict.jbdc.model import SCHEMES, SHARED, Data, Prior, State
 from bayesdict.jbdc.trace import Sums
+
+from bayesdict.core.streams cimport Stream
 
 # Below this many entries of z, starting threads costs more than it saves.
 SMALLEST_THREADED = 50_000
@@ -22,22 +26,23 @@ def sweep(
     inactive weight, and sets a weight to 0 when it turns inactive.
     """
     check_choice("scheme", scheme, SCHEMES)
-    y, h = channels_of(state, data)
-    n_threads, shared = _threads_for(state, n_threads), noise.stream(SHARED)
+    n_threads, shared = _threads_for(state, n_threads), Stream(noise, SHARED)
+    y, h = channels_of(state, data, n_threads)
     with serial_blas():
         atoms.draw(y, h, prior, shared, n_threads)
-        codes.draw(y, h, noise, scheme, n_threads)
-        return hyperparameters.draw(y, h, state, data, prior, scheme, shared)
+        counts = codes.draw(y, h, noise, scheme, n_threads)
+        return hyperparameters.draw(y, h, counts, state, data, prior, scheme, shared)
 
 
 def draw_codes(state: State, data: Data, noise: Noise, scheme: str, n_threads: int) -> None:
     """The middle of a sweep alone: draw z and its weights, with the dictionary held fixed."""
     check_choice("scheme", scheme, SCHEMES)
-    y, h = channels_of(state, data)
+    n_threads = _threads_for(state, n_threads)
+    y, h = channels_of(state, data, n_threads)
     with serial_blas():
-        codes.draw(y, h, noise, scheme, _threads_for(state, n_threads))
+        codes.draw(y, h, noise, scheme, n_threads)
 
 
 def _threads_for(state, n_threads):
-    check_count("n_threads", n_threads, 1)
-    return min(n_threads, 1024) if state.z.size >= SMALLEST_THREADED else 1
+    n_threads = check_count("n_threads", n_threads, 1)
+    return min(n_threads, 1024) if n_threads > 1 and np.size(state.z) >= SMALLEST_THREADED else 1

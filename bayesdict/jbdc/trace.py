@@ -44,7 +44,6 @@ def traced_log_joint(state: State, data: Data, prior: Prior, sums: Sums) -> floa
     """The joint with π and the inactive weights integrated out: :eq:`jbdc-traced-joint`."""
     K, sizes = state.n_atoms, data.class_sizes
     n_active, total = sums.counts.sum(axis=1).tolist(), 0.0
-    # In plain floats: on a small problem, NumPy's overhead here would rival the sweep.
     for atoms, precision in (state.phi, prior.lambda_phi), (state.psi, prior.lambda_psi):
         total += _log_normals(atoms.size, precision, np.vdot(atoms, atoms))
     halves = [(data.n_observed, state.lambda_y, sums.y_squares, state.lambda_s, sums.s_squares)]
@@ -57,9 +56,9 @@ def traced_log_joint(state: State, data: Data, prior: Prior, sums: Sums) -> floa
             n_active, lambdas.tolist(), weight_squares.tolist(), strict=True
         ):
             total += _log_normals(n, precision, squares) + _log_gamma(precision, prior.c, prior.d)
-    total += _log_cut(state.lambda_y, prior.max_lambda_y, prior)
+    total += log_cut(state.lambda_y, prior.max_lambda_y, prior)
     if data.label_channel:
-        total += _log_cut(state.lambda_h, prior.max_lambda_h, prior)
+        total += log_cut(state.lambda_h, prior.max_lambda_h, prior)
     a, b = prior.a / K, prior.b * (K - 1) / K
     # Most counts are 0: take that term for all, then correct the others.
     if_unused = betaln(a, b + sizes)
@@ -77,7 +76,7 @@ def _log_gamma(precision: float, shape: float, rate: float) -> float:
     return shape * log(rate) - lgamma(shape) + (shape - 1) * log(precision) - rate * precision
 
 
-def _log_cut(precision: float, cap: float | None, prior: Prior) -> float:
+def log_cut(precision: float, cap: float | None, prior: Prior) -> float:
     """What cutting a noise precision's prior off at ``cap`` adds to its log-density."""
     whole = Gamma(prior.e, prior.f)
     return 0.0 if cap is None else whole.below(cap).logpdf(precision) - whole.logpdf(precision)

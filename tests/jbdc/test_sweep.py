@@ -1,23 +1,23 @@
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
-from scipy.special import ndtri
+from scipy.special import logit, ndtri
 
 from bayesdict import jbdc
 from bayesdict.core import Noise
 from bayesdict.jbdc import reference
-from bayesdict.jbdc._kernel import codes
-from bayesdict.jbdc.model import SHARED
+from bayesdict.jbdc._kernel import codes, trace
+from bayesdict.jbdc.model import COINS, SHARED
 from bayesdict.jbdc.sweep import SMALLEST_THREADED, draw_codes, sweep
-from bayesdict.jbdc.trace import sums_of
+from bayesdict.jbdc.trace import sums_of, traced
 from bayesdict.verify.models.jbdc.sweeps import jbdc_invariance
 
 PROPER = jbdc.Prior(a=2, b=3, c=4, d=3, e=5, f=2, lambda_phi=1.5, lambda_psi=0.7)
-# The scheme, the share of candidates below which it is lazy, gaps, and the label channel.
+# The scheme, the threshold of its route by bounds, gaps, and the label channel.
 # Gaps send Φ by its residuals; Ψ, and Φ without gaps, go by the sums.
 ROUTES = {
     "printed by product": ("printed", 0, False, True),
@@ -27,6 +27,8 @@ ROUTES = {
     "printed with gaps, unlabelled": ("printed", 0, True, False),
     "collapsed by product": ("collapsed", 0, False, True),
     "collapsed by product, unlabelled": ("collapsed", 0, False, False),
+    "collapsed by bounds": ("collapsed", np.inf, False, True),
+    "collapsed by bounds, unlabelled": ("collapsed", np.inf, False, False),
     "collapsed with gaps": ("collapsed", 0, True, True),
     "collapsed with gaps, unlabelled": ("collapsed", 0, True, False),
 }
@@ -45,6 +47,7 @@ def route(request, monkeypatch):
     """A scheme, and a maker of problems that the kernel must take by this route."""
     scheme, lazy_below, gaps, label_channel = ROUTES[request.param]
     monkeypatch.setattr(codes, "LAZY_BELOW", lazy_below)
+    monkeypatch.setattr(codes, "BOUNDS_BELOW", lazy_below)
 
     def problem(n_rows, width, n_atoms, rng):
         observed = rng.random((n_rows, width)) < 0.7 if gaps else None
@@ -82,8 +85,8 @@ def test_every_route_makes_the_draws_of_the_reference(route, n_rows, width, n_at
 
 @pytest.mark.parametrize(
     ("scheme", "lazy_below"),
-    [("printed", 0), ("printed", 2), ("collapsed", 0)],
-    ids=["printed by product", "printed lazily", "collapsed"],
+    [("printed", 0), ("printed", 2), ("collapsed", 0), ("collapsed", np.inf)],
+    ids=["printed by product", "printed lazily", "collapsed by product", "collapsed by bounds"],
 )
 @pytest.mark.parametrize(
     ("n_rows", "n_atoms", "prior"),
@@ -94,6 +97,7 @@ def test_one_seed_gives_one_chain_on_both_backends(
 ):
     """Checks :eq:`jbdc-scan`."""
     monkeypatch.setattr(codes, "LAZY_BELOW", lazy_below)
+    monkeypatch.setattr(codes, "BOUNDS_BELOW", lazy_below)
     Y, labels = rng.normal(size=(n_rows, 5)), np.arange(n_rows) % 3
     chains = [
         jbdc.sample(Y, labels, n_atoms, prior, 50, scheme, backend, seed=0)
@@ -111,7 +115,9 @@ def test_geweke(scheme, problem):
     jbdc_invariance(sweep, scheme, problem, n_replicates=2000, n_steps=3).assert_passed()
 
 
-@pytest.mark.parametrize("n_threads", [3, 80], ids=["three", "more than atoms or chunks"])
+@pytest.mark.parametrize(
+    "n_threads", [2, 3, 150], ids=["two", "three", "more than atoms or chunks"]
+)
 def test_threads_change_nothing(route, n_threads, rng):
     scheme, problem = route
     one, data = problem(900, 21, 70, rng)
@@ -145,6 +151,52 @@ def test_the_sweep_returns_the_sums_of_its_new_state(scheme, rng):
     for returned, recomputed in zip(sums, sums_of(state, data), strict=True):
         assert_allclose(returned, recomputed, rtol=1e-10)
     assert (state.s[~state.z] == 0).all() == (scheme == "collapsed")
+
+
+def test_a_residual_that_all_but_vanishes_in_a_sweep_is_still_summed_exactly(route, rng):
+    scheme, problem = route
+    state, data = problem(30, 1, 6, rng)
+    state.lambda_y, state.logit_pi[:] = 1e14, 1e20
+    sums = sweep(state, data, PROPER, Noise(0), scheme)
+    assert 0 < sums.y_squares < 1e-10
+    assert sums.y_squares == pytest.approx(sums_of(state, data).y_squares, rel=1e-6, abs=0)
+
+
+@pytest.mark.parametrize("scale", [1e-60, 1, 1e60])
+@pytest.mark.parametrize("drift", [False, True], ids=["rounding", "drift"])
+def test_the_bounds_miss_no_atom_that_should_switch_on(scale, drift, rng, monkeypatch):
+    """Each atom is made to pass its threshold by a hair, far below single precision's reach."""
+    monkeypatch.setattr(codes, "BOUNDS_BELOW", np.inf)
+    state, data = jbdc.simulate(np.arange(40), 20, 2, PROPER, rng, label_channel=False)
+    data.Y[:], state.phi[0] = 1e4 * scale * rng.normal(size=data.Y.shape), state.phi[1] + 1
+    state.phi *= scale
+    state.z[:], state.s[:], state.lambda_y = False, 0, scale**-2
+    state.logit_pi[:] = 1e20 if drift else -1e20, -1e20
+    after = state.copy()
+    reference.draw_codes(after, data, Noise(0), "collapsed")
+    none, thresholds = np.zeros(0), logit(Noise(0).stream(COINS).random((40, 2))[:, 1])
+    # The weights' stream is read in order, so only the first row sees these very residuals.
+    for i in [0] if drift else range(40):
+        r = data.Y[i] - after.s[i, 0] * state.phi[0]
+        given = state.lambda_s[i], 1, state.phi[1], none, r, none, state.lambda_y, 1
+        state.logit_pi[i, 1] = thresholds[i] - reference.collapsed_inclusion(-1e-3, *given).log_odds
+    draw_codes(state, data, Noise(0), "collapsed", 1)
+    assert state.z[: 1 if drift else 40, 1].all()
+
+
+@pytest.mark.parametrize("label_channel", [True, False])
+@pytest.mark.parametrize("caps", [{}, {"max_lambda_y": 2.0, "max_lambda_h": 3.0}])
+def test_the_compiled_trace_equals_the_plain_one(label_channel, caps, rng):
+    """Checks :eq:`jbdc-traced-joint`."""
+    prior, observed = replace(PROPER, **caps), rng.random((20, 5)) < 0.8
+    options = {"observed": observed, "label_channel": label_channel}
+    state, data = jbdc.simulate(np.arange(20) % 3, 5, 9, prior, rng, **options)
+    state.z[:, 0], state.z[:, 1] = False, True
+    case = state, data, prior, sums_of(state, data)
+    compiled, plain = trace.traced(*case), traced(*case)
+    assert list(compiled) == list(plain)
+    for name, value in plain.items():
+        assert_allclose(compiled[name], value, rtol=1e-12, err_msg=name)
 
 
 @both_schemes
@@ -181,6 +233,8 @@ def test_sample_yields_copies_and_leaves_its_start_alone(rng):
         ("phi", np.asfortranarray),
         ("logit_pi", np.transpose),
         ("lambda_t", list),
+        ("t", lambda t: t.astype(">f8")),
+        ("psi", lambda psi: np.broadcast_to(psi, psi.shape)),
     ],
 )
 def test_the_compiled_sweep_refuses_a_misshapen_state(field, spoil, rng):

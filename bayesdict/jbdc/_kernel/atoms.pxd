@@ -1,9 +1,9 @@
 # Atom k needs Σ_i (z s)² and Σ_i z s r_ik. Two routes lead there. W is the N × K matrix of z s.
 
 from libc.string cimport memcpy
-from numpy.random cimport bitgen_t
 
-from bayesdict.core.draws cimport fill_normal, normal_from
+from bayesdict.core.draws cimport normal_from
+from bayesdict.core.streams cimport Stream, fill_normal
 from bayesdict.core.vectors cimport add_observed, add_rows
 from bayesdict.jbdc._kernel.channel cimport Channel
 from bayesdict.jbdc.conditionals cimport atom_law
@@ -15,23 +15,25 @@ cdef inline void draw_atom_from_sums(
     double lambda_atom,
     const double* weighted_rows,  # IN (L,) row k of WᵀY
     const double* overlaps,       # IN (K, K) WᵀW, in the upper half and only between partners
+    Py_ssize_t stride,            # how far apart its entries lie
     const Py_ssize_t* partners,   # IN (n_partners,) the atoms that some row uses together with k
     Py_ssize_t n_partners,
     double* factors,              # WORK (K,) −WᵀW with each partner, but 0 for k itself
     double* totals,               # WORK (L,) Σ_i z s r_ik
     double* normals,              # WORK (L,) standard normal draws
-    bitgen_t* rng,
+    Stream stream,
 ) noexcept nogil:
     """:eq:`jbdc-phi`, :eq:`jbdc-psi`, by Σ_i z s r_ik = (WᵀY)_k − Σ_{j ≠ k} (WᵀW)_kj φ_j."""
-    cdef Py_ssize_t j, p, K = y.n_atoms, L = y.width
-    cdef double squares = overlaps[k * K + k] if n_partners else 0, lambda_noise = y.lambda_noise
-    cdef double* atom = &y.atoms[k, 0]
+    cdef Py_ssize_t j, p, K = y.usage.n_atoms, L = y.width
+    cdef double squares = overlaps[(k * K + k) * stride] if n_partners else 0
+    cdef double lambda_noise = y.lambda_noise
+    cdef double* atom = y.atoms + k * L
     for p in range(n_partners):
         j = partners[p]
-        factors[p] = 0 if j == k else -overlaps[min(j, k) * K + max(j, k)]
+        factors[p] = 0 if j == k else -overlaps[(min(j, k) * K + max(j, k)) * stride]
     memcpy(totals, weighted_rows, L * sizeof(double))
-    add_rows(totals, L, &y.atoms[0, 0], L, partners, factors, n_partners)
-    fill_normal(normals, L, rng)
+    add_rows(totals, L, y.atoms, L, partners, factors, n_partners)
+    fill_normal(normals, L, &stream.state)
     for j in range(L):
         atom[j] = normal_from(atom_law(squares, totals[j], lambda_atom, lambda_noise), normals[j])
 
@@ -49,18 +51,18 @@ cdef inline void draw_atom_from_residuals(
     double* totals,              # WORK (L,) Σ_i z s × the full residual
     double* normals,             # WORK (L,) standard normal draws
     double* fall,                # WORK (L,) the old atom less the new
-    bitgen_t* rng,
+    Stream stream,
 ) noexcept nogil:
     """:eq:`jbdc-masked-phi`. `totals` + `squares` × φ_k is the sum with atom k left out."""
     cdef Py_ssize_t j, u, L = y.width
-    cdef double* atom = &y.atoms[k, 0]
+    cdef double* atom = y.atoms + k * L
     cdef double old
     for j in range(L):
         squares[j] = totals[j] = 0
     add_rows(totals, L, residuals, L, users, user_weights, n_users)
     for u in range(n_users):
-        add_observed(squares, L, ones, user_weights[u] * user_weights[u], &y.observed[users[u], 0])
-    fill_normal(normals, L, rng)
+        add_observed(squares, L, ones, user_weights[u] * user_weights[u], y.observed + users[u] * L)
+    fill_normal(normals, L, &stream.state)
     for j in range(L):
         old = atom[j]
         atom[j] = normal_from(
@@ -69,4 +71,4 @@ cdef inline void draw_atom_from_residuals(
         )
         fall[j] = old - atom[j]
     for u in range(n_users):
-        add_observed(residuals + users[u] * L, L, fall, user_weights[u], &y.observed[users[u], 0])
+        add_observed(residuals + users[u] * L, L, fall, user_weights[u], y.observed + users[u] * L)

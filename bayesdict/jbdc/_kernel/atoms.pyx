@@ -1,105 +1,152 @@
 """The first step of a sweep: Φ, then Ψ. The routes are in atoms.pxd."""
 
-import numpy as np
+cimport cython
 
-from bayesdict.core.threads import thread_map
-
-from numpy.random cimport bitgen_t
-
-from bayesdict.core.draws cimport stream_of
 from bayesdict.core.vectors cimport add_scaled, find_set
-from bayesdict.jbdc._kernel.channel cimport Channel, write_residual
+from bayesdict.jbdc._kernel.buffers cimport Buffers
+from bayesdict.jbdc._kernel.channel cimport Usage, write_listed_residual
+from bayesdict.jbdc._kernel.shares cimport share_out
 
 
-def draw(Channel y, Channel h, prior, generator, n_threads):
+def draw(Channel y, Channel h, prior, Stream stream, Py_ssize_t n_threads):
     """With gaps WᵀW would differ from feature to feature, so y then keeps its residuals."""
-    cdef Channel each
-    sums = {
-        each: (
-            np.zeros((each.n_atoms, each.width)),
-            np.empty((each.n_atoms, each.n_atoms)),
-            np.zeros((each.n_atoms, each.n_atoms), dtype=np.uint8),
-        )
-        for each in (y, h) if each.width and not each.has_gaps
-    }
-    # The channels are summed side by side, and any further threads share out their atoms.
-    n = max(n_threads // max(len(sums), 1), 1)
-    shares = [(channel, *sums[channel], n, share) for channel in sums for share in range(n)]
-    thread_map(lambda share: sum_over_rows(*share), shares, n_threads)
-    if y.has_gaps:
-        draw_from_residuals(y, prior.lambda_phi, stream_of(generator))
-    else:
-        draw_from_sums(y, prior.lambda_phi, sums[y], stream_of(generator))
+    cdef RowSums sums = RowSums(y.usage)
+    if not y.observed:
+        sums.add_channel(y)
     if h.width:
-        draw_from_sums(h, prior.lambda_psi, sums[h], stream_of(generator))
+        sums.add_channel(h)
+    if sums.n_channels:
+        sums.reserve_overlaps()
+        share_out(sum_over_rows, sums, n_threads)
+    if y.observed:
+        draw_from_residuals(y, prior.lambda_phi, stream)
+    else:
+        draw_from_sums(y, prior.lambda_phi, sums, 0, stream)
+    if h.width:
+        draw_from_sums(h, prior.lambda_psi, sums, sums.n_channels - 1, stream)
 
 
-cdef draw_from_sums(Channel y, double lambda_atom, sums, bitgen_t* rng):
-    cdef Py_ssize_t k, n_partners, K = y.n_atoms, L = y.width
-    cdef double[:, ::1] weighted_rows = sums[0], overlaps = sums[1]
-    cdef unsigned char[:, ::1] together = sums[2]
-    cdef Py_ssize_t[::1] partners = np.empty(K, dtype=np.intp)
-    cdef double[::1] factors = np.empty(K), totals = np.empty(L), normals = np.empty(L)
+cdef struct Summed:  # One channel's part in the sums.
+    Py_ssize_t width
+    const double* rows            # IN (N, L)
+    const double* active_weights  # IN
+    double* weighted_rows         # IN/OUT (K, L) WᵀY
+
+
+@cython.final
+@cython.auto_pickle(False)
+cdef class RowSums(Buffers):
+    """The sums over rows that serve all the atoms, of one channel or both."""
+
+    cdef Usage usage
+    cdef Py_ssize_t n_channels
+    cdef Summed channels[2]
+    cdef double* overlaps         # (K, K, n_channels) WᵀW, in the upper half where `together`
+    cdef unsigned char* together  # (K, K) whether some row uses both atoms
+
+    def __init__(self, Usage usage):
+        self.usage = usage
+
+    cdef add_channel(self, Channel y):
+        weighted_rows = self.floats(self.usage.n_atoms * y.width, zeroed=True)
+        self.channels[self.n_channels] = Summed(y.width, y.rows, y.active_weights, weighted_rows)
+        self.n_channels += 1
+
+    cdef reserve_overlaps(self):
+        cdef Py_ssize_t K = self.usage.n_atoms
+        self.overlaps = self.floats(K * K * self.n_channels)
+        self.together = <unsigned char*> self.allocate(K * K, zeroed=True)
+
+    cdef void add_weighted_rows(self, Summed y, const unsigned char* mine) noexcept nogil:
+        cdef const Py_ssize_t* starts = self.usage.starts
+        cdef Py_ssize_t i, a, k, L = y.width
+        for i in range(self.usage.n_rows):
+            for a in range(starts[i], starts[i + 1]):
+                k = self.usage.active[a]
+                if mine[k]:
+                    add_scaled(y.weighted_rows + k * L, L, y.rows + i * L, y.active_weights[a])
+
+    cdef void add_overlaps(self, const unsigned char* mine) noexcept nogil:
+        """Both channels at once, since their entries share a cache line."""
+        cdef const Py_ssize_t* starts = self.usage.starts
+        cdef const Py_ssize_t* active = self.usage.active
+        cdef Py_ssize_t i, a, b, k, end, pair, K = self.usage.n_atoms, n = self.n_channels
+        cdef const double* s = self.channels[0].active_weights
+        cdef const double* t = self.channels[n - 1].active_weights
+        cdef double* overlaps = self.overlaps
+        cdef unsigned char* together = self.together
+        for i in range(self.usage.n_rows):
+            end = starts[i + 1]
+            for a in range(starts[i], end):
+                k = active[a]
+                for b in range(a, end if mine[k] else a):
+                    pair = k * K + active[b]
+                    if not together[pair]:  # Zeroed on first use: most pairs may never meet.
+                        together[pair] = together[active[b] * K + k] = True
+                        overlaps[pair * n] = overlaps[pair * n + n - 1] = 0
+                    overlaps[pair * n] += s[a] * s[b]
+                    if n == 2:
+                        overlaps[pair * n + 1] += t[a] * t[b]
+
+
+cdef sum_over_rows(task, Py_ssize_t share, Py_ssize_t n_shares):
+    """Even shares take the first channel's WᵀY, and odd ones the rest, each for some atoms.
+
+    So one thread adds up each entry, in the order of the rows.
+    """
+    cdef RowSums sums = task
+    cdef Py_ssize_t k, K = sums.usage.n_atoms, n_alike = (n_shares + 1 - share % 2) // 2
+    mine = <unsigned char*> sums.allocate(K)
     with nogil:
         for k in range(K):
-            n_partners = find_set(&together[k, 0], K, &partners[0])
+            mine[k] = k * n_alike // K == share // 2
+        if share % 2 == 0:
+            sums.add_weighted_rows(sums.channels[0], mine)
+        if share % 2 == 1 or n_shares == 1:
+            sums.add_overlaps(mine)
+            if sums.n_channels == 2:
+                sums.add_weighted_rows(sums.channels[1], mine)
+
+
+cdef draw_from_sums(Channel y, double lambda_atom, RowSums sums, Py_ssize_t c, Stream stream):
+    cdef Py_ssize_t k, n_partners, K = y.usage.n_atoms, L = y.width
+    partners, factors = sums.integers(K), sums.floats(K)
+    totals, normals = sums.floats(L), sums.floats(L)
+    with nogil:
+        for k in range(K):
+            n_partners = find_set(sums.together + k * K, K, partners)
             draw_atom_from_sums(
-                y, k, lambda_atom, &weighted_rows[k, 0], &overlaps[0, 0], &partners[0], n_partners,
-                &factors[0], &totals[0], &normals[0], rng,
+                y, k, lambda_atom, sums.channels[c].weighted_rows + k * L, sums.overlaps + c,
+                sums.n_channels, partners, n_partners, factors, totals, normals, stream,
             )
 
 
-def sum_over_rows(
-    Channel y,
-    double[:, ::1] weighted_rows,    # IN/OUT (K, L) WᵀY, from 0
-    double[:, ::1] overlaps,         # OUT (K, K) WᵀW, in the upper half where `together`
-    unsigned char[:, ::1] together,  # IN/OUT (K, K) whether some row uses both atoms, from 0
-    Py_ssize_t n_shares,
-    Py_ssize_t share,
-):
-    """Sum for one share of the atoms. One thread adds up each entry, in the order of the rows."""
-    cdef Py_ssize_t i, a, b, j, k, n_active, K = y.n_atoms
-    cdef Py_ssize_t[::1] active = np.empty(K, dtype=np.intp)
-    cdef double[::1] active_weights = np.empty(K)
-    with nogil:
-        for i in range(y.n_rows):
-            n_active = find_set(&y.z[i, 0], K, &active[0])
-            for a in range(n_active):
-                active_weights[a] = y.weights[i, active[a]]
-            for a in range(n_active):
-                k = active[a]
-                if n_shares > 1 and k % n_shares != share:
-                    continue
-                add_scaled(&weighted_rows[k, 0], y.width, &y.rows[i, 0], active_weights[a])
-                for b in range(a, n_active):
-                    j = active[b]
-                    if not together[k, j]:  # Zeroed on first use: most pairs never meet.
-                        together[k, j], together[j, k], overlaps[k, j] = True, True, 0
-                    overlaps[k, j] += active_weights[a] * active_weights[b]
-
-
-cdef draw_from_residuals(Channel y, double lambda_atom, bitgen_t* rng):
-    cdef Py_ssize_t i, j, k, n_active, K = y.n_atoms, L = y.width
-    cdef Py_ssize_t[::1] active = np.empty(K, dtype=np.intp)
-    cdef double[::1] minus_weights = np.empty(K)
-    cdef double[:, ::1] residuals = np.empty((y.n_rows, L))
+cdef draw_from_residuals(Channel y, double lambda_atom, Stream stream):
+    cdef Usage usage = y.usage
+    cdef Py_ssize_t i, a, k, N = usage.n_rows, K = usage.n_atoms, L = y.width
+    cdef Buffers work = Buffers.__new__(Buffers)
+    residuals, factors = work.floats(N * L), work.floats(K)
     # W by columns: atom k's rows and weights lie from starts[k] up to ends[k].
-    sizes = np.add.reduce(y.z.base, axis=0, dtype=np.intp)
-    cdef Py_ssize_t[::1] starts = np.cumsum(sizes) - sizes, ends = starts.base.copy()
-    cdef Py_ssize_t[::1] users = np.empty(sizes.sum(), dtype=np.intp)
-    cdef double[::1] user_weights = np.empty(len(users))
-    cdef double[::1] ones = np.ones(L), squares = np.empty(L), totals = np.empty(L)
-    cdef double[::1] normals = np.empty(L), fall = np.empty(L)
+    starts, ends = work.integers(K + 1, zeroed=True), work.integers(K)
+    users, user_weights = work.integers(usage.starts[N]), work.floats(usage.starts[N])
+    ones, squares, totals = work.floats(L), work.floats(L), work.floats(L)
+    normals, fall = work.floats(L), work.floats(L)
     with nogil:
-        for i in range(y.n_rows):
-            n_active = find_set(&y.z[i, 0], K, &active[0])
-            write_residual(y, i, &active[0], n_active, &minus_weights[0], &residuals[i, 0])
-            for j in range(n_active):
-                k = active[j]
-                users[ends[k]], user_weights[ends[k]] = i, y.weights[i, k]
+        for a in range(L):
+            ones[a] = 1
+        for a in range(usage.starts[N]):
+            starts[usage.active[a] + 1] += 1
+        for k in range(K):
+            ends[k] = starts[k]
+            starts[k + 1] += starts[k]
+        for i in range(N):
+            write_listed_residual(y, i, factors, residuals + i * L)
+            for a in range(usage.starts[i], usage.starts[i + 1]):
+                k = usage.active[a]
+                users[ends[k]], user_weights[ends[k]] = i, y.active_weights[a]
                 ends[k] += 1
         for k in range(K):
             draw_atom_from_residuals(
-                y, k, lambda_atom, &users[starts[k]], &user_weights[starts[k]], ends[k] - starts[k],
-                &ones[0], &residuals[0, 0], &squares[0], &totals[0], &normals[0], &fall[0], rng,
+                y, k, lambda_atom, users + starts[k], user_weights + starts[k], ends[k] - starts[k],
+                ones, residuals, squares, totals, normals, fall, stream,
             )
