@@ -13,6 +13,7 @@ from bayesdict.core.chain import Chain
 from bayesdict.core.checks import check_memory
 from bayesdict.core.distributions import Dirichlet, cholesky
 from bayesdict.core.noise import Noise
+from bayesdict.core.progress import abandonable, pulse
 from bayesdict.isvm.model import Data, Prior, State, own_scores, unlabelled_log_joint
 from bayesdict.isvm.predict import Mixture
 from bayesdict.isvm.reference import gate_variance
@@ -56,6 +57,7 @@ def draw_classifiers(state: State, data: Data, prior: Prior, rng: Generator) -> 
     inverse_mass = whitener.mT @ whitener
 
     def log_chances(eta: Floats) -> Floats:
+        pulse()
         return log_probabilities(design @ eta.reshape(K * width, n_scores))
 
     def force(eta: Floats) -> Floats:
@@ -134,7 +136,11 @@ class DPMNLChain(Chain[Mixture]):
         self._record(self._traced(accepted))
 
     def _sweep(self, noise: Noise, n_threads: int) -> dict[str, Any]:
-        return self._traced(sweep(self.state, self.data, self.prior, noise.stream(SWEEP)))
+        state = self.state.copy()  # So that Ctrl-C need not wait for a long sweep to end.
+        with abandonable():
+            accepted = sweep(state, self.data, self.prior, noise.stream(SWEEP))
+        self.state = state
+        return self._traced(accepted)
 
     def _traced(self, accepted: float) -> dict[str, Any]:
         return {

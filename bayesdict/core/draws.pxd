@@ -101,10 +101,10 @@ cdef inline double draw_beta(BetaLaw law, bitgen_t* rng) noexcept nogil:
     return fmin(fmax(1 / (1 + exp(-draw_logit_beta(law, rng))), 1e-100), 1 - 0.5 ** 53)
 
 
-cdef inline Py_ssize_t draw_categorical(
-    double* log_weights, Py_ssize_t count, bitgen_t* rng
+cdef inline Py_ssize_t categorical_from(
+    double* log_weights, Py_ssize_t count, double u
 ) noexcept nogil:
-    """Overwrites the log-weights with their running totals."""
+    """The option that a uniform draw picks. Overwrites the log-weights with their running totals."""
     cdef Py_ssize_t k
     cdef double largest = log_weights[0], total = 0
     for k in range(1, count):
@@ -115,7 +115,7 @@ cdef inline Py_ssize_t draw_categorical(
         if log_weights[k] > largest - 40:
             total += exp(log_weights[k] - largest)
         log_weights[k] = total
-    total *= draw_uniform(rng)
+    total *= u
     for k in range(count - 1):
         if log_weights[k] > total:
             return k

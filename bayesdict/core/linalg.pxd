@@ -15,7 +15,7 @@ cdef inline void dot_rows(
     """out[i] = rows[i] · x."""
     cdef int i, step = 1
     cdef double one = 1, zero = 0
-    if n_rows > 1 and <Py_ssize_t> n_rows * width > 100:
+    if n_rows > 1 and <Py_ssize_t> n_rows * width > 500:
         dgemv("T", &width, &n_rows, &one, <double*> rows, &width, <double*> x, &step, &zero, out,
               &step)
         return
@@ -49,9 +49,11 @@ cdef inline void add_weighted_squares(
 ) noexcept nogil:
     """out += Σ weight u uᵀ over the rows u. It is a block of a matrix with this stride."""
     cdef Py_ssize_t i, a, first = 0, band = max(16, width // 64 * 8), height
+    cdef double weight
     for i in range(n_rows):
+        weight = weights[i]
         for a in range(width):
-            scratch[i * width + a] = weights[i] * rows[i * width + a]
+            scratch[i * width + a] = weight * rows[i * width + a]
     while first < width:  # In bands, each from the diagonal on, to skip most of the lower half.
         height = band if first + band + band // 2 <= width else width - first
         add_product(

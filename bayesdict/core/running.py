@@ -20,16 +20,16 @@ LONGEST_REMOTE_ROUND = 60
 
 def _run(
     chain: AnyChain,
-    last_sweep: int,
+    left: Callable[[Chain], int],
     seconds: float,
     n_threads: int,
     interrupt: Stop,
     tick: Callable[[], Any] | None,
 ) -> AnyChain:
-    """Sweep until the last sweep, or until one ends after the time is up."""
+    """Sweep until none is left, or until one ends after the time is up."""
     deadline = time.monotonic() + seconds
     with serial_blas():
-        while chain.n_sweeps < last_sweep and not interrupt.requested:
+        while left(chain) > 0 and not interrupt.requested:
             try:
                 chain.step(n_threads)
             except KeyboardInterrupt:
@@ -51,11 +51,32 @@ def run_chains(
     seconds: float,
     between_rounds: Callable[[], None],
 ) -> None:
-    """Advance the chains in this list to ``last_sweep``, in rounds of about so many seconds.
+    """Advance the chains in this list through any warm-up and on to ``last_sweep``.
 
-    ``between_rounds`` is called when every chain stands between two sweeps: after each round,
-    which Ctrl-C cuts short.
+    They run in rounds of about so many seconds, which Ctrl-C cuts short. ``between_rounds`` is
+    called after each, when every chain stands between two sweeps.
     """
+    pace = n_jobs, n_threads, seconds, between_rounds
+    _run_all("warming up", chains, passes_left, sum(map(passes_left, chains)), *pace)
+    total = last_sweep * len(chains)
+    _run_all("sampling", chains, lambda chain: last_sweep - chain.n_sweeps, total, *pace)
+
+
+def passes_left(chain: Chain) -> int:
+    """The steps that a chain with a warm-up has yet to take before its sweep 0."""
+    return getattr(chain, "passes_left", 0)
+
+
+def _run_all(
+    label: str,
+    chains: list[AnyChain],
+    left: Callable[[Chain], int],
+    total: int,
+    n_jobs: int,
+    n_threads: int,
+    seconds: float,
+    between_rounds: Callable[[], None],
+) -> None:
     # Other processes work on copies, so stopping them at once cannot spoil the chains here.
     in_place = n_jobs == 1 or getattr(
         get_active_backend(prefer="threads")[0], "uses_threads", False
@@ -64,15 +85,15 @@ def run_chains(
         seconds = min(seconds, LONGEST_REMOTE_ROUND)
 
     def done() -> int:
-        return sum(chain.n_sweeps for chain in chains)
+        return total - sum(map(left, chains))
 
     with (
-        stage("sampling", last_sweep * len(chains), "sweep", done()) as bar,
+        stage(label, total, "sweep", done()) as bar,
         deferred_interrupt() if in_place else nullcontext(Stop()) as interrupt,
     ):
-        while behind := [j for j, chain in enumerate(chains) if chain.n_sweeps < last_sweep]:
+        while behind := [j for j, chain in enumerate(chains) if left(chain) > 0]:
             share, before = seconds / math.ceil(len(behind) / n_jobs), done()
-            task = last_sweep, share, n_threads, interrupt, bar.advance if in_place else None
+            task = left, share, n_threads, interrupt, bar.advance if in_place else None
             with stoppable(_run) as run:
                 advanced = Parallel(n_jobs, prefer="threads", max_nbytes=None)(
                     delayed(run)(chains[j], *task) for j in behind

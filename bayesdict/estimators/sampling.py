@@ -162,7 +162,8 @@ class Run:
                 f"The checkpoint {path} is at sweep {sweep}, past the {self.last_sweep} asked "
                 f"for. {OTHER_CHECKPOINT}"
             )
-        if is_ahead:
+        # A warm-up is worth keeping too, and nothing steers it.
+        if is_ahead or (not self.chains and hasattr(saved._chains[0], "passes_left")):
             self.plan, self.chains = saved.plan_, saved._chains
 
 

@@ -10,6 +10,7 @@ from bayesdict.core.build import steps_of
 from bayesdict.core.chain import Chain
 from bayesdict.core.checks import check_count, check_not_negative, check_positive
 from bayesdict.core.noise import Noise, as_seed
+from bayesdict.core.progress import abandonable
 from bayesdict.isvm.model import Data, Prior, State, log_joint
 from bayesdict.isvm.predict import Mixture
 from bayesdict.isvm.start import blank_parameters, k_means
@@ -31,31 +32,42 @@ def proposals_in(number: int, rate: float) -> int:
     return math.floor(number * rate) - math.floor((number - 1) * rate)
 
 
-def start_state(
-    data: Data, prior: Prior, alpha: float, variance: float, key: Noise, backend: str
-) -> State:
-    """A k-means partition with parameters that suit it. From one cluster a chain mixes badly."""
+def start_state(data: Data, prior: Prior, alpha: float, variance: float, key: Noise) -> State:
+    """A k-means partition, whose parameters await the warm-up. One cluster would mix badly."""
     z = k_means(data, key.stream(FIRST_PARTITION)).z
-    state = State(z, *blank_parameters(z, data, prior.family), alpha, variance)
-    for number in range(WARM_UP_PASSES):
-        noise = Noise(int(key.stream(WARM_UP, number).integers(2**63)))
-        steps_of("isvm.sweep", backend).sweep(state, data, prior, noise, reassign=False)
-    return state
+    return State(z, *blank_parameters(z, data, prior.family), alpha, variance)
 
 
 class ISVMChain(Chain[Mixture]):
-    """A state with its data, prior, trace and kept draws."""
+    """A state with its data, prior, trace and kept draws. Sweep 0 is the end of its warm-up."""
+
+    passes_left = 0  # In a file that does not say.
 
     def __init__(self, state: State, data: Data, prior: Prior, noise: Noise, n_draws: int) -> None:
         super().__init__(noise, n_draws)
         self.state, self.data, self.prior = state, data, prior
-        self.backend, self.split_merge = "cython", 0.0
+        self.backend, self.split_merge, self.passes_left = "cython", 0.0, WARM_UP_PASSES
+        self._record(self._traced(accepted=0))
+
+    def step(self, n_threads: int = 1) -> None:
+        """Run and record one sweep, or while passes are left, one that moves no row."""
+        if not self.passes_left:
+            return super().step(n_threads)
+        stream = self.noise.stream(WARM_UP, WARM_UP_PASSES - self.passes_left)
+        self._run(Noise(int(stream.integers(2**63))), False, 0)
+        self.passes_left, self.trace = self.passes_left - 1, {}
         self._record(self._traced(accepted=0))
 
     def _sweep(self, noise: Noise, n_threads: int) -> dict[str, Any]:
-        n_proposals = proposals_in(noise.sweep, self.split_merge)
-        run = steps_of("isvm.sweep", self.backend).sweep
-        return self._traced(run(self.state, self.data, self.prior, noise, True, n_proposals))
+        return self._traced(self._run(noise, True, proposals_in(noise.sweep, self.split_merge)))
+
+    def _run(self, noise: Noise, *moves: Any) -> int:
+        # On a copy, so that Ctrl-C need not wait for a long sweep to end.
+        state, sweep = self.state.copy(), steps_of("isvm.sweep", self.backend).sweep
+        with abandonable():
+            accepted = sweep(state, self.data, self.prior, noise, *moves)
+        self.state = state
+        return accepted
 
     def _traced(self, accepted: int) -> dict[str, Any]:
         state = self.state

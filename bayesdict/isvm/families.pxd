@@ -114,10 +114,10 @@ cdef inline Pair mean_law(
     const Gate* gate, Py_ssize_t j, double count, double total
 ) noexcept nogil:
     """The parameters of the posterior of column j of μ: :eq:`isvm-mu`."""
-    cdef double A = gate.A[j], B = gate.B[j], precision
+    cdef double A = gate.A[j], B = gate.B[j], scaled
     if gate.kind == GAUSSIAN:
-        precision = 1 / B + count / gate.variance
-        return Pair((A / B + total / gate.variance) / precision, precision)
+        scaled = gate.variance + count * B  # The precision times Bσ², which saves divisions.
+        return Pair((A * gate.variance + total * B) / scaled, scaled / (B * gate.variance))
     if gate.kind == BERNOULLI:
         return Pair(A + total, B + (count - total))
     if gate.kind == EXPONENTIAL:
@@ -130,16 +130,16 @@ cdef inline double log_predictive_of(
 ) noexcept nogil:
     """ln p(x) given a cluster's rows: :eq:`isvm-predictive`."""
     cdef Py_ssize_t j
-    cdef double result = 0, a, b, spread, last_spread = 0, log_spread = 0, a_sum = 0, x_sum = 0
+    cdef double result = 0, a, b, last_b = 0, precision = 0, log_spread = 0, a_sum = 0, x_sum = 0
     cdef Pair law
     for j in range(gate.width):
         law = mean_law(gate, j, count, total[j])
         a, b = law.first, law.second
         if gate.kind == GAUSSIAN:
-            spread = gate.variance + 1 / b
-            if spread != last_spread:  # Columns usually share it, and logarithms are dear.
-                last_spread, log_spread = spread, log(2 * M_PI * spread)
-            result -= (log_spread + (x[j] - a) * (x[j] - a) / spread) / 2
+            if b != last_b:  # Columns usually share it, and logarithms are dear.
+                last_b, precision = b, 1 / (gate.variance + 1 / b)
+                log_spread = log(2 * M_PI / precision)
+            result -= (log_spread + (x[j] - a) * (x[j] - a) * precision) / 2
         elif gate.kind == BERNOULLI:
             result += log((a if x[j] else b) / (a + b))
         elif gate.kind == EXPONENTIAL:

@@ -10,14 +10,14 @@ from bayesdict.isvm.model import Data, Prior, State
 from bayesdict.isvm.wide import most_members
 
 cimport cython
-from libc.math cimport INFINITY, log, sqrt
+from libc.math cimport exp, log, sqrt
 from numpy.random cimport bitgen_t
 from numpy.random.c_distributions cimport random_standard_normal
 
-from bayesdict.core.draws cimport draw_beta, draw_categorical, draw_gamma, stream_of
+from bayesdict.core.draws cimport categorical_from, draw_beta, draw_gamma, draw_uniform, stream_of
 from bayesdict.core.linalg cimport dot_rows
 from bayesdict.core.pace cimport spend
-from bayesdict.core.vectors cimport short_dot
+from bayesdict.core.vectors cimport dot_all_pairs, short_dot
 from bayesdict.isvm._kernel.classifier cimport ClassifierLaw
 from bayesdict.isvm._kernel.clusters cimport Clusters
 from bayesdict.isvm.conditionals cimport (
@@ -134,8 +134,13 @@ cdef class Sweeper:
         cdef Target* targets = <Target*> &self.targets[0, 0]
         cdef double* weights
         cdef double slack
-        for i in range(count):
-            score(svm, &self.scores[i, 0], &self.clusters.eta[k, 0], U + i * svm.width)
+        if pinned:
+            for i in range(count):
+                score(svm, &self.scores[i, 0], &self.clusters.eta[k, 0], U + i * svm.width)
+        else:
+            dot_all_pairs(
+                &self.scores[0, 0], U, count, &self.clusters.eta[k, 0], svm.n_scores, svm.width
+            )
         self.law.take(U, count)
         for j in range(pinned, svm.n_classes):
             for i in range(count):
@@ -177,7 +182,8 @@ cdef class Sweeper:
             if self.clusters.sizes[old] == 0:
                 score(self.svm, &self.offers[0, 0], &self.clusters.eta[old, 0], u)
                 self.clusters.remove(old)
-            choice = draw_categorical(&self.clusters.options[0], self.weigh(i, old, q), rng)
+                old = -1
+            choice = self.choose(i, old, self.weigh(i, q), draw_uniform(rng))
             if choice >= self.clusters.count:
                 choice = self.give_birth(i, q, choice - self.clusters.count, rng)
             self.clusters.z[i] = choice
@@ -185,24 +191,39 @@ cdef class Sweeper:
             spend(&spent, self.clusters.count * (self.clusters.eta.shape[1] + 100))
         return 0
 
-    cdef inline Py_ssize_t weigh(self, Py_ssize_t i, Py_ssize_t old, double q) noexcept nogil:
-        """Write the log-weight of each option for row i, and return their number."""
-        cdef Py_ssize_t turn, k, count = self.clusters.count, label = self.clusters.labels[i]
+    cdef inline Py_ssize_t choose(
+        self, Py_ssize_t i, Py_ssize_t old, Py_ssize_t n_options, double uniform
+    ) noexcept nogil:
+        """The option that this draw picks. A loss can only lower a weight, so few are needed."""
+        cdef Py_ssize_t k
+        cdef double* options = &self.clusters.options[0]
+        if old >= 0:
+            self.add_loss(i, old)
+            if is_sure_of(old, options, n_options, uniform):
+                return old
+        for k in range(self.clusters.count):
+            if old < 0 or (k != old and options[k] > options[old] - 40):
+                self.add_loss(i, k)
+        return categorical_from(options, n_options, uniform)
+
+    cdef inline void add_loss(self, Py_ssize_t i, Py_ssize_t k) noexcept nogil:
+        cdef double loss = self.clusters.loss(
+            &self.clusters.eta[k, 0], &self.clusters.U[i, 0], self.clusters.labels[i]
+        )
+        self.clusters.options[k] = log_seat_weight(self.svm, 0, self.clusters.options[k], loss)
+
+    cdef inline Py_ssize_t weigh(self, Py_ssize_t i, double q) noexcept nogil:
+        """Write row i's log-weights, as yet with no cluster's loss, and return their number."""
+        cdef Py_ssize_t k, count = self.clusters.count, label = self.clusters.labels[i]
         cdef const double* x = &self.clusters.X[i, 0]
         cdef double* options = &self.clusters.options[0]
         cdef double base = log_base(&self.clusters.gate, x)
         cdef double sharpness = 1 / self.clusters.gate.variance
-        cdef double loss, best = -INFINITY
         for k in range(count):
-            options[k] = base - sharpness * self.clusters.surprise_at(k, x)
-        for turn in range(count):  # The old cluster first, as it is usually the best.
-            k = turn + old if turn + old < count else turn + old - count
-            # A loss can only lower a weight, so one that is already lost in rounding needs none.
-            loss = 0
-            if self.clusters.log_sizes[k] + options[k] > best - 40:
-                loss = self.clusters.loss(&self.clusters.eta[k, 0], &self.clusters.U[i, 0], label)
-            options[k] = log_seat_weight(self.svm, self.clusters.log_sizes[k], options[k], loss)
-            best = options[k] if options[k] > best else best
+            options[k] = log_seat_weight(
+                self.svm, self.clusters.log_sizes[k],
+                base - sharpness * self.clusters.surprise_at(k, x), 0,
+            )
         cdef double log_gate = log_predictive_of(&self.clusters.gate, x, 0, &self.no_rows[0])
         if self.n_offers == 0:
             options[count] = log(self.alpha) + log_gate + log_new_weight(self.svm, q)
@@ -229,3 +250,18 @@ cdef class Sweeper:
                 eta[j * width + a] = self.svm.nu * random_standard_normal(rng)
             move_to_score(eta + j * width, &self.clusters.U[i, 0], width, self.offers[offer, j])
         return k
+
+
+cdef inline bint is_sure_of(
+    Py_ssize_t option, const double* log_weights, Py_ssize_t count, double uniform
+) noexcept nogil:
+    """Whether the draw picks this option, however far the other weights are lowered."""
+    cdef Py_ssize_t k
+    cdef double gap
+    cdef double others[2]  # The weight before it and after it, as a multiple of its own.
+    others[0] = others[1] = 0
+    for k in range(count):
+        gap = log_weights[k] - log_weights[option]
+        if k != option and gap > -40:
+            others[k > option] += exp(gap)
+    return others[0] < uniform * (others[0] + 1) and uniform * (1 + others[1]) < 1

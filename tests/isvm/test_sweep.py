@@ -24,7 +24,7 @@ def test_the_block_weights_and_their_proposals_multiply_to_the_target(name, draw
     for k, (mu, eta) in enumerate(zip(state.mu, state.eta, strict=True)):
         rows = np.flatnonzero(state.z == k)
         total += np.log(state.alpha) + reference._weigh(rows, eta, state, data, prior, None)[0]
-        total += reference._proposal(rows, data, prior).logpdf(eta.ravel())
+        total += reference._proposal(rows, data, prior)[1].logpdf(eta.ravel())
         law = prior.family.posterior(len(rows), data.X[rows].sum(axis=0), state.variance)
         total += law.logpdf(mu)
     total -= np.log(state.alpha + np.arange(len(data.X))).sum()

@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from bayesdict.core.arrays import Floats, Integers
-from bayesdict.core.progress import progress_bar
+from bayesdict.core.progress import stage, stoppable
 from bayesdict.core.threads import job_count, serial_blas, thread_count, thread_map
 from bayesdict.estimators.draws import stack_draws
 from bayesdict.estimators.inputs import check_new_rows
@@ -58,11 +58,13 @@ def smoothed(X: Floats, target: Floats | None) -> Floats:
 
 def fit_from_each(model: Any, fit_from: Callable, starts: Sequence[Any]) -> list[Any]:
     """The fit from each start, in their order, however many run at once."""
-    starts = progress_bar(
-        "starts" if model.verbose and starts else None, len(starts), "fit", starts
-    )
-    parallel = Parallel(job_count(model.n_jobs), prefer="threads", pre_dispatch="n_jobs")
-    return parallel(delayed(fit_from)(start) for start in starts)
+    parallel = Parallel(job_count(model.n_jobs), prefer="threads", return_as="generator")
+    with stage("starts", len(starts), "fit") as bar, stoppable(fit_from) as fit:
+        fits = []
+        for result in parallel(delayed(fit)(start) for start in starts):
+            fits.append(result)
+            bar.advance()
+    return fits
 
 
 class MixtureClassifier(ClassifierMixin, BaseEstimator):

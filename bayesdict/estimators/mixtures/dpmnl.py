@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from bayesdict.baselines.dpmnl import DPMNLChain
 from bayesdict.core.noise import Noise
+from bayesdict.core.progress import stage
 from bayesdict.estimators.inputs import parameters_of
 from bayesdict.estimators.mixtures import schema
 from bayesdict.estimators.mixtures.base import SampledMixtureClassifier, summarise_chains
@@ -94,7 +95,7 @@ class DPMNLClassifier(SampledMixtureClassifier):
         if (alpha := float(self.alpha)) > LARGEST_ALPHA:
             raise ValueError(f"alpha must be at most {LARGEST_ALPHA} for dpMNL; got {alpha:g}.")
         data, n_draws = training_data(plan, run.X, run.labels), self.n_draws or 100
-        return [
-            DPMNLChain(data, self.prior_, alpha, plan.variance, Noise(run.seed, number), n_draws)
-            for number in range(plan.n_chains)
-        ]
+        keys = [Noise(run.seed, number) for number in range(plan.n_chains)]
+        with stage("starting", len(keys), "chain") as bar:
+            start = bar.counting(DPMNLChain)
+            return [start(data, self.prior_, alpha, plan.variance, key, n_draws) for key in keys]

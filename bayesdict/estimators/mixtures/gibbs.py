@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from bayesdict.core.build import check_backend
 from bayesdict.core.noise import Noise
+from bayesdict.core.progress import stage
 from bayesdict.estimators.inputs import parameters_of
 from bayesdict.estimators.mixtures import schema
 from bayesdict.estimators.mixtures.base import SampledMixtureClassifier, summarise_chains
@@ -135,7 +136,9 @@ class GibbsISVMClassifier(SampledMixtureClassifier):
 
     def _start_chains(self, plan: Plan, run: Run) -> list[ISVMChain]:
         data, prior, chains = training_data(plan, run.X, run.labels), self.prior_, []
-        for key in (Noise(run.seed, number) for number in range(plan.n_chains)):
-            state = start_state(data, prior, self.alpha, plan.variance, key, self.backend)
-            chains.append(ISVMChain(state, data, prior, key, self.n_draws or 100))
+        with stage("starting", plan.n_chains, "chain") as bar:
+            for key in (Noise(run.seed, number) for number in range(plan.n_chains)):
+                state = start_state(data, prior, self.alpha, plan.variance, key)
+                chains.append(ISVMChain(state, data, prior, key, self.n_draws or 100))
+                bar.advance()
         return chains

@@ -8,6 +8,7 @@ from bayesdict.baselines.dpsvm import minimise_in_two_stages
 from bayesdict.core.arrays import Integers
 from bayesdict.core.checks import check_choice, check_count
 from bayesdict.core.noise import Noise, as_seed
+from bayesdict.core.progress import stage
 from bayesdict.estimators.inputs import check_labelled, fitting, parameters_of
 from bayesdict.estimators.mixtures import schema
 from bayesdict.estimators.mixtures.base import Fitted, MixtureClassifier, fit_from_each, smoothed
@@ -115,7 +116,8 @@ class M2DPMClassifier(MixtureClassifier):
                 plan, data, self.n_starts, partial(self._average, noise), rng
             )
             announce(self)
-            fit = self._descend(data, None)
+            with stage("from one cluster"):
+                fit = self._descend(data, None)
             fitted = self._average(noise, data, self.plan_.n_starts, fit)
             self._keep(fitted._replace(smoothing_target=target), fit.state)
             self.objective_, self.n_iter_ = float(fit.objectives[-1]), len(fit.objectives)
@@ -123,7 +125,9 @@ class M2DPMClassifier(MixtureClassifier):
 
     def _average(self, noise: Noise, data: Data, n_starts: int, first: Fit | None = None) -> Fitted:
         """The fits from so many starts, beside the ``first``, which is from one cluster."""
-        starts = [_start(data, noise, number, n_starts) for number in range(n_starts)]
+        with stage("k-means", n_starts, "start") as bar:
+            start = bar.counting(_start)
+            starts = [start(data, noise, number, n_starts) for number in range(n_starts)]
         mixtures = fit_from_each(self, partial(self._descend_shuffled, data), starts)
         shown = Mixture.of((first or self._descend(data, None)).state, self.settings_.gate_weight)
         return Fitted(mixtures or [shown], shown, (self.c, Settings.margin), self.gate == "hard")

@@ -11,6 +11,7 @@ from scipy.special import chdtri, softmax
 from bayesdict.core.arrays import Floats, Integers
 from bayesdict.core.checks import check_choice, check_positive
 from bayesdict.core.distributions import Gamma, InverseGamma
+from bayesdict.core.progress import stage
 from bayesdict.estimators.calibration import calibrate, inner_folds
 from bayesdict.estimators.plan import Choice, Parameters, Plan, given
 from bayesdict.estimators.scaler import Scaler, fit_scaler
@@ -30,6 +31,7 @@ MOST_ROWS_FOR_SEVERAL_CHAINS = 2000
 MANY_CLASSES, TRIAL_STARTS = 5, 3
 
 
+@stage("planning")
 def plan_mixture(
     X: Floats, labels: Integers, asked: Parameters, rng: Generator, column_names: Any
 ) -> Plan:
@@ -94,9 +96,9 @@ def plan_averaging(
         held = folds[0]
         rest, truth = Data(data.X[~held], data.labels[~held], data.U[~held]), data.labels[held]
         counts = sorted({0, min(n_starts, TRIAL_STARTS)})
-        guesses = [
-            fit(rest, n).probabilities(plan.family, data.X[held], data.U[held]) for n in counts
-        ]
+        with stage("choosing the starts", len(counts), "trial") as bar:
+            fits = [bar.counting(fit)(rest, n) for n in counts]
+        guesses = [each.probabilities(plan.family, data.X[held], data.U[held]) for each in fits]
         one, averaged = (guesses[j].argmax(axis=1) == truth for j in (0, -1))
         chosen = guesses[-1]
         if one.sum() - averaged.sum() > 2 * math.sqrt(np.sum(one != averaged)):

@@ -9,7 +9,7 @@ from bayesdict.baselines.dpmnl import DPMNLChain
 from bayesdict.core.distributions import Gamma, InverseGamma
 from bayesdict.estimators.mixtures.base import Fitted
 from bayesdict.estimators.schema import Schema, declare_chain
-from bayesdict.isvm.chain import ISVMChain
+from bayesdict.isvm.chain import WARM_UP_PASSES, ISVMChain
 from bayesdict.isvm.families import FAMILIES
 from bayesdict.isvm.model import Data, Prior, State
 from bayesdict.isvm.predict import Mixture
@@ -75,6 +75,12 @@ def _check_sizes(results: dict, place: Place) -> None:
     place.require(np.array_equal(sizes, results["cluster_sizes_"]), "have the sizes of its labels")
 
 
+def _check_warm_up(chain: ISVMChain, place: Place) -> None:
+    chain.state.check(chain.data)
+    most = 0 if chain.n_sweeps else WARM_UP_PASSES
+    place.require(chain.passes_left <= most, f"have at most {most} passes of its warm-up left")
+
+
 for schema in GIBBS, DPMNL, M2DPM, VARIATIONAL:
     schema.results.check = _check_sizes
 for kind in FAMILIES.values():
@@ -87,6 +93,7 @@ Record("isvm.Data", Data, DATA)
 Record("isvm.State", State, STATE)
 Record("isvm.Mixture", Mixture, MIXTURE)
 Record("variational.Mixture", AveragedMixture, AVERAGED)
-declare_chain("isvm", ISVMChain, f"{CHAIN}, backend: text, split_merge: number", GIBBS_TRACE)
+GIBBS_CHAIN = f"{CHAIN}, backend: text, split_merge: number, passes_left: count?"
+declare_chain("isvm", ISVMChain, GIBBS_CHAIN, GIBBS_TRACE, _check_warm_up)
 declare_chain("dpmnl", DPMNLChain, CHAIN, f"{TRACE}, variance: rows[t], accepted: rows[t]")
 Record("isvm.Predictor", Fitted, PREDICTOR, _check_shown)

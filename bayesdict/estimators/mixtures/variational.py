@@ -9,6 +9,7 @@ import numpy as np
 from bayesdict.core.arrays import Floats, Integers
 from bayesdict.core.checks import check_count
 from bayesdict.core.noise import Noise, as_seed
+from bayesdict.core.progress import stage
 from bayesdict.estimators.inputs import check_labelled, fitting, parameters_of
 from bayesdict.estimators.mixtures import schema
 from bayesdict.estimators.mixtures.base import Fitted, MixtureClassifier, fit_from_each
@@ -129,10 +130,12 @@ class VariationalISVMClassifier(MixtureClassifier):
 
     def _average(self, noise: Noise, data: Data, n_starts: int) -> tuple[Fitted, _Summary]:
         """The fits from so many starts, or with none from one cluster; and the one to show."""
-        starts = [
-            k_means(data, noise.stream(STARTS, n), (n + 1) / n_starts, self.max_clusters).z
-            for n in range(n_starts)
-        ]
+        with stage("k-means", n_starts, "start") as bar:
+            cluster = bar.counting(k_means)
+            starts = [
+                cluster(data, noise.stream(STARTS, n), (n + 1) / n_starts, self.max_clusters).z
+                for n in range(n_starts)
+            ]
         one_cluster = np.zeros(len(data.X), dtype=np.intp)
         fits = fit_from_each(self, partial(self._fit_from, data), starts or [one_cluster])
         # Not by F, which rewards cutting a true cluster in two to fit its labels.

@@ -59,6 +59,11 @@ BUGS: dict[Any, dict[str, Callable]] = {
     "cluster_classifier": {
         "ν is taken for the variance": takes(prior=lambda prior: replace(prior, nu=prior.nu**0.5))
     },
+    "classifier_from_members": {
+        "the imagined measurement has no noise": takes(
+            normals=lambda normals, U: np.append(normals[: U.shape[1]], np.zeros(len(U)))
+        )
+    },
     "gate_variance": {
         "a missing ½ in the rate": takes(residuals=lambda residuals: 2**0.5 * residuals)
     },

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 from scipy.integrate import quad
 
 from bayesdict import isvm
-from bayesdict.core.distributions import Normal
+from bayesdict.core.distributions import MultivariateNormal, Normal
 from bayesdict.isvm import reference
 from bayesdict.isvm.model import NEWTON_TOLERANCE, class_scores, hinge_losses
 from bayesdict.verify.conditional import log_ratios, replaced, varying
@@ -95,6 +96,18 @@ def _classifier(function: Callable, case: ISVMCase, rng: Generator) -> Pair:
     joint = varying(isvm.augmented_log_joint, (*case, omega, j), "eta", (0, row))
     law = function(data.U[own], signs[own], margins[own], omega[own], prior)
     return log_ratios(law, joint, signed(rng, 3, data.U.shape[1]))
+
+
+def _from_members(function: Callable, case: ISVMCase, rng: Generator) -> Pair:
+    """It is linear in its normals, so its values at 0 and at each axis give its distribution."""
+
+    def law(U: np.ndarray, *others: Any) -> MultivariateNormal:
+        axes = np.eye(1 + sum(U.shape))[:, 1:]
+        mean, *moved = (function(U, *others, normals) for normals in axes)
+        steps = np.array(moved) - mean
+        return MultivariateNormal(mean, np.linalg.inv(steps.T @ steps))
+
+    return _classifier(law, case, rng)
 
 
 def _variance(function: Callable, case: ISVMCase, rng: Generator) -> Pair:
@@ -216,6 +229,7 @@ IDENTITIES: dict[str, Callable] = {
     "binary_problem": _binary_problem,
     "augmentation": _augmentation,
     "cluster_classifier": _classifier,
+    "classifier_from_members": _from_members,
     "gate_variance": _variance,
     "concentration_auxiliary": _auxiliary,
     "concentration": _concentration,
