@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Iterator
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 
-from bayesdict.core.build import steps_of
+from bayesdict.core.build import is_compiled, steps_of
 from bayesdict.core.chain import Chain
 from bayesdict.core.checks import check_count, check_not_negative, check_positive
 from bayesdict.core.noise import Noise, as_seed
 from bayesdict.core.progress import abandonable
-from bayesdict.isvm.model import Data, Prior, State, log_joint
+from bayesdict.isvm.model import Data, Prior, State, log_joint, log_prior
 from bayesdict.isvm.predict import Mixture
 from bayesdict.isvm.start import blank_parameters, k_means
 
@@ -63,7 +64,8 @@ class ISVMChain(Chain[Mixture]):
 
     def _run(self, noise: Noise, *moves: Any) -> int:
         # On a copy, so that Ctrl-C need not wait for a long sweep to end.
-        state, sweep = self.state.copy(), steps_of("isvm.sweep", self.backend).sweep
+        old, sweep = self.state, steps_of("isvm.sweep", self.backend).sweep
+        state = State(old.z.copy(), old.mu.copy(), old.eta.copy(), old.alpha, old.variance)
         with abandonable():
             accepted = sweep(state, self.data, self.prior, noise, *moves)
         self.state = state
@@ -72,13 +74,20 @@ class ISVMChain(Chain[Mixture]):
     def _traced(self, accepted: int) -> dict[str, Any]:
         state = self.state
         return {
-            "log_joint": log_joint(state, self.data, self.prior),
+            "log_joint": self._log_joint(),
             "n_clusters": len(state.mu),
             "largest_cluster": state.sizes.max(),
             "alpha": state.alpha,
             "variance": state.variance,
             "splits_and_merges": accepted,
         }
+
+    def _log_joint(self) -> float:
+        state, data, prior = self.state, self.data, self.prior
+        if self.backend != "cython" or not is_compiled():
+            return log_joint(state, data, prior)
+        kernel = import_module("bayesdict.isvm._kernel.clusters")
+        return log_prior(state, prior) + kernel.log_row_factors(state, data, prior)
 
     def _draw(self) -> Mixture:
         return Mixture.of(self.state, 1 / self.state.variance)

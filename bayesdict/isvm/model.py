@@ -155,12 +155,18 @@ def log_joint(state: State, data: Data, prior: Prior) -> float:
 
 def unlabelled_log_joint(state: State, data: Data, prior: Prior) -> float:
     """Every term but the labels' factors φ: :eq:`isvm-target`."""
-    n, sizes, alpha, family = len(data.X), state.sizes, state.alpha, prior.family
-    total = np.sum(np.log(alpha) + gammaln(sizes)) + gammaln(alpha) - gammaln(alpha + n)
+    total = log_prior(state, prior)
     for k, mu in enumerate(state.mu):
         rows = data.X.compress(state.z == k, axis=0)
-        total += family.prior().logpdf(mu)
-        total += family.log_likelihood(rows, mu[None], state.variance).sum()
+        total += prior.family.log_likelihood(rows, mu[None], state.variance).sum()
+    return float(total)
+
+
+def log_prior(state: State, prior: Prior) -> float:
+    """The terms that involve no row's values: :eq:`isvm-target`."""
+    n, alpha = len(state.z), state.alpha
+    total = np.sum(np.log(alpha) + gammaln(state.sizes)) + gammaln(alpha) - gammaln(alpha + n)
+    total += sum(map(prior.family.prior().logpdf, state.mu))
     total += Normal(0, prior.nu**-2).logpdf(state.eta)
     if prior.alpha:
         total += prior.alpha.logpdf(alpha)

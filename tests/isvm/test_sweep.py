@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from bayesdict import isvm
 from bayesdict.core import Gamma, InverseGamma, Noise
 from bayesdict.isvm import families, reference
+from bayesdict.isvm.chain import ISVMChain
 from bayesdict.isvm.sweep import sweep
 from bayesdict.verify.models.isvm.cases import MIXTURES, rows_of, tiny_mixture
 from tests.isvm.cases import mixtures
@@ -29,6 +30,12 @@ def test_the_block_weights_and_their_proposals_multiply_to_the_target(name, draw
         total += law.logpdf(mu)
     total -= np.log(state.alpha + np.arange(len(data.X))).sum()
     assert total == pytest.approx(isvm.log_joint(state, data, prior), rel=1e-9, abs=1e-7)
+
+
+@given(mixtures())
+def test_the_traced_log_joint_is_the_target(mixture):
+    traced = ISVMChain(*mixture, Noise(0), 1).trace["log_joint"]
+    assert traced == [pytest.approx(isvm.log_joint(*mixture), rel=1e-9, abs=1e-7)]
 
 
 @pytest.mark.parametrize("case", MIXTURES)

@@ -11,8 +11,8 @@ from libc.math cimport log
 from libc.string cimport memcpy, memmove, memset
 
 from bayesdict.core.vectors cimport add_scaled
-from bayesdict.isvm.conditionals cimport svm_of
-from bayesdict.isvm.families cimport Kind, prepare
+from bayesdict.isvm.conditionals cimport log_seat_weight, svm_of
+from bayesdict.isvm.families cimport Kind, log_base, prepare
 
 # In the order of the enum in families.pxd.
 KINDS = (families.Gaussian, families.Poisson, families.Bernoulli, families.Exponential,
@@ -120,3 +120,19 @@ cdef class Clusters:
 
 cdef inline void close_gap(double[:, ::1] rows, Py_ssize_t gap, Py_ssize_t count) noexcept nogil:
     memmove(&rows[gap, 0], &rows[gap + 1, 0], (count - gap) * rows.shape[1] * sizeof(double))
+
+
+def log_row_factors(state, data, prior):
+    """The logarithm of every row's gate and φ. With model.log_prior it makes the log joint."""
+    cdef Clusters clusters = Clusters(state, data, prior, state.variance)
+    cdef Py_ssize_t i, k
+    cdef const double* x
+    cdef double log_gate, loss, total = 0
+    with nogil:
+        for i in range(clusters.n_rows):
+            k, x = clusters.z[i], &clusters.X[i, 0]
+            log_gate = log_base(&clusters.gate, x)
+            log_gate -= clusters.surprise_at(k, x) / clusters.gate.variance
+            loss = clusters.loss(&clusters.eta[k, 0], &clusters.U[i, 0], clusters.labels[i])
+            total += log_seat_weight(&clusters.svm, 0, log_gate, loss)
+    return total
