@@ -225,7 +225,7 @@ def classifier_proposal(
     n = check_count("The rows of U", len(rows), 1)
     check_count("n_classes", n_classes, 2)
     cdef const Py_ssize_t[::1] classes = as_indices("labels", labels, n, n_classes)
-    cdef Proposal proposal = Proposal(prior, n_classes, rows.shape[1], n, rows.shape[1])
+    cdef Proposal proposal = Proposal(prior, n_classes, rows.shape[1], n, turns=False)
     proposal.fit(&rows[0, 0], &classes[0], n)
     return _multivariate_normal(proposal.mean, proposal.precision)
 

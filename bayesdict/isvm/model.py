@@ -13,7 +13,7 @@ from scipy.special import gammaln
 
 from bayesdict.core.arrays import Floats, Integers
 from bayesdict.core.checks import as_finite_matrix, as_indices, check_layout, check_positive
-from bayesdict.core.distributions import LOG_2PI, Gamma, InverseGamma, Normal
+from bayesdict.core.distributions import LOG_2PI, Beta, Gamma, InverseGamma, Normal
 from bayesdict.core.labels import number_classes
 from bayesdict.isvm.families import Family, Gaussian
 
@@ -166,7 +166,9 @@ def log_prior(state: State, prior: Prior) -> float:
     """The terms that involve no row's values: :eq:`isvm-target`."""
     n, alpha = len(state.z), state.alpha
     total = np.sum(np.log(alpha) + gammaln(state.sizes)) + gammaln(alpha) - gammaln(alpha + n)
-    total += sum(map(prior.family.prior().logpdf, state.mu))
+    law = prior.family.prior()
+    is_by_entry = isinstance(law, Normal | Gamma | Beta | InverseGamma)
+    total += law.logpdf(state.mu) if is_by_entry else sum(map(law.logpdf, state.mu))
     total += Normal(0, prior.nu**-2).logpdf(state.eta)
     if prior.alpha:
         total += prior.alpha.logpdf(alpha)

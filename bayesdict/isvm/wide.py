@@ -11,6 +11,8 @@ from bayesdict.core.checks import check_memory
 
 # Up to this many columns, a matrix with a row and a column for each is cheap anyway.
 NARROW = 16
+# Up to this many weights in a classifier, turning the axes costs more than it saves.
+FEW_WEIGHTS = 100
 # Among the members, rounding errors grow as c²ν² u·u. The default ν makes that about 2.
 STIFFEST = 1e6
 
@@ -30,15 +32,20 @@ def most_members(U: Floats, c: float, nu: float) -> int:
     return 0
 
 
+def is_worth_turning(width: int, n_scores: int) -> bool:
+    """Whether a :class:`Span` of fewer rows than this width leaves any axis out."""
+    return width > NARROW and n_scores * width > FEW_WEIGHTS
+
+
 class Span:
     """Turned axes, of which the first few span the rows of U: :eq:`isvm-span`.
 
-    With few columns, or as many rows as columns, the axes stay as they are and none is left out.
+    With few weights, or as many rows as columns, the axes stay as they are and none is left out.
     """
 
-    def __init__(self, U: Floats) -> None:
+    def __init__(self, U: Floats, n_scores: int) -> None:
         n, width = U.shape
-        self.n_left_out = width - n if width > max(n, NARROW) else 0
+        self.n_left_out = max(width - n, 0) if is_worth_turning(width, n_scores) else 0
         self.rows = U  #: The rows' coordinates on the spanning axes. On the others they are 0.
         if self.n_left_out:
             # Householder's QR, which repeated rows do not upset.

@@ -47,7 +47,7 @@ def minimise(
         z = np.unique(as_indices("start", start, n, n), return_inverse=True)[1]
     objectives: list[float] = []
     with serial_blas():
-        span = Span(data.U)
+        span = Span(data.U, data.n_scores)
         data = data._with_features(span.rows)
         state = State(z, *blank_parameters(z, data, settings.family), np.zeros((n, data.n_classes)))
         for _ in range(check_count("max_iter", max_iter, 1)):

@@ -52,7 +52,7 @@ def minimise(
     T = check_count("max_clusters", max_clusters, 1)
     objectives: list[float] = []
     with serial_blas():
-        span = Span(data.U)
+        span = Span(data.U, data.n_scores)
         data = data._with_features(span.rows)
         state = _first_state(as_indices("start", start, len(data.X), T), T, data, alpha, variance)
         for _ in range(check_count("max_iter", max_iter, 1)):

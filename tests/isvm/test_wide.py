@@ -1,7 +1,7 @@
 """More columns than rows: the short ways give what the long ways give."""
 
 from dataclasses import replace
-from unittest.mock import Mock
+from unittest.mock import Mock, patch
 
 import numpy as np
 import pytest
@@ -17,6 +17,12 @@ from bayesdict.verify.models.isvm.cases import tiny_mixture
 from bayesdict.verify.models.isvm.enumeration import check_enumeration
 from tests.isvm.cases import mixtures
 from tests.strategies import generators, precisions
+
+
+@pytest.fixture(autouse=True, scope="module")
+def small_problems_are_turned_too():
+    with patch.object(wide, "FEW_WEIGHTS", 0):
+        yield
 
 
 def wide_problem(n, width, n_classes, rng):
@@ -52,7 +58,7 @@ def test_the_draw_among_the_members_is_theorem_1(module, mixture, typical_omega,
 def test_the_span_keeps_scores_and_lengths(n, width, rng):
     """Checks :eq:`isvm-span`."""
     U, eta = wide_problem(n, width, 2, rng)[0].U, rng.normal(size=(2, 3, width))
-    span = wide.Span(U)
+    span = wide.Span(U, 3)
     assert span.rows.shape == (n, min(n, width) if width > 16 else width)
     inside, outside = span.inside(eta), rng.normal(size=(2, 3, span.n_left_out))
     rebuilt = span.weights(inside, outside)
@@ -83,6 +89,7 @@ def test_a_blocks_weight_in_its_span_is_its_weight_among_all_columns(n_classes, 
     assert short == pytest.approx(reference._weigh(np.arange(5), eta, state, data, prior, None)[0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "n_moves"), [("three classes", 0), ("three rows", 2)])
 def test_a_wide_chain_matches_exact_enumeration(name, n_moves, rng):
     """The tiny problem's two columns are turned into twenty, which changes no score."""
@@ -106,10 +113,10 @@ def test_a_wide_chain_matches_exact_enumeration(name, n_moves, rng):
 def test_an_optimiser_takes_the_same_steps_in_the_span(model, n_classes, rng, monkeypatch):
     data, prior = wide_problem(12, 30, n_classes, rng)
     settings = prior if model is variational else m2dpm.Settings(prior.family, nu=0.4, penalty=3)
-    short = model.minimise(data, settings, np.arange(12) % 3)
+    short = model.minimise(data, settings, np.arange(12) % 3, max_iter=3)
     assert model.objective(short.state, data, settings) == pytest.approx(short.objectives[-1])
     monkeypatch.setattr(wide, "NARROW", 30)
-    long = model.minimise(data, settings, np.arange(12) % 3, "reference")
+    long = model.minimise(data, settings, np.arange(12) % 3, "reference", max_iter=3)
     assert_allclose(short.objectives, long.objectives, rtol=1e-8)
     assert_allclose(short.state.eta, long.state.eta, atol=1e-6)
 

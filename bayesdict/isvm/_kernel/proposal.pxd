@@ -8,6 +8,7 @@ from bayesdict.isvm.conditionals cimport Svm
 cdef class Proposal:
     cdef Svm svm  # Its width is that of the last block's span.
     cdef Py_ssize_t size, full_width
+    cdef bint turns
     cdef object span
     cdef double spent
     cdef double[::1] mean, gradient, step, trial, precision, root, weights, scratch

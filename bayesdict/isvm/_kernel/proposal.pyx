@@ -4,7 +4,7 @@ import numpy as np
 
 from bayesdict.core.noise import CHUNK_ROWS
 from bayesdict.isvm import model
-from bayesdict.isvm.wide import NARROW, Span
+from bayesdict.isvm.wide import Span
 
 cimport cython
 from libc.math cimport exp, log, sqrt
@@ -25,7 +25,6 @@ from bayesdict.isvm.conditionals cimport best_rival, score, svm_of
 
 cdef int NEWTON_STEPS = model.NEWTON_STEPS, HALVINGS = model.HALVINGS
 cdef double NEWTON_TOLERANCE = model.NEWTON_TOLERANCE
-cdef Py_ssize_t NEVER_TURNED = NARROW
 
 
 cdef inline double smoothing(Py_ssize_t count) noexcept nogil:
@@ -35,10 +34,11 @@ cdef inline double smoothing(Py_ssize_t count) noexcept nogil:
 
 @cython.final
 cdef class Proposal:
-    """A Gaussian over a cluster's flattened η, for up to `capacity` rows on `n_axes` axes."""
+    """A Gaussian over a cluster's flattened η, for up to `capacity` rows."""
 
-    def __init__(self, prior, n_classes, width, capacity, n_axes):
-        self.svm, self.full_width = svm_of(prior, n_classes, n_axes), width
+    def __init__(self, prior, n_classes, width, capacity, turns):
+        n_axes = min(width, capacity) if turns else width
+        self.svm, self.full_width, self.turns = svm_of(prior, n_classes, n_axes), width, turns
         self.size = size = self.svm.n_scores * n_axes
         self.mean, self.gradient, self.step, self.trial = np.empty((4, size))
         self.precision, self.root = np.empty((2, size * size))
@@ -51,9 +51,10 @@ cdef class Proposal:
         """Outside the span of these rows, the proposal is the prior: :eq:`isvm-span`."""
         cdef const double[:, ::1] rows
         self.svm.width = self.full_width
-        if self.full_width > max(count, NEVER_TURNED):
+        if self.turns and count < self.full_width:
             with gil:
-                self.span = Span(np.asarray(<const double[:count, :self.full_width]> U))
+                block = np.asarray(<const double[:count, :self.full_width]> U)
+                self.span = Span(block, self.svm.n_scores)
                 rows = self.span.rows
             U, self.svm.width = &rows[0, 0], count
         self.size = self.svm.n_scores * self.svm.width

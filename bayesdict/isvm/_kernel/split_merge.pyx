@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayesdict.isvm.wide import NARROW
+from bayesdict.isvm.wide import is_worth_turning
 
 cimport cython
 from libc.math cimport log
@@ -26,7 +26,8 @@ cdef class Move:
     def __init__(self, Clusters clusters, prior):
         n, width = clusters.n_rows, clusters.svm.width
         self.clusters = clusters
-        self.proposal = Proposal(prior, clusters.svm.n_classes, width, n, min(width, max(n, NARROW)))
+        turns = is_worth_turning(width, clusters.svm.n_scores)
+        self.proposal = Proposal(prior, clusters.svm.n_classes, width, n, turns)
         self.order = np.empty(n, dtype=np.intp)
         self.rows, self.labels = np.empty((2, 3, n), dtype=np.intp)
         self.U, self.totals = np.empty((3, n, width)), np.empty((3, clusters.gate.width))
