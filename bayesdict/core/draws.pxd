@@ -104,7 +104,7 @@ cdef inline double draw_beta(BetaLaw law, bitgen_t* rng) noexcept nogil:
 cdef inline Py_ssize_t categorical_from(
     double* log_weights, Py_ssize_t count, double u
 ) noexcept nogil:
-    """The option that a uniform draw picks. Overwrites the log-weights with their running totals."""
+    """The option that a uniform draw picks. The log-weights become running totals."""
     cdef Py_ssize_t k
     cdef double largest = log_weights[0], total = 0
     for k in range(1, count):

@@ -7,7 +7,13 @@ from numpy.random.c_distributions cimport random_standard_exponential, random_st
 from scipy.special.cython_special cimport log_ndtr, ndtri_exp
 
 from bayesdict.core.draws cimport BetaLaw, GammaLaw, draw_bernoulli, draw_gamma, draw_uniform
-from bayesdict.core.linalg cimport add_rows_weighted, add_weighted_squares, cholesky, dot_rows, solve
+from bayesdict.core.linalg cimport (
+    add_rows_weighted,
+    add_weighted_squares,
+    cholesky,
+    dot_rows,
+    solve,
+)
 from bayesdict.core.vectors cimport short_dot
 
 

@@ -87,12 +87,16 @@ cdef class Sweeper:
 
     def run(self, generator, bint reassign, n_split_merge):
         cdef bitgen_t* rng = stream_of(generator)
-        cdef Py_ssize_t accepted = 0, n_proposals = check_count("n_split_merge", n_split_merge, 0)
+        cdef Py_ssize_t k, accepted = 0
+        cdef Py_ssize_t n_proposals = check_count("n_split_merge", n_split_merge, 0)
         if n_proposals and self.move is None:
             self.move = Move(self.clusters, self.prior)
         try:
-            self.draw_means(rng)
-            self.draw_classifiers(rng)
+            with nogil:
+                self.draw_means(rng)
+                self.clusters.group()
+                for k in range(self.clusters.count):
+                    self.draw_classifier(k, rng)
             if self.prior.variance:
                 self.draw_variance(self.prior.variance[0], self.prior.variance[1], rng)
             if self.prior.alpha:
@@ -107,22 +111,15 @@ cdef class Sweeper:
             self.state.alpha, self.state.variance = self.alpha, self.clusters.gate.variance
         return accepted
 
-    cdef draw_means(self, bitgen_t* rng):
-        cdef Clusters clusters = self.clusters
+    cdef void draw_means(self, bitgen_t* rng) noexcept nogil:
         cdef Py_ssize_t k
-        clusters.add_up()
-        for k in range(clusters.count):
-            draw_mean(
-                &clusters.gate, &clusters.mu[k, 0], clusters.sizes[k], &clusters.totals[k, 0], rng
-            )
-            clusters.refresh(k)
-
-    cdef draw_classifiers(self, bitgen_t* rng):
-        cdef Py_ssize_t k
-        with nogil:
-            self.clusters.group()
-            for k in range(self.clusters.count):
-                self.draw_classifier(k, rng)
+        cdef double* mu
+        cdef const double* total
+        self.clusters.add_up()
+        for k in range(self.clusters.count):
+            mu, total = &self.clusters.mu[k, 0], &self.clusters.totals[k, 0]
+            draw_mean(&self.clusters.gate, mu, self.clusters.sizes[k], total, rng)
+            self.clusters.refresh(k)
 
     cdef int draw_classifier(self, Py_ssize_t k, bitgen_t* rng) except -1 nogil:
         """Class by class: the rows' ω, then at once that class's weights."""

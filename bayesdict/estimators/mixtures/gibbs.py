@@ -18,6 +18,8 @@ from bayesdict.isvm.chain import ISVMChain, split_merge_rate, start_state
 PLANNING = 1  # The plan's noise block.
 # The parameters that may not change while a chain goes on.
 FIXED = ("family", "c", "nu", "alpha", "learn_alpha", "variance", "scaling", "n_chains", "n_draws")
+# Below this many multiply-adds to score every row, chains in threads only queue for the GIL.
+LEAST_WORK_FOR_THREADS = 100_000
 
 
 @dataclass(eq=False, repr=False)
@@ -38,7 +40,8 @@ class GibbsISVMClassifier(SampledMixtureClassifier):
     backend, n_jobs, warm_start, random_state, verbose, checkpoint, checkpoint_every
         As in :class:`~bayesdict.JBDCClassifier`.
     n_threads : int, optional
-        Threads for prediction. A sweep visits the rows in order, on one thread.
+        Threads, by default one for each core. A sweep visits the rows in order, on one thread, so
+        on large data they each take a chain, unless ``n_jobs`` is given. They also predict.
     c : float
         The weight of the hinge loss. From about 0.5 up, clusters split by label even when the
         labels are random.
@@ -130,6 +133,9 @@ class GibbsISVMClassifier(SampledMixtureClassifier):
             for chain in chains:
                 chain.split_merge = split_merge_rate(self.split_merge, chain.data)
                 chain.backend = self.backend
+            data = chains[0].data
+            if self.n_jobs is None and data.U.size * data.n_scores >= LEAST_WORK_FOR_THREADS:
+                run.n_jobs = max(run.n_jobs, run.n_threads)
             run.advance(plan, chains)
             self._keep(summarise_chains(chains, (prior.c, prior.margin)), chains[0].state)
         return self
@@ -139,6 +145,8 @@ class GibbsISVMClassifier(SampledMixtureClassifier):
         with stage("starting", plan.n_chains, "chain") as bar:
             for key in (Noise(run.seed, number) for number in range(plan.n_chains)):
                 state = start_state(data, prior, self.alpha, plan.variance, key)
-                chains.append(ISVMChain(state, data, prior, key, self.n_draws or 100))
+                chains.append(chain := ISVMChain(state, data, prior, key, self.n_draws or 100))
+                chain.backend = self.backend
+                chain.step()  # Settings that cannot work fail here, while an earlier fit stands.
                 bar.advance()
         return chains
