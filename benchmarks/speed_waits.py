@@ -35,15 +35,17 @@ STOPS = {
         "fit tall.npz -o model --sweeps 1": ("choosing scaling", "coding", "moments", "tuning"),
         "fit wide.npz -o model --model beta-process": IN_FACTORISATIONS,
         "evaluate rivals.npz --sweeps 1 --set n_atoms=10": ("control", "SVM", "random forest"),
+        "evaluate tall.npz": ("sampling",),
     },
     "Python": {
-        "tall.npz JBDCClassifier": ("starting", "sampling", "moments", "tuning"),
+        "tall.npz JBDCClassifier": ("starting", "moments", "tuning"),
         "tall.npz JBDCClassifier rule=refit": ("tuning",),
         "gaps.npz JBDCClassifier": ("starting", "tuning"),
         "tall.npz BetaProcessClassifier": ("preparing folds", "short chains", "taking moments"),
         "gaps.npz BetaProcessClassifier": ("short chains",),
         "tall.npz BetaProcessDictionary": ("annealing",),
     },
+    "Python, in a sweep": {"tall.npz JBDCClassifier": ("sampling",)},
     "Python, 3000 × 3000": {"wide.npz BetaProcessClassifier": IN_FACTORISATIONS},
 }
 SHAPES = {"tall": (8000, 500), "wide": (3000, 3000), "rivals": (8000, 60), "gaps": (1000, 300)}
@@ -120,10 +122,16 @@ def checks(_: argparse.Namespace) -> None:
     if not (earlier := os.environ.get("BAYESDICT_EARLIER")):
         print_row(name, "", "≤ 1", "set BAYESDICT_EARLIER")
         return
-    # Python looks for the package in its working folder first.
-    verify = partial(subprocess.run, [*BAYESDICT, "verify"], capture_output=True, check=True)
-    ours = Path(bayesdict.__file__).parents[1]
-    compare(name, "≤ 1", partial(verify, cwd=ours), partial(verify, cwd=earlier), rounds=1)
+    ours, theirs = map(_seconds_to_verify, (Path(bayesdict.__file__).parents[1], Path(earlier)))
+    print_row(name, f"{ours / theirs:.2f}", "≤ 1", f"{1e3 * ours:.0f} / {1e3 * theirs:.0f}")
+
+
+def _seconds_to_verify(checkout: Path) -> float:
+    """Processor time, JAGS's included. Python looks for the package in its working folder first."""
+    before = os.times()
+    subprocess.run([*BAYESDICT, "verify"], cwd=checkout, capture_output=True, check=True)
+    after = os.times()
+    return sum(after[2:4]) - sum(before[2:4])
 
 
 PARTS = {"gaps": gaps, "stopping": stopping, "checks": checks}

@@ -52,7 +52,7 @@ def add_parser(commands: Any) -> None:
     add_json(parser)
 
 
-@ending_promptly()
+@ending_promptly(saves_sweeps=False)
 def run(arguments: argparse.Namespace) -> None:
     """Print the table and what was run, and save the picture."""
     from bayesdict.cli.comparison import compare, split

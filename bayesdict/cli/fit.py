@@ -35,7 +35,7 @@ def add_parser(commands: Any) -> None:
     add_json(parser)
 
 
-@ending_promptly()
+@ending_promptly(saves_sweeps=True)
 def run(arguments: argparse.Namespace) -> None:
     """Fit, save, and describe the model."""
     from bayesdict import save

@@ -15,7 +15,7 @@ GRACE, N_LOOKS = 0.5, 5
 
 
 @contextmanager
-def ending_promptly() -> Iterator[None]:
+def ending_promptly(saves_sweeps: bool) -> Iterator[None]:
     """End the process if this block outlasts Ctrl-C, unless it is finishing a sweep to save it.
 
     Python runs a signal's handler only between calls, but writes to the wake-up socket at once.
@@ -31,7 +31,7 @@ def ending_promptly() -> Iterator[None]:
         n_overdue = 0
         while not has_ended.wait(GRACE / N_LOOKS):
             is_held_back = signal.getsignal(signal.SIGINT) is not signal.default_int_handler
-            n_overdue = 0 if is_held_back else n_overdue + 1
+            n_overdue = 0 if is_held_back and saves_sweeps else n_overdue + 1
             if n_overdue == N_LOOKS:
                 tell("\nbayesdict: interrupted")
                 os._exit(INTERRUPTED)

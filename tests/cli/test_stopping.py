@@ -55,16 +55,17 @@ def test_the_same_command_goes_on(run, model, name, code):
 STUCK = """
 import ctypes, os, signal, sys, threading
 from sklearn.linear_model import LogisticRegression
+from bayesdict.core.chain import Chain
 from bayesdict.cli import main
 
-def fit(*_):
+def stuck(*_):
     lock, libc = ctypes.create_string_buffer(256), ctypes.CDLL(None)
     libc.pthread_mutex_init(lock, None)
     threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
     while True:
         libc.pthread_mutex_lock(lock)
 
-LogisticRegression.fit = fit
+exec(f"{sys.argv.pop()} = stuck")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 sys.exit(main(sys.argv[1:]))
 """
@@ -72,8 +73,9 @@ sys.exit(main(sys.argv[1:]))
 
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="It needs POSIX signals.")
-def test_ctrl_c_ends_evaluate_inside_a_rivals_compiled_code(table):
+@pytest.mark.parametrize("call", ["LogisticRegression.fit", "Chain.step"])
+def test_ctrl_c_ends_evaluate_inside_compiled_code(table, call):
     command = [sys.executable, "-c", STUCK, "evaluate", "data.csv", "--model", "beta-process"]
-    child = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    child = subprocess.run([*command, call], capture_output=True, text=True, timeout=300)
     assert child.returncode == 130
     assert child.stderr.endswith("\nbayesdict: interrupted\n")
