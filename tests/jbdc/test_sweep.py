@@ -163,25 +163,29 @@ def test_a_residual_that_all_but_vanishes_in_a_sweep_is_still_summed_exactly(rou
 
 
 @pytest.mark.parametrize("scale", [1e-60, 1, 1e60])
-@pytest.mark.parametrize("drift", [False, True], ids=["rounding", "drift"])
-def test_the_bounds_miss_no_atom_that_should_switch_on(scale, drift, rng, monkeypatch):
-    """Each atom is made to pass its threshold by a hair, far below single precision's reach."""
+def test_the_bounds_allow_for_single_precision(scale, rng, monkeypatch):
+    """Each row, a class of its own, passes atom 1's threshold by a hair among terms of 1e8."""
     monkeypatch.setattr(codes, "BOUNDS_BELOW", np.inf)
     state, data = jbdc.simulate(np.arange(40), 20, 2, PROPER, rng, label_channel=False)
-    data.Y[:], state.phi[0] = 1e4 * scale * rng.normal(size=data.Y.shape), state.phi[1] + 1
-    state.phi *= scale
-    state.z[:], state.s[:], state.lambda_y = False, 0, scale**-2
-    state.logit_pi[:] = 1e20 if drift else -1e20, -1e20
-    after = state.copy()
-    reference.draw_codes(after, data, Noise(0), "collapsed")
+    data.Y[:], state.phi[:] = 1e4 * scale * rng.normal(size=data.Y.shape), scale * state.phi
+    state.z[:], state.lambda_y = False, scale**-2
     none, thresholds = np.zeros(0), logit(Noise(0).stream(COINS).random((40, 2))[:, 1])
-    # The weights' stream is read in order, so only the first row sees these very residuals.
-    for i in [0] if drift else range(40):
-        r = data.Y[i] - after.s[i, 0] * state.phi[0]
+    for i, r in enumerate(data.Y):
         given = state.lambda_s[i], 1, state.phi[1], none, r, none, state.lambda_y, 1
-        state.logit_pi[i, 1] = thresholds[i] - reference.collapsed_inclusion(-1e-3, *given).log_odds
+        evidence = reference.collapsed_inclusion(0, *given).log_odds
+        state.logit_pi[i] = -1e20, thresholds[i] - evidence + 1e-3
     draw_codes(state, data, Noise(0), "collapsed", 1)
-    assert state.z[: 1 if drift else 40, 1].all()
+    assert state.z[:, 1].all()
+
+
+def test_the_bounds_allow_for_the_atoms_drawn_before(rng, monkeypatch):
+    """Atom 1 is at right angles to the row, and is wanted only once atom 0 is on."""
+    monkeypatch.setattr(codes, "BOUNDS_BELOW", np.inf)
+    state, data = jbdc.simulate([0], 2, 2, PROPER, rng, label_channel=False)
+    data.Y[:], state.phi[:], state.z[:], state.logit_pi[:] = [100, 0], [[1, 1], [0, 1]], False, -50
+    state.lambda_s[:] = state.lambda_y = 1.0
+    draw_codes(state, data, Noise(0), "collapsed", 1)
+    assert state.z.all()
 
 
 @pytest.mark.parametrize("label_channel", [True, False])
