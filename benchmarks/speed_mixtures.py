@@ -1,6 +1,11 @@
 """The mixtures on wide data and with many classes."""
 
+import os
+import pickle
+import subprocess
+import sys
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from protocols import print_row
@@ -8,7 +13,16 @@ from sklearn.datasets import make_classification
 from sklearn.svm import LinearSVC
 from timing import compare, in_own_process, peak_megabytes
 
+import bayesdict
 from bayesdict import GibbsISVMClassifier, M2DPMClassifier, VariationalISVMClassifier
+
+TIMED_FIT = """import pickle, sys, time, sklearn.cluster
+from bayesdict import GibbsISVMClassifier
+settings, X, y = pickle.load(sys.stdin.buffer)
+began = time.perf_counter()
+GibbsISVMClassifier(**settings).fit(X, y)
+print(time.perf_counter() - began)
+"""
 
 
 def table(n_rows: int, n_columns: int, n_classes: int) -> tuple[np.ndarray, np.ndarray]:
@@ -18,8 +32,17 @@ def table(n_rows: int, n_columns: int, n_classes: int) -> tuple[np.ndarray, np.n
     )
 
 
+def apart(n_rows: int, n_columns: int, n_classes: int) -> tuple[np.ndarray, np.ndarray]:
+    """A cluster for each class. The gate finds these, where it lumps most of a ``table``."""
+    rng, y = np.random.default_rng(0), np.arange(n_rows) % n_classes
+    return rng.normal(size=(n_rows, n_columns)) + rng.normal(0, 0.5, (n_classes, n_columns))[y], y
+
+
 def default_fit(kind: type, *shape: int) -> partial:
-    return partial(kind(random_state=0).fit, *table(*shape))
+    """On one thread, so that no size gains from the cores."""
+    model = kind(random_state=0)
+    model.set_params(**{"n_threads": 1} if hasattr(model, "n_threads") else {})
+    return partial(model.fit, *table(*shape))
 
 
 def growth() -> None:
@@ -45,4 +68,26 @@ def peak_memory(n_classes: int) -> None:
     )
 
 
-PARTS = {"growth": lambda arguments: growth(), "widest": lambda arguments: widest()}
+def many_classes() -> None:
+    """Against the compiled checkout named by BAYESDICT_EARLIER. It takes many minutes at 500."""
+    if not (earlier := os.environ.get("BAYESDICT_EARLIER")):
+        print_row("an earlier checkout's Gibbs-iSVM / ours", "", "", "set BAYESDICT_EARLIER")
+        return
+    # Python looks for the package in its working folder first.
+    folders = earlier, Path(bayesdict.__file__).parents[1]
+    for n_columns, target, n_chains in (50, "≥ 3", None), (50, "", 1), (500, "≥ 10", 1):
+        for name, rows in ("apart", apart), ("overlapping", table):
+            settings = {"n_chains": n_chains, "random_state": 0}
+            task = pickle.dumps((settings, *rows(1000, n_columns, 10)))
+            run = partial(subprocess.check_output, [sys.executable, "-c", TIMED_FIT], input=task)
+            old, new = (float(run(cwd=folder)) for folder in folders)
+            fit = "one chain" if n_chains else "default fit"
+            measure = f"earlier Gibbs-iSVM / ours, {fit}, 1000 × {n_columns}, 10 classes {name}"
+            print_row(measure, f"{old / new:.2f}", target, f"{1e3 * old:.0f} / {1e3 * new:.0f}")
+
+
+PARTS = {
+    "growth": lambda arguments: growth(),
+    "widest": lambda arguments: widest(),
+    "classes": lambda arguments: many_classes(),
+}

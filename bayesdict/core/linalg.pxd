@@ -3,7 +3,7 @@
 
 from libc.math cimport sqrt
 from libc.string cimport memcpy, memset
-from scipy.linalg.cython_blas cimport dgemm, dgemv, dtrsv
+from scipy.linalg.cython_blas cimport dgemm, dgemv, dsyrk, dtrsv
 from scipy.linalg.cython_lapack cimport dpotrf
 
 from bayesdict.core.vectors cimport add_scaled, short_dot, solve_root
@@ -44,21 +44,24 @@ cdef inline void add_product(
 
 
 cdef inline void add_weighted_squares(
-    double* out, int stride, const double* weights, const double* rows, int n_rows, int width,
-    double* scratch,
+    double* out, int stride, double factor, const double* weights, const double* rows, int n_rows,
+    int width, double* scratch,
 ) noexcept nogil:
-    """out += Σ weight u uᵀ over the rows u. It is a block of a matrix with this stride."""
-    cdef Py_ssize_t i, a, first = 0, band = max(16, width // 64 * 8), height
-    cdef double weight
+    """out += factor Σ weight u uᵀ, for weights ≥ 0, in a block of a matrix with this stride."""
+    cdef Py_ssize_t i, a, height, first = 0
+    cdef double root, one = 1
     for i in range(n_rows):
-        weight = weights[i]
+        root = sqrt(weights[i])
         for a in range(width):
-            scratch[i * width + a] = weight * rows[i * width + a]
-    while first < width:  # In bands, each from the diagonal on, to skip most of the lower half.
-        height = band if first + band + band // 2 <= width else width - first
+            scratch[i * width + a] = root * rows[i * width + a]
+    if width > 128:
+        dsyrk("L", "N", &width, &n_rows, &factor, scratch, &width, &one, out, &stride)
+        return
+    while first < width:  # On a small matrix dsyrk is slower than bands from the diagonal on.
+        height = 16 if first + 24 <= width else width - first
         add_product(
-            out + first * stride + first, stride, 1, scratch + first, rows + first, width, n_rows,
-            height, width - first,
+            out + first * stride + first, stride, factor, scratch + first, scratch + first, width,
+            n_rows, height, width - first,
         )
         first += height
 

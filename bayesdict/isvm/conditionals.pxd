@@ -92,7 +92,7 @@ cdef inline void add_to_classifier_law(
     cdef double* weights = scratch + count * width
     for i in range(count):
         weights[i] = c * c / omega[i]
-    add_weighted_squares(precision, width, weights, U, count, width, scratch)
+    add_weighted_squares(precision, width, 1, weights, U, count, width, scratch)
     for i in range(count):
         weights[i] = targets[i].sign * (c + weights[i] * targets[i].margin)
     add_rows_weighted(pull, U, count, weights, width)

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from joblib import Parallel, delayed
 from scipy.special import softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from bayesdict.core.arrays import Floats, Integers
@@ -15,6 +14,7 @@ from bayesdict.core.progress import stage, stoppable
 from bayesdict.core.threads import job_count, serial_blas, thread_count, thread_map
 from bayesdict.estimators.draws import stack_draws
 from bayesdict.estimators.inputs import check_new_rows
+from bayesdict.estimators.mixins import Estimator, MostProbableMixin
 from bayesdict.estimators.mixtures.plan import sharpened, views
 from bayesdict.estimators.plan import Plan
 from bayesdict.isvm.families import Family, Gaussian
@@ -67,16 +67,11 @@ def fit_from_each(model: Any, fit_from: Callable, starts: Sequence[Any]) -> list
     return fits
 
 
-class MixtureClassifier(ClassifierMixin, BaseEstimator):
+class MixtureClassifier(MostProbableMixin, Estimator):
     """Base of the mixtures of classifiers. It calls nothing of its subclasses."""
 
     plan_: Plan
     _fitted: Fitted
-
-    def predict(self, X: Any) -> np.ndarray:
-        """The most probable class of each row."""
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
 
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each class for each row: :eq:`isvm-prediction`."""
@@ -95,9 +90,6 @@ class MixtureClassifier(ClassifierMixin, BaseEstimator):
         """The cluster with the most weight in the gate of each row, numbered as in ``labels_``."""
         X = self._views(check_new_rows(self, X))[0]
         return self._fitted.shown.gate(self.plan_.family, X, self._fitted.hard_gate).argmax(axis=1)
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_fitted")
 
     @property
     def _column_names(self) -> Any:

@@ -7,7 +7,7 @@ from bayesdict.isvm import model
 from bayesdict.isvm.wide import Span
 
 cimport cython
-from libc.math cimport exp, log, sqrt
+from libc.math cimport exp, fabs, log, sqrt
 from libc.string cimport memcpy
 from numpy.random.c_distributions cimport random_standard_normal_fill
 
@@ -172,10 +172,13 @@ cdef class Proposal:
                 add_rows_weighted(&self.gradient[(j - pinned) * width], u, n, weights, width)
                 for k in range(j, self.svm.n_classes):
                     for i in range(n):
-                        weights[i] = (j == k) - self.chances[first + i, k]
-                        weights[i] *= sharpness * self.chances[first + i, j]
+                        weights[i] = fabs((j == k) - self.chances[first + i, k])
+                        weights[i] *= self.chances[first + i, j]
                     block = &self.precision[((j - pinned) * size + k - pinned) * width]
-                    add_weighted_squares(block, size, weights, u, n, width, &self.scratch[0])
+                    add_weighted_squares(
+                        block, size, sharpness if j == k else -sharpness, weights, u, n, width,
+                        &self.scratch[0],
+                    )
                 spend(&self.spent, n * (width + 10.0) * size)
         for j in range(self.svm.n_scores):  # Each block is symmetric, and has only its upper half.
             for k in range(j + 1, self.svm.n_scores):
