@@ -55,8 +55,9 @@ def prune(state: State) -> Draw:
     """Copy out the atoms in use. The chain keeps them all, since K is part of the model."""
     weights, atoms, row_ends = _active_weights(state)
     used = np.bincount(atoms, minlength=state.n_atoms) > 0
-    columns = atoms if used.all() else (np.cumsum(used, dtype=np.int32) - 1).take(atoms)
-    codes = _as_csr(weights, columns, row_ends, int(used.sum()))
+    if not used.all():
+        atoms = (np.cumsum(used) - 1).take(atoms)
+    codes = _as_csr(weights, atoms, row_ends, int(used.sum()))
     return Draw(state.phi[used], state.psi[used], codes, state.lambda_y)
 
 
