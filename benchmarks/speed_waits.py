@@ -25,7 +25,8 @@ BAYESDICT = [sys.executable, "-m", "bayesdict"]
 PROGRAM = """import sys, numpy, bayesdict
 rows = numpy.load(sys.argv[1])
 kind, settings = getattr(bayesdict, sys.argv[2]), dict(each.split("=") for each in sys.argv[3:])
-model = kind(n_sweeps=1, n_chains=2, n_jobs=2, n_threads=2, verbose=True, **settings)
+settings |= dict(n_sweeps=1, n_chains=2, n_jobs=2, n_threads=2, verbose=True)
+model = kind(**{name: settings[name] for name in settings.keys() & kind().get_params()})
 model.fit(rows["X"], rows["y"])
 """
 # Each run is stopped when its progress has shown the words, or so many seconds later.
@@ -45,10 +46,25 @@ STOPS = {
         "gaps.npz BetaProcessClassifier": ("short chains",),
         "tall.npz BetaProcessDictionary": ("annealing",),
     },
+    "Python, mixtures": {
+        f"{rows}.npz {kind}Classifier": moments
+        for rows in ("rivals", "few")
+        for kind, moments in (
+            ("GibbsISVM", ("warming up",)),
+            ("M2DPM", ("from one cluster", "starts:   0%")),
+            ("VariationalISVM", ("k-means", "starts:   0%")),
+        )
+    },
     "Python, in a sweep": {"tall.npz JBDCClassifier": ("sampling",)},
     "Python, 3000 × 3000": {"wide.npz BetaProcessClassifier": IN_FACTORISATIONS},
 }
-SHAPES = {"tall": (8000, 500), "wide": (3000, 3000), "rivals": (8000, 60), "gaps": (1000, 300)}
+SHAPES = {
+    "tall": (8000, 500),
+    "wide": (3000, 3000),
+    "rivals": (8000, 60),
+    "gaps": (1000, 300),
+    "few": (300, 10_000),
+}
 
 
 def labelled_rows(n_rows: int, n_columns: int, n_classes: int = 10) -> tuple[np.ndarray, ...]:

@@ -144,11 +144,6 @@ def _drawn(this: Stage, unit: str) -> Iterator[None]:
         bar.close()
 
 
-def progress_bar(label: str | None, total: int, unit: str, items: Any) -> tqdm:
-    """A bar on stderr, silent without a label."""
-    return tqdm(items, label, total, unit=unit, disable=label is None)
-
-
 class _Team:
     """One piece of work, which other threads do for the thread that made it."""
 

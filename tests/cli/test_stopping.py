@@ -76,6 +76,7 @@ sys.exit(main(sys.argv[1:]))
 @pytest.mark.parametrize("call", ["LogisticRegression.fit", "Chain.step"])
 def test_ctrl_c_ends_evaluate_inside_compiled_code(table, call):
     command = [sys.executable, "-c", STUCK, "evaluate", "data.csv", "--model", "beta-process"]
+    command += ["--sweeps", "1", "--chains", "1", "--set", "n_atoms_per_class=2"]
     child = subprocess.run([*command, call], capture_output=True, text=True, timeout=300)
     assert child.returncode == 130
     assert child.stderr.endswith("\nbayesdict: interrupted\n")
