@@ -51,8 +51,8 @@ STOPS = {
         for rows in ("rivals", "few")
         for kind, moments in (
             ("GibbsISVM", ("warming up",)),
-            ("M2DPM", ("from one cluster", "starts:   0%")),
-            ("VariationalISVM", ("k-means", "starts:   0%")),
+            ("M2DPM", ("from one cluster", "\rstarts")),
+            ("VariationalISVM", ("k-means", "\rstarts")),
         )
     },
     "Python, in a sweep": {"tall.npz JBDCClassifier": ("sampling",)},

@@ -1,6 +1,7 @@
 """The posterior of missing cells: :eq:`jbdc-impute`."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -32,7 +33,7 @@ def gaussian_fill(Y: Floats, draw: Draw) -> Floats:
     gram = (draw.codes.T @ draw.codes).toarray() / draw.codes.shape[0]
     spreads, directions = np.linalg.eigh(gram)
     # The covariance is FᵀF + I / λ_y, where F has no more rows than there are atoms or features.
-    F = np.linalg.qr(np.sqrt(spreads.clip(0))[:, None] * directions.T @ draw.phi, mode="r")
+    F: Any = np.linalg.qr(np.sqrt(spreads.clip(0))[:, None] * directions.T @ draw.phi, mode="r")
     filled, noise = Y.copy(), np.eye(len(F)) / draw.lambda_y
     for rows, seen, missing in patterns_of(np.isnan(Y)):
         if len(missing):
