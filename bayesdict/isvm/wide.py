@@ -8,6 +8,7 @@ from scipy.linalg.lapack import dgemqrt, dgeqrt
 
 from bayesdict.core.arrays import Floats
 from bayesdict.core.checks import check_memory
+from bayesdict.core.progress import pulse
 
 # Up to this many columns, a matrix with a row and a column for each is cheap anyway.
 NARROW = 16
@@ -15,6 +16,8 @@ NARROW = 16
 FEW_WEIGHTS = 100
 # Among the members, rounding errors grow as c²ν² u·u. The default ν makes that about 2.
 STIFFEST = 1e6
+# The axes are turned for so many rows at a time, so that Ctrl-C need not wait for them all.
+ROWS_IN_A_TURN = 128
 
 
 def most_members(U: Floats, c: float, nu: float) -> int:
@@ -43,14 +46,24 @@ class Span:
     With few weights, or as many rows as columns, the axes stay as they are and none is left out.
     """
 
-    def __init__(self, U: Floats, n_scores: int) -> None:
+    def __init__(self, U: Floats, n_scores: int, is_wanted: bool = True) -> None:
         n, width = U.shape
-        self.n_left_out = max(width - n, 0) if is_worth_turning(width, n_scores) else 0
-        self.rows = U  #: The rows' coordinates on the spanning axes. On the others they are 0.
-        if self.n_left_out:
-            # Householder's QR, which repeated rows do not upset.
-            *self._turn, _ = dgeqrt(min(n, 32), U.T)
-            self.rows = np.tril(self._turn[0][:n].T).copy()
+        turns = is_wanted and n < width and is_worth_turning(width, n_scores)
+        self.n_left_out = width - n if turns else 0
+        #: The rows' coordinates on the spanning axes. On the others they are 0.
+        self.rows = np.zeros((n, n)) if turns else U
+        # Householder's QR, which repeated rows do not upset. Each turn leaves earlier axes alone.
+        self._turns: list[tuple[int, Floats, Floats]] = []
+        rest = U.T
+        for first in range(0, n if turns else 0, ROWS_IN_A_TURN):
+            pulse()
+            k = min(ROWS_IN_A_TURN, n - first)
+            mirrors, blocks, _ = dgeqrt(min(k, 32), rest[:, :k])
+            self._turns.append((first, mirrors, blocks))
+            self.rows[first : first + k, first : first + k] = np.triu(mirrors[:k]).T
+            if first + k < n:
+                turned = dgemqrt(mirrors, blocks, rest[:, k:], trans="T")[0]
+                self.rows[first + k :, first : first + k], rest = turned[:k].T, turned[k:]
 
     def inside(self, eta: Floats) -> Floats:
         """The coordinates of these weights on the spanning axes."""
@@ -64,5 +77,7 @@ class Span:
         return self._turned(np.concatenate([inside, outside], axis=-1), "N")
 
     def _turned(self, vectors: Floats, direction: str) -> Floats:
-        columns = vectors.reshape(-1, vectors.shape[-1]).T
-        return dgemqrt(*self._turn, columns, trans=direction)[0].T.reshape(vectors.shape)
+        rows = vectors.reshape(-1, vectors.shape[-1]).copy()
+        for first, *turn in self._turns if direction == "T" else reversed(self._turns):
+            rows[:, first:] = dgemqrt(*turn, rows[:, first:].T, trans=direction)[0].T
+        return rows.reshape(vectors.shape)

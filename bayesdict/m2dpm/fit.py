@@ -14,6 +14,9 @@ from bayesdict.isvm.start import blank_parameters
 from bayesdict.isvm.wide import Span
 from bayesdict.m2dpm.model import Settings, State, objective
 
+# A round's cost is linear in the columns anyway, so with more rows finding their span costs more.
+MOST_ROWS_TO_TURN = 500
+
 
 class Fit(NamedTuple):
     """The result of :func:`minimise`."""
@@ -47,7 +50,7 @@ def minimise(
         z = np.unique(as_indices("start", start, n, n), return_inverse=True)[1]
     objectives: list[float] = []
     with serial_blas():
-        span = Span(data.U, data.n_scores)
+        span = Span(data.U, data.n_scores, n <= MOST_ROWS_TO_TURN)
         data = data._with_features(span.rows)
         state = State(z, *blank_parameters(z, data, settings.family), np.zeros((n, data.n_classes)))
         for _ in range(check_count("max_iter", max_iter, 1)):

@@ -21,7 +21,7 @@ from tests.strategies import generators, precisions
 
 @pytest.fixture(autouse=True, scope="module")
 def small_problems_are_turned_too():
-    with patch.object(wide, "FEW_WEIGHTS", 0):
+    with patch.multiple(wide, FEW_WEIGHTS=0, ROWS_IN_A_TURN=4):
         yield
 
 
@@ -52,6 +52,13 @@ def test_the_draw_among_the_members_is_theorem_1(module, mixture, typical_omega,
     rounding = 1e-13 * (1 + (c * prior.nu) ** 2 * np.sum(U**2) / omega.min())
     assert_allclose(mean, expected.mean, rtol=1e-9, atol=rounding * np.abs(expected.mean).max())
     assert_allclose(white.T @ white, np.eye(width), atol=1e-9 + rounding)
+
+
+def test_both_twins_draw_alike_on_thousands_of_columns(rng):
+    U, ones, prior = rng.normal(size=(3, 2500)), np.ones(3), isvm.Prior(Gaussian([0]))
+    cluster = U, ones, ones, ones, prior, rng.normal(size=2503)
+    draws = [module.classifier_from_members(*cluster) for module in (conditionals, reference)]
+    assert_allclose(*draws, atol=1e-12)
 
 
 @given(st.integers(3, 40), st.integers(1, 50), generators)

@@ -12,7 +12,7 @@ cdef class ClassifierLaw:
     cdef double spent
     cdef double[::1] gram, matrix, root, mean, normals, scratch
 
-    cdef void take(self, const double* U, Py_ssize_t count) noexcept nogil
+    cdef int take(self, const double* U, Py_ssize_t count) except -1 nogil
     cdef int draw(
         self, double* eta, const Target* targets, const double* omega, bitgen_t* rng
     ) except -1 nogil

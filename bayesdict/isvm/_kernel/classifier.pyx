@@ -7,11 +7,11 @@ from bayesdict.core.noise import CHUNK_ROWS
 cimport cython
 from libc.string cimport memcpy, memset
 from numpy.random.c_distributions cimport random_standard_normal_fill
+from scipy.linalg.cython_blas cimport dsyrk
 
 from bayesdict.core.draws cimport draw_multivariate_normal
 from bayesdict.core.linalg cimport cholesky, set_scaled_identity, solve
 from bayesdict.core.pace cimport spend
-from bayesdict.core.vectors cimport upper_gram
 from bayesdict.isvm.conditionals cimport add_to_classifier_law, set_from_members, svm_of
 
 
@@ -28,11 +28,18 @@ cdef class ClassifierLaw:
         self.mean = np.empty(side)
         self.scratch = np.empty(0 if all_are_few else CHUNK_ROWS * (width + 1))
 
-    cdef void take(self, const double* U, Py_ssize_t count) noexcept nogil:
+    cdef int take(self, const double* U, Py_ssize_t count) except -1 nogil:
         """Turn to the cluster with these rows. All its classes share their Gram matrix."""
+        cdef int n = count, width = self.svm.width, n_columns, first = 0
+        cdef double one = 1, kept
         self.U, self.count = U, count
-        if 0 < count <= self.most_members:
-            upper_gram(&self.gram[0], U, count, self.svm.width)
+        while 0 < count <= self.most_members and first < width:  # In parts, for Ctrl-C.
+            n_columns, kept = min(1024, width - first), first > 0
+            dsyrk("L", "T", &n, &n_columns, &one, <double*> U + first, &width, &kept,
+                  &self.gram[0], &n)
+            spend(&self.spent, n_columns / 2.0 * n * n)
+            first += n_columns
+        return 0
 
     cdef int draw(
         self, double* eta, const Target* targets, const double* omega, bitgen_t* rng
