@@ -14,7 +14,7 @@ from bayesdict.core.progress import pulse
 NARROW = 16
 # Up to this many weights in a classifier, turning the axes costs more than it saves.
 FEW_WEIGHTS = 100
-# Among the members, rounding errors grow as c²ν² u·u. The default ν makes that about 2.
+# Among the members, rounding errors grow as c²ν² u·u. The defaults stay far below this.
 STIFFEST = 1e6
 # The axes are turned for so many rows at a time, so that Ctrl-C need not wait for them all.
 ROWS_IN_A_TURN = 128
