@@ -1,10 +1,18 @@
-"""Running a compiled step on threads, or on this one with no Python in between."""
+"""Running a compiled step on this thread, with others beside it if there is more than one share.
 
-from bayesdict.core.threads import thread_map
+``thread_map`` leaves its caller idle, and its set-up would take longer than some steps.
+"""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from bayesdict.core.threads import serial_blas
 
 
 cdef list share_out(Work work, task, Py_ssize_t n_shares):
     """The result of each share of the task."""
     if n_shares == 1:
         return [work(task, 0, 1)]
-    return thread_map(lambda share: work(task, share, n_shares), range(n_shares), n_shares)
+    helper = serial_blas()(lambda share: work(task, share, n_shares))
+    with ThreadPoolExecutor(n_shares - 1) as pool:
+        others = pool.map(helper, range(1, n_shares))
+        return [work(task, 0, n_shares), *others]
