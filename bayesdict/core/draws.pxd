@@ -7,7 +7,6 @@ from numpy.random.c_distributions cimport (
     random_standard_exponential,
     random_standard_gamma,
     random_standard_normal,
-    random_standard_uniform_fill,
 )
 
 from bayesdict.core.vectors cimport solve_root
@@ -41,21 +40,6 @@ cdef inline bitgen_t* stream_of(generator) except NULL:
 
 cdef inline double draw_uniform(bitgen_t* rng) noexcept nogil:
     return rng.next_double(rng.state)
-
-
-cdef inline void fill_uniform(double* out, Py_ssize_t count, bitgen_t* rng) noexcept nogil:
-    random_standard_uniform_fill(rng, count, out)
-
-
-cdef inline void fill_normal(double* out, Py_ssize_t count, bitgen_t* rng) noexcept nogil:
-    """Standard normal draws, each the quantile of one uniform draw."""
-    cdef double uniforms[QUANTILE_BATCH]
-    cdef int n
-    while count > 0:
-        n = min(count, QUANTILE_BATCH)
-        fill_uniform(uniforms, n, rng)
-        normal_quantiles(out, uniforms, n)
-        out, count = out + n, count - n
 
 
 cdef inline double normal_from(NormalLaw law, double standard) noexcept nogil:
