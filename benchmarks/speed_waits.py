@@ -51,8 +51,8 @@ STOPS = {
         for rows in ("rivals", "few")
         for kind, moments in (
             ("GibbsISVM", ("warming up",)),
-            ("M2DPM", ("from one cluster", "\rstarts")),
-            ("VariationalISVM", ("k-means", "\rstarts")),
+            ("M2DPM", ("from one cluster", "the starts")),
+            ("VariationalISVM", ("k-means", "the starts")),
         )
     },
     "Python, in a sweep": {"tall.npz JBDCClassifier": ("sampling",)},
