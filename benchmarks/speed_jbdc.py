@@ -255,7 +255,7 @@ PARTS = {
     "memory": lambda arguments: memory(),
     "sweeps": lambda arguments: sweeps(arguments.folder),
     "threads": lambda arguments: threads(arguments.folder),
-    "gaps": lambda arguments: gaps(arguments.folder),
+    "sweeps-gaps": lambda arguments: gaps(arguments.folder),
     "jags": lambda arguments: against_jags(),
     "omp": lambda arguments: pursuit(arguments.folder),
     "scaling": lambda arguments: scaling(arguments.picture),

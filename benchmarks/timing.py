@@ -37,4 +37,6 @@ def peak_megabytes() -> float:
 def in_own_process(function: Callable, *arguments: object) -> None:
     """Call a benchmark's function in a new process, whose peak memory is then its own."""
     code = f"import {function.__module__} as m; m.{function.__name__}(*{arguments!r})"
-    subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parent, check=True)
+    # Through a small shell, because a child begins with its parent's peak.
+    command = ["sh", "-c", '"$@"; exit $?', "sh", sys.executable, "-c", code]
+    subprocess.run(command, cwd=Path(__file__).parent, check=True)

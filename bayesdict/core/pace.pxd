@@ -5,7 +5,12 @@ cdef inline int spend(double* spent, double operations) except -1 nogil:
     spent[0] += operations
     if spent[0] > 1e8:
         spent[0] = 0
-        with gil:
-            from bayesdict.core.progress import pulse
-            pulse()
+        return call_pulse()
+    return 0
+
+
+cdef inline int call_pulse() except -1 with gil:
+    # Apart, since a function with a Python variable takes the GIL on every return.
+    from bayesdict.core.progress import pulse
+    pulse()
     return 0

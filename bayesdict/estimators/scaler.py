@@ -81,7 +81,8 @@ def fit_scaler(X: Floats, scaling: str, centred: bool, unit_length: bool = False
     Y -= mean
     np.nan_to_num(Y, copy=False)
     # SciPy's norm of a vector does not underflow on tiny values, as NumPy's does.
-    deviation = np.array([norm(column) for column in Y.T]) / np.sqrt(n_seen.clip(1))
+    lengths = np.array([norm(column, check_finite=False) for column in Y.T])
+    deviation = lengths / np.sqrt(n_seen.clip(1))
     reach = np.where(deviation > 0, 5 * deviation, np.inf)
     usual = np.array([np.maximum(low, mean - reach), np.minimum(high, mean + reach)])
     usual += 1e-12 * np.abs(usual) * [[-1], [1]]  # Rounding does not make a row unusual.

@@ -330,6 +330,7 @@ def _weigh(
 
 
 def _proposal(rows: Any, data: Data, prior: Prior) -> tuple[Span, MultivariateNormal]:
+    """A block's span, and the proposal for its weights' coordinates there: :eq:`isvm-span`."""
     span = Span(data.U[rows], data.n_scores)
     return span, classifier_proposal(span.rows, data.labels[rows], data.n_classes, prior)
 

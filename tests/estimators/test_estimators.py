@@ -195,7 +195,8 @@ def test_ctrl_c_ends_with_the_sweep_and_the_chain_can_go_on(sampler, monkeypatch
     with pytest.raises(NotFittedError):
         sampler.predict(X)
     # The fifth sweep is either finished or dropped.
-    assert (done := sampler._chains[0].n_sweeps) in (4, 5)
+    done = sampler._chains[0].n_sweeps
+    assert done in (4, 5)
     assert_same_fit(sampler.set_params(n_sweeps=12 - done, warm_start=True).fit(X, y), whole, X)
 
 

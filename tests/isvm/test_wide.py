@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from bayesdict import isvm, m2dpm, variational
+from bayesdict import M2DPMClassifier, isvm, m2dpm, variational
 from bayesdict.core import MultivariateNormal, Noise, theorem_1
 from bayesdict.isvm import conditionals, reference, sweep, wide
 from bayesdict.isvm.families import Gaussian
@@ -126,6 +126,14 @@ def test_an_optimiser_takes_the_same_steps_in_the_span(model, n_classes, rng, mo
     long = model.minimise(data, settings, np.arange(12) % 3, "reference", max_iter=3)
     assert_allclose(short.objectives, long.objectives, rtol=1e-8)
     assert_allclose(short.state.eta, long.state.eta, atol=1e-6)
+
+
+def test_m2dpms_starts_predict_alike_from_their_shared_span(rng, monkeypatch):
+    X, y = rng.normal(size=(20, 30)), np.arange(20) % 3
+    model = M2DPMClassifier(n_starts=2, random_state=0)
+    short = model.fit(X[:12], y[:12]).predict_proba(X)
+    monkeypatch.setattr(wide, "NARROW", 31)
+    assert_allclose(short, model.fit(X[:12], y[:12]).predict_proba(X), atol=1e-9)
 
 
 @pytest.mark.parametrize("run", [sweep.sweep, reference.sweep], ids=["cython", "python"])

@@ -9,6 +9,7 @@ from bayesdict.core.arrays import Integers
 from bayesdict.core.checks import check_choice, check_count
 from bayesdict.core.noise import Noise, as_seed
 from bayesdict.core.progress import stage
+from bayesdict.core.threads import serial_blas
 from bayesdict.estimators.inputs import check_labelled, fitting, parameters_of
 from bayesdict.estimators.mixtures import schema
 from bayesdict.estimators.mixtures.base import Fitted, MixtureClassifier, fit_from_each, smoothed
@@ -17,6 +18,7 @@ from bayesdict.estimators.sampling import announce
 from bayesdict.isvm.model import Data
 from bayesdict.isvm.predict import Mixture
 from bayesdict.isvm.start import k_means
+from bayesdict.isvm.wide import Span
 from bayesdict.m2dpm.fit import Fit, minimise
 from bayesdict.m2dpm.model import Settings
 
@@ -128,7 +130,11 @@ class M2DPMClassifier(MixtureClassifier):
         with stage("k-means", n_starts, "start") as bar:
             start = bar.counting(_start)
             starts = [start(data, noise, number, n_starts) for number in range(n_starts)]
-        mixtures = fit_from_each(self, partial(self._descend_shuffled, data), starts)
+        with serial_blas():
+            span = Span(data.U, data.n_scores, is_wanted=bool(starts))  # Once, for all the fits.
+            descend = partial(self._descend_shuffled, data._with_features(span.rows))
+            mixtures = fit_from_each(self, descend, starts)
+            mixtures = [each._replace(eta=span.weights(each.eta)) for each in mixtures]
         shown = Mixture.of((first or self._descend(data, None)).state, self.settings_.gate_weight)
         return Fitted(mixtures or [shown], shown, (self.c, Settings.margin), self.gate == "hard")
 
