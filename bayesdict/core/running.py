@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
+from functools import partial
 from typing import Any, TypeVar
 
 from joblib import Parallel, delayed
@@ -59,12 +60,16 @@ def run_chains(
     pace = n_jobs, n_threads, seconds, between_rounds
     _run_all("warming up", chains, passes_left, sum(map(passes_left, chains)), *pace)
     total = last_sweep * len(chains)
-    _run_all("sampling", chains, lambda chain: last_sweep - chain.n_sweeps, total, *pace)
+    _run_all("sampling", chains, partial(_sweeps_left, last_sweep), total, *pace)
 
 
 def passes_left(chain: Chain) -> int:
     """The steps that a chain with a warm-up has yet to take before its sweep 0."""
     return getattr(chain, "passes_left", 0)
+
+
+def _sweeps_left(last_sweep: int, chain: Chain) -> int:
+    return last_sweep - chain.n_sweeps
 
 
 def _run_all(

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import Parallel, delayed
+from joblib.parallel import get_active_backend
 from scipy.special import softmax
 from sklearn.utils.validation import check_is_fitted
 
@@ -58,7 +59,9 @@ def smoothed(X: Floats, target: Floats | None) -> Floats:
 
 def fit_from_each(model: Any, fit_from: Callable, starts: Sequence[Any]) -> list[Any]:
     """The fit from each start, in their order, however many run at once."""
-    parallel = Parallel(job_count(model.n_jobs), prefer="threads", return_as="generator")
+    one_by_one = get_active_backend(prefer="threads")[0].supports_return_generator
+    return_as = "generator" if one_by_one else "list"
+    parallel = Parallel(job_count(model.n_jobs), prefer="threads", return_as=return_as)
     with stage("starts", len(starts), "fit") as bar, stoppable(fit_from) as fit:
         fits = []
         for result in parallel(delayed(fit)(start) for start in starts):
