@@ -134,7 +134,8 @@ class Gaussian(Family):
 
     def divergence(self, X: Floats, mu: Floats) -> Any:
         """:eq:`isvm-divergence`"""
-        return np.sum((X - mu) ** 2, axis=-1) / 2
+        gaps = np.atleast_1d(X - mu)
+        return np.vecdot(gaps, gaps) / 2
 
     def posterior(self, count: Any, total: Floats, variance: float = 1.0) -> Normal:
         """:eq:`isvm-mu`"""
