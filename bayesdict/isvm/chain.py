@@ -44,10 +44,12 @@ class ISVMChain(Chain[Mixture]):
 
     passes_left = 0  # In a file that does not say.
 
-    def __init__(self, state: State, data: Data, prior: Prior, noise: Noise, n_draws: int) -> None:
+    def __init__(
+        self, state: State, data: Data, prior: Prior, noise: Noise, n_draws: int, backend: str
+    ) -> None:
         super().__init__(noise, n_draws)
         self.state, self.data, self.prior = state, data, prior
-        self.backend, self.split_merge, self.passes_left = "cython", 0.0, WARM_UP_PASSES
+        self.backend, self.split_merge, self.passes_left = backend, 0.0, WARM_UP_PASSES
         self._record(self._traced(accepted=0))
 
     def step(self, n_threads: int = 1) -> None:

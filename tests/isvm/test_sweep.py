@@ -34,7 +34,7 @@ def test_the_block_weights_and_their_proposals_multiply_to_the_target(name, draw
 
 @given(mixtures())
 def test_the_traced_log_joint_is_the_target(mixture):
-    traced = ISVMChain(*mixture, Noise(0), 1).trace["log_joint"]
+    traced = ISVMChain(*mixture, Noise(0), 1, "cython").trace["log_joint"]
     assert traced == [pytest.approx(isvm.log_joint(*mixture), rel=1e-9, abs=1e-7)]
 
 

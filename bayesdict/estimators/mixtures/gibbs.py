@@ -145,8 +145,8 @@ class GibbsISVMClassifier(SampledMixtureClassifier):
         with stage("starting", plan.n_chains, "chain") as bar:
             for key in (Noise(run.seed, number) for number in range(plan.n_chains)):
                 state = start_state(data, prior, self.alpha, plan.variance, key)
-                chains.append(chain := ISVMChain(state, data, prior, key, self.n_draws or 100))
-                chain.backend = self.backend
+                chain = ISVMChain(state, data, prior, key, self.n_draws or 100, self.backend)
                 chain.step()  # Settings that cannot work fail here, while an earlier fit stands.
+                chains.append(chain)
                 bar.advance()
         return chains
