@@ -194,6 +194,7 @@ def test_ctrl_c_ends_with_the_sweep_and_the_chain_can_go_on(sampler, monkeypatch
         signal.signal(signal.SIGINT, before)
     with pytest.raises(NotFittedError):
         sampler.predict(X)
+    monkeypatch.undo()
     # The fifth sweep is either finished or dropped.
     done = sampler._chains[0].n_sweeps
     assert done in (4, 5)
