@@ -30,6 +30,9 @@ def kept_sweeps(n_sweeps: int, n_draws: int) -> range:
 class Chain(ABC, Generic[Draw]):
     """One Markov chain. A model supplies ``_sweep`` and ``_draw``, and records its start."""
 
+    n_passes = 0  # The steps of its warm-up, which come before sweep 0.
+    passes_left = 0
+
     def __init__(self, noise: Noise, n_draws: int) -> None:
         self.noise = noise
         self.n_draws = n_draws

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
+from operator import attrgetter
 from typing import Any, TypeVar
 
 from joblib import Parallel, delayed
@@ -58,14 +59,10 @@ def run_chains(
     called after each, when every chain stands between two sweeps.
     """
     pace = n_jobs, n_threads, seconds, between_rounds
+    passes_left = attrgetter("passes_left")
     _run_all("warming up", chains, passes_left, sum(map(passes_left, chains)), *pace)
     total = last_sweep * len(chains)
     _run_all("sampling", chains, partial(_sweeps_left, last_sweep), total, *pace)
-
-
-def passes_left(chain: Chain) -> int:
-    """The steps that a chain with a warm-up has yet to take before its sweep 0."""
-    return getattr(chain, "passes_left", 0)
 
 
 def _sweeps_left(last_sweep: int, chain: Chain) -> int:

@@ -163,7 +163,7 @@ class Run:
                 f"for. {OTHER_CHECKPOINT}"
             )
         # A warm-up is worth keeping too, and nothing steers it.
-        if is_ahead or (not self.chains and hasattr(saved._chains[0], "passes_left")):
+        if is_ahead or (not self.chains and saved._chains[0].n_passes):
             self.plan, self.chains = saved.plan_, saved._chains
 
 

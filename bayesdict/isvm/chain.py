@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesdict.core.build import is_compiled, steps_of
+from bayesdict.core.build import runs_compiled, steps_of
 from bayesdict.core.chain import Chain
 from bayesdict.core.checks import check_count, check_not_negative, check_positive
 from bayesdict.core.noise import Noise, as_seed
@@ -18,7 +18,6 @@ from bayesdict.isvm.start import blank_parameters, k_means
 
 # Noise blocks outside the sweep's own.
 FIRST_PARTITION, WARM_UP = 2, 3
-WARM_UP_PASSES = 20
 
 
 def split_merge_rate(split_merge: float | None, data: Data) -> float:
@@ -42,21 +41,21 @@ def start_state(data: Data, prior: Prior, alpha: float, variance: float, key: No
 class ISVMChain(Chain[Mixture]):
     """A state with its data, prior, trace and kept draws. Sweep 0 is the end of its warm-up."""
 
-    passes_left = 0  # In a file that does not say.
+    n_passes = 20
 
     def __init__(
         self, state: State, data: Data, prior: Prior, noise: Noise, n_draws: int, backend: str
     ) -> None:
         super().__init__(noise, n_draws)
         self.state, self.data, self.prior = state, data, prior
-        self.backend, self.split_merge, self.passes_left = backend, 0.0, WARM_UP_PASSES
+        self.backend, self.split_merge, self.passes_left = backend, 0.0, self.n_passes
         self._record(self._traced(accepted=0))
 
     def step(self, n_threads: int = 1) -> None:
         """Run and record one sweep, or while passes are left, one that moves no row."""
         if not self.passes_left:
             return super().step(n_threads)
-        stream = self.noise.stream(WARM_UP, WARM_UP_PASSES - self.passes_left)
+        stream = self.noise.stream(WARM_UP, self.n_passes - self.passes_left)
         self._run(Noise(int(stream.integers(2**63))), False, 0)
         self.passes_left, self.trace = self.passes_left - 1, {}
         self._record(self._traced(accepted=0))
@@ -65,9 +64,8 @@ class ISVMChain(Chain[Mixture]):
         return self._traced(self._run(noise, True, proposals_in(noise.sweep, self.split_merge)))
 
     def _run(self, noise: Noise, *moves: Any) -> int:
-        # On a copy, so that Ctrl-C need not wait for a long sweep to end.
-        old, sweep = self.state, steps_of("isvm.sweep", self.backend).sweep
-        state = State(old.z.copy(), old.mu.copy(), old.eta.copy(), old.alpha, old.variance)
+        sweep = steps_of("isvm.sweep", self.backend).sweep
+        state = self.state.copy()  # So that Ctrl-C need not wait for a long sweep to end.
         with abandonable():
             accepted = sweep(state, self.data, self.prior, noise, *moves)
         self.state = state
@@ -86,7 +84,7 @@ class ISVMChain(Chain[Mixture]):
 
     def _log_joint(self) -> float:
         state, data, prior = self.state, self.data, self.prior
-        if self.backend != "cython" or not is_compiled():
+        if not runs_compiled(self.backend):
             return log_joint(state, data, prior)
         kernel = import_module("bayesdict.isvm._kernel.clusters")
         return log_prior(state, prior) + kernel.log_row_factors(state, data, prior)

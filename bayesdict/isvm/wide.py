@@ -14,8 +14,8 @@ from bayesdict.core.progress import pulse
 NARROW = 16
 # Up to this many weights in a classifier, turning the axes costs more than it saves.
 FEW_WEIGHTS = 100
-# Among the members, rounding errors grow as c²ν² u·u. The defaults stay far below this.
-STIFFEST = 1e6
+# Among the members, rounding grows as the square of c ν |u|. The defaults stay far below this.
+STIFFEST = 1000
 # The axes are turned for so many rows at a time, so that Ctrl-C need not wait for them all.
 ROWS_IN_A_TURN = 128
 
@@ -25,11 +25,11 @@ def most_members(U: Floats, c: float, nu: float) -> int:
     width = U.shape[1]
     if width <= NARROW:
         return 0
-    if c * nu * np.sqrt(np.vecdot(U, U).max()) <= np.sqrt(STIFFEST):
+    if c * nu * np.sqrt(np.vecdot(U, U).max()) <= STIFFEST:
         return width - 1
     check_memory(
         32 * width**2,
-        f"A classifier on {width - 1:,} columns, with c ν times a row's length above 1000,",
+        f"A classifier on {width - 1:,} columns, with c ν times a row's length above {STIFFEST},",
         "Lower nu, or scale the columns.",
     )
     return 0

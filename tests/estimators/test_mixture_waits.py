@@ -12,7 +12,7 @@ from bayesdict import GibbsISVMClassifier, isvm, load, m2dpm, variational
 from bayesdict.core import Noise, progress
 from bayesdict.estimators.mixtures import gibbs
 from bayesdict.isvm import sweep
-from bayesdict.isvm.chain import WARM_UP_PASSES
+from bayesdict.isvm.chain import ISVMChain
 from bayesdict.isvm.families import Gaussian
 from tests.problems import blobs
 from tests.saved.cases import CASES, training_data
@@ -46,7 +46,7 @@ def test_every_stage_is_shown_and_counts_to_its_end(case, labels, monkeypatch, c
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="It needs POSIX signals.")
-@pytest.mark.parametrize("n_whole", [7, 2 * WARM_UP_PASSES + 2], ids=["warm-up", "sampling"])
+@pytest.mark.parametrize("n_whole", [7, 2 * ISVMChain.n_passes + 2], ids=["warm-up", "sampling"])
 def test_ctrl_c_drops_only_the_sweep_in_hand(n_whole, ctrl_c, tmp_path, monkeypatch):
     X, y = training_data("gibbs-isvm")
     whole, run, calls = clone(CASES["gibbs-isvm"]).fit(X, y), sweep.sweep, []
@@ -64,7 +64,7 @@ def test_ctrl_c_drops_only_the_sweep_in_hand(n_whole, ctrl_c, tmp_path, monkeypa
     with pytest.raises(KeyboardInterrupt):
         stopped.fit(X, y)
     resumed = clone(stopped).fit(X, y)
-    assert len(calls) == 2 * (WARM_UP_PASSES + whole.n_sweeps) + 1
+    assert len(calls) == 2 * (ISVMChain.n_passes + whole.n_sweeps) + 1
     done = stopped._chains[0].n_sweeps
     stopped.set_params(warm_start=True, n_sweeps=whole.n_sweeps - done, checkpoint=None).fit(X, y)
     for model in resumed, stopped, load(tmp_path / "run"):

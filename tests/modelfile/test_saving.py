@@ -81,6 +81,15 @@ def test_the_checkpoints_of_every_format_go_on_to_the_unbroken_runs_end(
     assert_allclose(answers(model, X), answers(unbroken, X), atol=1e-6)
 
 
+def test_a_checkpoint_from_the_middle_of_a_warm_up_goes_on_to_the_unbroken_runs_end(tmp_path):
+    path = shutil.copy(SAVED / "format-2" / "gibbs-isvm.warm-up", tmp_path)
+    assert [chain.passes_left for chain in load(path)._chains] == [14, 14]
+    (X, y), model = training_data("gibbs-isvm"), clone(CASES["gibbs-isvm"])
+    unbroken = clone(model).fit(X, y)
+    model.set_params(checkpoint=path).fit(X, y)
+    assert_allclose(model.trace_["log_joint"], unbroken.trace_["log_joint"], rtol=1e-7)
+
+
 @pytest.mark.parametrize("path", sorted(SAVED.glob("*/*.compact")), ids=short_name)
 def test_a_compact_file_answers_and_keeps_the_users_own_attribute(path, tmp_path):
     save(load(path), tmp_path / "again")

@@ -9,7 +9,7 @@ from bayesdict.baselines.dpmnl import DPMNLChain
 from bayesdict.core.distributions import Gamma, InverseGamma
 from bayesdict.estimators.mixtures.base import Fitted
 from bayesdict.estimators.schema import Schema, declare_chain
-from bayesdict.isvm.chain import WARM_UP_PASSES, ISVMChain
+from bayesdict.isvm.chain import ISVMChain
 from bayesdict.isvm.families import FAMILIES
 from bayesdict.isvm.model import Data, Prior, State
 from bayesdict.isvm.predict import Mixture
@@ -77,7 +77,7 @@ def _check_sizes(results: dict, place: Place) -> None:
 
 def _check_warm_up(chain: ISVMChain, place: Place) -> None:
     chain.state.check(chain.data)
-    most = 0 if chain.n_sweeps else WARM_UP_PASSES
+    most = 0 if chain.n_sweeps else chain.n_passes
     place.require(chain.passes_left <= most, f"have at most {most} passes of its warm-up left")
 
 
