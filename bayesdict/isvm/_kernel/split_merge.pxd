@@ -4,6 +4,11 @@ from numpy.random cimport bitgen_t
 from bayesdict.isvm._kernel.clusters cimport Clusters
 from bayesdict.isvm._kernel.proposal cimport Proposal
 
+cdef enum Deal:
+    DRAWN     # A split's, at random.
+    FORCED    # A merge's, which rebuilds the two clusters.
+    UNSCORED  # The same, with its probability taken as 1.
+
 
 @cython.final
 cdef class Move:
@@ -19,7 +24,7 @@ cdef class Move:
 
     cdef int split_or_merge(self, double alpha, bitgen_t* rng) except -1 nogil
     cdef Py_ssize_t shuffle(self, Py_ssize_t i, Py_ssize_t j, bitgen_t* rng) noexcept nogil
-    cdef double allocate(self, Py_ssize_t count, bint splitting, bitgen_t* rng) except? -1 nogil
+    cdef double allocate(self, Py_ssize_t count, Deal deal, bitgen_t* rng) except? -1 nogil
     cdef double seat(self, Py_ssize_t block, Py_ssize_t i, double* log_gates) noexcept nogil
     cdef void append(self, Py_ssize_t block, Py_ssize_t i, double log_gate) noexcept nogil
     cdef int fit(self, Py_ssize_t block) except -1 nogil

@@ -39,12 +39,17 @@ cdef class Move:
         cdef Py_ssize_t j = (i + 1 + <Py_ssize_t> (draw_uniform(rng) * (n - 1))) % n
         cdef Py_ssize_t k_i = self.clusters.z[i], k_j = self.clusters.z[j]
         cdef bint splitting = k_i == k_j
-        cdef double log_q = self.allocate(self.shuffle(i, j, rng), splitting, rng)
+        cdef Py_ssize_t count = self.shuffle(i, j, rng)
+        cdef double log_q = self.allocate(count, DRAWN if splitting else UNSCORED, rng)
         cdef double log_ratio = log(alpha) - log_q
         log_ratio += self.weigh(FIRST, -1 if splitting else k_i, rng)
         log_ratio += self.weigh(SECOND, -1 if splitting else k_j, rng)
         log_ratio -= self.weigh(BOTH, k_i if splitting else -1, rng)
-        if not -random_standard_exponential(rng) < (log_ratio if splitting else -log_ratio):
+        cdef double log_uniform = -random_standard_exponential(rng)
+        if not log_uniform < (log_ratio if splitting else -log_ratio):
+            return False
+        # A merge has so far been judged as if q were 1. Few pass, and only they need the true q.
+        if not (splitting or log_uniform < self.allocate(count, FORCED, rng) - log_ratio):
             return False
         self.install(FIRST if splitting else BOTH, k_i, rng)
         if splitting:
@@ -67,7 +72,7 @@ cdef class Move:
             self.order[row], self.order[other] = self.order[other], self.order[row]
         return count
 
-    cdef double allocate(self, Py_ssize_t count, bint splitting, bitgen_t* rng) except? -1 nogil:
+    cdef double allocate(self, Py_ssize_t count, Deal deal, bitgen_t* rng) except? -1 nogil:
         """Deal the rows to the blocks, and return the log-probability of the deal."""
         cdef Py_ssize_t dealt, i, side, block
         cdef double log_gates[3]
@@ -77,21 +82,19 @@ cdef class Move:
         self.totals[:] = 0
         for dealt in range(count):
             i = self.order[dealt]
-            side = dealt
+            side = dealt if dealt < 2 else self.clusters.z[i] == self.clusters.z[self.order[1]]
             for block in range(3):
                 log_gates[block] = log_predictive_of(
                     &self.clusters.gate, &self.clusters.X[i, 0], self.counts[block],
                     &self.totals[block, 0],
                 )
-            if dealt >= 2:
+            if dealt >= 2 and deal != UNSCORED:
                 for block in range(2 if dealt & (dealt - 1) == 0 else 0):
                     self.fit(block)
                     self.proposal.set_to_mean(&self.eta[block, 0])
                 log_odds = self.seat(SECOND, i, log_gates) - self.seat(FIRST, i, log_gates)
-                if splitting:
+                if deal == DRAWN:
                     side = draw_bernoulli(log_odds, rng)
-                else:
-                    side = self.clusters.z[i] == self.clusters.z[self.order[1]]
                 log_q -= log_sum(0, -log_odds if side else log_odds)
             self.append(side, i, log_gates[side])
             self.append(BOTH, i, log_gates[<int> BOTH])
