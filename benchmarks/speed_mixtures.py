@@ -5,6 +5,7 @@ import pickle
 import subprocess
 import sys
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -68,24 +69,24 @@ def peak_memory(n_classes: int) -> None:
     )
 
 
-def many_classes(n_columns: int, n_chains: int | None, target: str) -> None:
+def many_classes(n_columns: int, target: str) -> None:
     """Against the compiled checkout named by BAYESDICT_EARLIER. Only several chains use threads."""
     if not (earlier := os.environ.get("BAYESDICT_EARLIER")):
         print_row("earlier Gibbs-iSVM / ours", "", target, "set BAYESDICT_EARLIER")
         return
-    for name, rows in ("apart", apart), ("overlapping", table):
+    for n_chains, (name, rows) in product((None, 1), [("apart", apart), ("overlapping", table)]):
         task = pickle.dumps(({"n_chains": n_chains, "random_state": 0}, *rows(1000, n_columns, 10)))
         run = partial(subprocess.check_output, [sys.executable, "-c", TIMED_FIT], input=task)
         # Python looks for the package in its working folder first.
         old, new = (float(run(cwd=each)) for each in (earlier, Path(bayesdict.__file__).parents[1]))
-        fit = "one chain" if n_chains else "default fit"
+        fit, aim = ("one chain", "") if n_chains else ("default fit", target)
         measure = f"earlier Gibbs-iSVM / ours, {fit}, 1000 × {n_columns}, 10 classes {name}"
-        print_row(measure, f"{old / new:.2f}", target, f"{1e3 * old:.0f} / {1e3 * new:.0f}")
+        print_row(measure, f"{old / new:.2f}", aim, f"{1e3 * old:.0f} / {1e3 * new:.0f}")
 
 
 PARTS = {
     "growth": lambda arguments: growth(),
     "widest": lambda arguments: widest(),
-    "classes": lambda arguments: [many_classes(50, None, "≥ 3"), many_classes(50, 1, "")],
-    "classes-wide": lambda arguments: many_classes(500, 1, "≥ 10"),
+    "classes": lambda arguments: many_classes(50, "≥ 3"),
+    "classes-wide": lambda arguments: many_classes(500, "≥ 10"),
 }
