@@ -17,7 +17,7 @@ from bayesdict.core.progress import abandonable, pulse
 from bayesdict.isvm.model import Data, Prior, State, own_scores, unlabelled_log_joint
 from bayesdict.isvm.predict import Mixture
 from bayesdict.isvm.reference import gate_variance
-from bayesdict.isvm.start import blank_parameters, k_means
+from bayesdict.isvm.start import blank_parameters, first_partition
 
 SWEEP, START = 0, 2  # Noise blocks.
 LEAPFROGS, WARM_UP_PASSES = 8, 10
@@ -122,7 +122,7 @@ class DPMNLChain(Chain[Mixture]):
     ) -> None:
         super().__init__(noise, n_draws)
         self.data, self.prior, rng = data, prior, noise.stream(START)
-        z = k_means(data, rng).z
+        z = first_partition(data, prior.family, alpha, variance, rng)
         (n, width), K = data.U.shape, z.max() + 1
         n_sticks = K + math.ceil(alpha * math.log(n))
         check_memory(

@@ -14,7 +14,7 @@ from bayesdict.core.noise import Noise, as_seed
 from bayesdict.core.progress import abandonable
 from bayesdict.isvm.model import Data, Prior, State, log_joint, log_prior
 from bayesdict.isvm.predict import Mixture
-from bayesdict.isvm.start import blank_parameters, k_means
+from bayesdict.isvm.start import blank_parameters, first_partition
 
 # Noise blocks outside the sweep's own.
 FIRST_PARTITION, WARM_UP = 2, 3
@@ -33,8 +33,8 @@ def proposals_in(number: int, rate: float) -> int:
 
 
 def start_state(data: Data, prior: Prior, alpha: float, variance: float, key: Noise) -> State:
-    """A k-means partition, whose parameters await the warm-up. One cluster would mix badly."""
-    z = k_means(data, key.stream(FIRST_PARTITION)).z
+    """A k-means partition, whose parameters await the warm-up."""
+    z = first_partition(data, prior.family, alpha, variance, key.stream(FIRST_PARTITION))
     return State(z, *blank_parameters(z, data, prior.family), alpha, variance)
 
 

@@ -11,6 +11,7 @@ from threadpoolctl import ThreadpoolController
 
 from bayesdict.core.arrays import Floats, Integers
 from bayesdict.core.checks import check_memory
+from bayesdict.core.progress import pulse
 from bayesdict.isvm.families import Family
 from bayesdict.isvm.model import Data
 
@@ -47,6 +48,35 @@ def k_means(data: Data, rng: Generator, share: float = 1.0, most: int = 1000) ->
     floor = SMALLEST_VARIANCE_SHARE * (rows.var(axis=0).mean() or 1)
     variance = max(kmeans.inertia_ / (d * max(n - n_clusters, 1)), floor)
     return Clustering(np.unique(kmeans.labels_, return_inverse=True)[1], float(variance))
+
+
+def first_partition(
+    data: Data, family: Family, alpha: float, variance: float, rng: Generator
+) -> Integers:
+    """A chain's first z: a fine partition, or for wide rows the most probable of several.
+
+    Narrow rows leave spare clusters more readily than they open new ones. Wide rows do neither.
+    """
+    fine = k_means(data, rng).z
+    if data.X.shape[1] < len(fine):
+        return fine
+    tried = (k_means(data, rng, most=count).z for count in range(1, fine.max() + 2))
+    return max(tried, key=lambda z: partition_weight(z, data.X, family, alpha, variance))
+
+
+def partition_weight(
+    z: Integers, X: Floats, family: Family, alpha: float, variance: float
+) -> float:
+    """ln p(z | X) up to a constant, with μ integrated out and no labels: :eq:`isvm-start`."""
+    counts, totals = np.zeros(z.max() + 1), np.zeros((z.max() + 1, X.shape[1]))
+    weight = 0.0
+    for k, x in zip(z, X, strict=True):
+        pulse()
+        weight += math.log(counts[k] or alpha)
+        weight += family.log_predictive(x, counts[k], totals[k], variance)
+        counts[k] += 1
+        totals[k] += x
+    return weight
 
 
 def blank_parameters(z: Integers, data: Data, family: Family) -> tuple[Floats, Floats]:
