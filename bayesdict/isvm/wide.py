@@ -66,11 +66,11 @@ class Span:
                 self.rows[first + k :, first : first + k], rest = turned[:k].T, turned[k:]
 
     def inside(self, eta: Floats) -> Floats:
-        """The coordinates of these weights on the spanning axes."""
+        """The coordinates of these weights on the spanning axes: :eq:`isvm-span`."""
         return self._turned(eta, "T")[..., : len(self.rows)].copy() if self.n_left_out else eta
 
     def weights(self, inside: Floats, outside: Floats | float = 0.0) -> Floats:
-        """The weights with these coordinates on the spanning axes, and on those left out."""
+        """The weights with these coordinates on the spanning axes and others: :eq:`isvm-span`."""
         if not self.n_left_out:
             return inside
         outside = np.broadcast_to(outside, (*inside.shape[:-1], self.n_left_out))
