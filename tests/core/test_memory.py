@@ -1,5 +1,6 @@
 """What cannot fit is refused at once, whichever limit it would break."""
 
+import os
 import subprocess
 import sys
 
@@ -34,6 +35,7 @@ def test_control_groups_of_either_version_at_any_depth(membership, files, tmp_pa
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems do not enforce the limit")
+@pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="the sanitizer reserves terabytes")
 def test_ulimit():
     result = subprocess.run([sys.executable, "-c", LIMITED], capture_output=True, text=True)
     assert "MemoryError: The state for 100,000 rows and 4,000 atoms needs" in result.stderr
