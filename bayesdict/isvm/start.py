@@ -3,17 +3,19 @@
 import math
 import warnings
 from functools import cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
-from threadpoolctl import ThreadpoolController
 
 from bayesdict.core.arrays import Floats, Integers
 from bayesdict.core.checks import check_memory
 from bayesdict.core.progress import pulse
 from bayesdict.isvm.families import Family
 from bayesdict.isvm.model import Data
+
+if TYPE_CHECKING:
+    from threadpoolctl import ThreadpoolController
 
 # The variance within clusters is at least this share of the total, or duplicates would make it 0.
 SMALLEST_VARIANCE_SHARE = 1e-4
@@ -27,13 +29,15 @@ class Clustering(NamedTuple):
 
 
 @cache
-def _openmp() -> ThreadpoolController:
+def _openmp() -> "ThreadpoolController":
+    from threadpoolctl import ThreadpoolController
+
     return ThreadpoolController().select(user_api="openmp")
 
 
 def k_means(data: Data, rng: Generator, share: float = 1.0, most: int = 1000) -> Clustering:
     """Cluster U, less its constant, into min(⌈2 ln n⌉, ⌊n/2⌋, ``most``) parts, or that share."""
-    # Slow to import, and the checks of the conditionals never need it.
+    # Imported here, because only the estimators start from k-means.
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
 
