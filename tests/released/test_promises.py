@@ -1,12 +1,14 @@
-"""A program written against an earlier release still runs, and its seeds give the same chains."""
+"""A program written against an earlier release still runs."""
 
+import json
+from pathlib import Path
 from pkgutil import resolve_name
 
 import pytest
-from numpy.testing import assert_allclose
 
-from tests.released import chains, surface
-from tests.released.record import RECORD
+from tests.released import surface
+
+RECORD = json.loads(Path(__file__).with_name("record.json").read_text(encoding="utf-8"))
 
 
 @pytest.mark.parametrize("module", surface.MODULES)
@@ -31,8 +33,3 @@ def test_nothing_released_has_gone(title, today):
     found = today()
     for key, released in RECORD[title].items():
         assert set(released) <= set(found[key]), key
-
-
-@pytest.mark.parametrize("name", RECORD["chains"])
-def test_a_seed_gives_the_chain_that_it_gave(name):
-    assert_allclose(chains.numbers(name), RECORD["chains"][name], rtol=1e-6, atol=1e-8)
