@@ -1,20 +1,20 @@
 """One call that checks any sampler from its draws alone, and names the wrong step."""
 
-import sys
 from collections.abc import Callable, Mapping
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from textwrap import shorten
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.random import Generator
-from tqdm import tqdm
 
 from bayesdict.verify.fields import next_state
 from bayesdict.verify.invariance import BLIND
 from bayesdict.verify.joint import LOG_JOINT, Joint, Simulate, Summaries
 from bayesdict.verify.result import Result
 from bayesdict.verify.sampling import check_false_alarm, seeded
+from bayesdict.verify.status_line import StatusLine
 from bayesdict.verify.summaries import is_data
 from bayesdict.verify.trial import FIRST_BATCH, Step, Trial, ignoring_the_data_would_show
 
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 ALL_STEPS = "all in order"
 # The replicates that a step gets, unless it fails sooner or the evidence is borderline.
 USUAL_EFFORT = 4096
-QUIET_SECONDS = 1
 # In standard errors: 999 of a right step's 1000 quantities stay within it.
 BAND = 3.3
 COLOURS = {"pass": "#0072B2", "fail": "#D55E00", "inconclusive": "0.5"}
@@ -132,11 +131,7 @@ def check_steps(
 
     units = {**steps, ALL_STEPS: sweep} if len(steps) > 1 else steps
     share = check_false_alarm(false_alarm) / len(units)
-    is_watched = sys.stderr.isatty() or "ipykernel" in sys.modules
-    with (
-        seeded(seed) as rng,
-        tqdm(unit=" replicates", leave=False, delay=QUIET_SECONDS, disable=not is_watched) as bar,
-    ):
+    with seeded(seed) as rng, closing(StatusLine()) as bar:
         joint = Joint(simulate, rng, summaries, log_joint)
         if all(name == LOG_JOINT or is_data(name) for name in joint.layout.shapes):
             raise ValueError("simulate must draw the state from its prior; it never changed.")
@@ -153,9 +148,8 @@ def check_steps(
     return report
 
 
-def _pursue(trial: Trial, effort: float, rng: Generator, bar: tqdm) -> None:
+def _pursue(trial: Trial, effort: float, rng: Generator, bar: StatusLine) -> None:
     """Add replicates until the step fails, or has had this effort and is beyond suspicion."""
-    bar.set_description(str(trial.name), refresh=False)
     spent, goal = float(trial.n_replicates), effort
     while not trial.has_failed:
         if spent >= goal:
@@ -171,7 +165,7 @@ def _pursue(trial: Trial, effort: float, rng: Generator, bar: tqdm) -> None:
         n = int(np.ceil(max(min(spent, goal - spent, 2048) / cost, FIRST_BATCH)))
         trial.run(n, rng)
         spent += n * cost
-        bar.update(n)
+        bar.show(f"{trial.name}: {trial.n_replicates} replicates")
 
 
 def _verdict(trial: Trial) -> Result:

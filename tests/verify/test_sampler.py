@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
-from bayesdict.verify import check_sampler, sampler
+from bayesdict.verify import check_sampler, sampler, status_line
 from bayesdict.verify.paired import log_wealth
 
 SD = 0.5**0.5
@@ -257,9 +257,11 @@ def test_bad_arguments(options, message):
         check_sampler(**{"simulate": simulate, "steps": {"a": draw("a")}} | options)
 
 
-def test_progress_is_shown_on_a_terminal(monkeypatch):
+def test_progress_is_shown_on_a_terminal_and_then_erased(monkeypatch):
     terminal = type("Terminal", (io.StringIO,), {"isatty": lambda _: True})()
     monkeypatch.setattr(sys, "stderr", terminal)
-    monkeypatch.setattr(sampler, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(status_line, "QUIET_SECONDS", 0)
     check_sampler(simulate, {"the a step": draw("a")})
-    assert " replicates" in terminal.getvalue()
+    *shown, last, end = terminal.getvalue().split("\r")
+    assert "".join(shown).strip()
+    assert (last + end).isspace()
