@@ -56,7 +56,7 @@ sanitize: .venv/has-test .venv/has-lint
 .venv/built: $(BUILD_INPUTS) .venv/made
 	@echo "Compiling bayesdict; the first time takes a few minutes."
 	rm -f $@ && find bayesdict -name '*.so' -delete
-	BAYESDICT_REQUIRE_COMPILED=1 $(BIN)/pip install -q -e .
+	BAYESDICT_REQUIRE_COMPILED=1 $(BIN)/pip install -q -e ".[formats]"
 	touch $@
 
 .venv/has-%: pyproject.toml .venv/made | .venv/built

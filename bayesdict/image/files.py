@@ -5,7 +5,6 @@ import warnings
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-import imagecodecs
 import numpy as np
 import tifffile
 from PIL import ExifTags, Image, ImageOps
@@ -13,6 +12,7 @@ from PIL import ExifTags, Image, ImageOps
 from bayesdict.core.arrays import Flags
 from bayesdict.core.checks import check_memory
 from bayesdict.core.files import atomic_write, check_writable
+from bayesdict.io.extras import import_for
 
 READABLE = "PNG", "TIFF", "JPEG", "BMP", "WEBP", "GIF", "PPM"
 TIFF, NUMBERS, DRAWINGS = (".tif", ".tiff"), (".npy", ".tif", ".tiff"), (".png", ".pdf", ".svg")
@@ -34,7 +34,7 @@ def read_picture(path: Path) -> Picture:
         with warnings.catch_warnings(action="ignore"):
             is_tiff = content[:4] in (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
             return (_read_tiff(content) if is_tiff else None) or _read_with_pillow(content)
-    except MemoryError:
+    except (MemoryError, ImportError):
         raise
     except Image.UnidentifiedImageError:
         raise ValueError(f"{path} is not a picture in {', '.join(READABLE)} format.") from None
@@ -55,6 +55,8 @@ def _read_tiff(content: bytes) -> Picture | None:
             return None
         if page.photometric not in (1, 2):
             raise ValueError(f"beyond 8 bits it must be grey or RGB, not {page.photometric.name}.")
+        if page.compression != tifffile.COMPRESSION.NONE or page.bitspersample % 8:
+            import_for("This compressed TIFF", "imagecodecs")  # tifffile decodes with it.
         check_memory(page.nbytes, "The picture", "Work on it in parts.")
         pixels = np.moveaxis(page.asarray(), 0, -1) if page.axes[0] == "S" else page.asarray()
         if page.extrasamples == (PREMULTIPLIED,):
@@ -86,7 +88,8 @@ def _read_with_pillow(content: bytes) -> Picture:
     profile = None if image.mode == "CMYK" else image.info.get("icc_profile")
     if image.format == "PNG" and content[24] == 16:  # The bit depth, in the file's header.
         orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
-        return Picture(_upright(imagecodecs.png_decode(content), orientation), profile)
+        pixels = import_for("A 16-bit PNG", "imagecodecs").png_decode(content)
+        return Picture(_upright(pixels, orientation), profile)
     if image.format == "PPM" and image.mode == "RGB":
         brightest = image.tile[0][3][-1]
         if isinstance(brightest, int) and brightest > 255:
@@ -125,6 +128,10 @@ def _has_alpha(pixels: np.ndarray) -> bool:
     return pixels.shape[2:] in ((2,), (4,))
 
 
+def _is_16_bit_colour(pixels: np.ndarray) -> bool:
+    return pixels.dtype == np.uint16 and pixels.ndim == 3
+
+
 def _size(pixels: np.ndarray) -> str:
     return f"{pixels.shape[1]} wide and {pixels.shape[0]} high"
 
@@ -149,6 +156,8 @@ def check_outputs(picture: Picture, output: Path, uncertainty: Path | None) -> N
         raise ValueError(
             f"A {suffix} file cannot hold {pixels.shape[2]} channels of {pixels.dtype}; use .tif."
         )
+    if suffix == ".png" and _is_16_bit_colour(picture.pixels):
+        import_for("A 16-bit PNG", "imagecodecs")
     check_writable(output)
     if uncertainty is not None:
         if uncertainty.suffix.lower() not in NUMBERS + DRAWINGS:
@@ -164,7 +173,8 @@ def write_picture(path: Path, picture: Picture) -> None:
     with atomic_write(path) as file:
         if suffix in TIFF:
             _write_tiff(file, picture)
-        elif pixels.dtype == np.uint16 and pixels.ndim == 3:
+        elif _is_16_bit_colour(pixels):
+            imagecodecs = import_for("A 16-bit PNG", "imagecodecs")
             file.write(imagecodecs.png_encode(np.ascontiguousarray(pixels)))
         else:
             kind_name = Image.registered_extensions()[suffix]

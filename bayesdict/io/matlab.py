@@ -14,6 +14,7 @@ import psutil
 from scipy.io import matlab
 from scipy.sparse import csc_array, issparse
 
+from bayesdict.io.extras import import_for
 from bayesdict.io.limits import check_shape
 from bayesdict.io.messages import quoted, reporting_damage
 from bayesdict.io.variables import UNREADABLE
@@ -23,6 +24,8 @@ MOST_DEFLATION = 1100
 
 def read_matlab(path: Path) -> dict[str, np.ndarray]:
     """The arrays, by way of a child process: both parsers can crash or hang on a damaged file."""
+    if _is_hdf5(path):
+        import_for("A MATLAB 7.3 file", "h5py")
     try:
         child = subprocess.run(
             [sys.executable, "-P", "-m", __name__, path],
@@ -42,7 +45,7 @@ def read_matlab(path: Path) -> dict[str, np.ndarray]:
 def load_arrays(path: Path) -> dict[str, np.ndarray]:
     """The arrays, read in this process."""
     with reporting_damage("a MATLAB file"), path.open("rb") as file:
-        if file.read(520)[512:] == b"\x89HDF\r\n\x1a\n":
+        if _is_hdf5(path):
             import h5py
 
             return dict(_flatten("", _from_hdf5(h5py.File(path, "r"))))
@@ -50,6 +53,12 @@ def load_arrays(path: Path) -> dict[str, np.ndarray]:
         is_version_4 = matlab.matfile_version(file)[0] == 0
         parts = [file] if is_version_4 else [part for _, part in matlab.varmats_from_mat(file)]
         return dict(pair for part in parts for pair in _flatten("", _from_classic(part)))
+
+
+def _is_hdf5(path: Path) -> bool:
+    """Version 7.3 is HDF5, behind a header of 512 bytes."""
+    with path.open("rb") as file:
+        return file.read(520)[512:] == b"\x89HDF\r\n\x1a\n"
 
 
 def _from_classic(file: Any) -> dict[str, Any]:
