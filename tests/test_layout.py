@@ -23,8 +23,8 @@ MAY_IMPORT = {
     "baselines": {"isvm", "m2dpm"},
     "modelfile": set(),
     "io": set(),
-    "estimators": MODELS | {"modelfile"},
-    "image": {"jbdc", "io"},
+    "estimators": MODELS | {"modelfile", "bars"},
+    "image": {"jbdc", "io", "bars"},
     "verify": MODELS,
 }
 

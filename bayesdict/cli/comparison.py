@@ -20,12 +20,13 @@ from sklearn.preprocessing import Normalizer, StandardScaler
 from sklearn.svm import SVC
 
 from bayesdict import BetaProcessClassifier, JBDCClassifier
+from bayesdict.bars import showing
 from bayesdict.cli.data import rows_of
 from bayesdict.cli.options import tell
 from bayesdict.cli.statement import SplitFacts, facts_of
 from bayesdict.core.arrays import Floats, Integers
 from bayesdict.core.labels import number_classes
-from bayesdict.core.progress import showing, stage
+from bayesdict.core.progress import stage
 from bayesdict.io import Dataset
 from bayesdict.io.messages import counted, quoted
 from bayesdict.jbdc import NoDictionaryControl

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bayesdict.core.arrays import Flags, Floats, Integers
-from bayesdict.core.memory import memory_limit
+from bayesdict.core.machine import memory_limit
 
 # Products and squares of numbers in this range stay within floating point.
 SMALLEST, LARGEST = 1e-100, 1e100

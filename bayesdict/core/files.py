@@ -7,8 +7,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-import psutil
-
 
 def check_writable(path: Path) -> None:
     """Refuse now, and not after a long run, a path that cannot be written."""
@@ -58,6 +56,8 @@ def _is_a_device(path: Path) -> bool:
 
 def _remove_abandoned(folder: Path, prefix: str) -> None:
     """Delete what killed writers left of this file."""
+    import psutil  # Here, so that all of core imports with NumPy and SciPy alone.
+
     with suppress(OSError):
         for other in folder.iterdir():
             writer = other.name.removeprefix(prefix).partition("-")[0]

@@ -1,24 +1,23 @@
-"""Long loops show their progress and stop on Ctrl-C, in whichever thread they run.
+"""Long loops count their steps and stop on Ctrl-C, in whichever thread they run.
 
 A loop opens a :func:`stage` and counts its steps, or only calls :func:`pulse`. Whether anyone is
-watching is held in a context variable, so the mathematics takes no ``verbose``.
+watching is held in a context variable, so the mathematics takes no ``verbose``. Nothing is drawn
+here: that is for ``bayesdict.bars``.
 """
 
 import signal
-import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, ParamSpec, TypeVar
 
-from tqdm import tqdm
-
+Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
-# The seconds between two drawings of a bar.
-ON_A_TERMINAL, IN_A_LOG = 0.2, 10
+#: Takes a stage and the unit of its steps, and shows the stage for as long as its block lasts.
+Display = Callable[["Stage", str], AbstractContextManager[None]]
 
 
 @dataclass
@@ -28,36 +27,28 @@ class Stop:
     requested: bool = False
 
 
-class _Watch(NamedTuple):
-    is_shown: bool = False
+class _Context(NamedTuple):
+    display: Display | None = None
     stage: "Stage | None" = None  #: The innermost.
-    stops: tuple[Stop, ...] = ()  #: Those that a pulse obeys.
-    held_back: tuple[Stop, ...] = ()  #: Those that it obeys only where work is abandonable.
+    stops: tuple[Stop, ...] = ()  #: Those that :func:`pulse` obeys.
+    deferred_stops: tuple[Stop, ...] = ()  #: Those that it obeys only where work is abandonable.
 
 
-_watch = ContextVar("watch", default=_Watch())  # noqa: B039  (a tuple cannot change)
+_context = ContextVar("context", default=_Context())  # noqa: B039  (a tuple cannot change)
 
 
 @contextmanager
-def _under(watch: _Watch) -> Iterator[None]:
-    token = _watch.set(watch)
+def _using(context: _Context) -> Iterator[None]:
+    token = _context.set(context)
     try:
         yield
     finally:
-        _watch.reset(token)
-
-
-@contextmanager
-def showing(verbose: bool) -> Iterator[None]:
-    """If verbose, the stages in this block have bars. Otherwise nothing changes."""
-    watch = _watch.get()
-    with _under(watch._replace(is_shown=watch.is_shown or bool(verbose))):
-        yield
+        _context.reset(token)
 
 
 def pulse() -> None:
-    """Stop here if nobody waits for this work any more."""
-    for stop in _watch.get().stops:
+    """Raise KeyboardInterrupt if this work has been asked to stop."""
+    for stop in _context.get().stops:
         if stop.requested:
             raise KeyboardInterrupt
 
@@ -69,18 +60,18 @@ class Stage:
     label: str
     total: int | None
     done: int = 0
-    within: list["Stage"] = field(default_factory=list)  #: The stages now open inside it.
+    children: list["Stage"] = field(default_factory=list)  #: The stages now open inside it.
 
     def advance(self, n_steps: int = 1) -> None:
-        """Count finished steps, and :func:`pulse`."""
+        """Count finished steps, and stop if asked to."""
         self.done += n_steps
         pulse()
 
-    def counting(self, work: Callable[..., Result]) -> Callable[..., Result]:
+    def counting(self, work: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
         """``work``, with each call counted as a step."""
 
-        def counted(*args: Any) -> Result:
-            result = work(*args)
+        def counted(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+            result = work(*args, **kwargs)
             self.advance()
             return result
 
@@ -88,113 +79,107 @@ class Stage:
 
     def detail(self) -> str:
         """What is going on inside, as "jbdc: sampling 35/100"."""
-        for inner in self.within[:1]:
-            count = f" {inner.done}/{inner.total}" if inner.total else ""
-            return ": ".join(filter(None, [inner.label + count, inner.detail()]))
-        return ""
+        children = self.children.copy()  # Another thread may close one meanwhile.
+        if not children:
+            return ""
+        child = children[0]
+        text = child.label
+        if child.total:
+            text += f" {child.done}/{child.total}"
+        if deeper := child.detail():
+            text += f": {deeper}"
+        return text
 
 
 @contextmanager
 def stage(
     label: str, total: int | None = None, unit: str = "step", done: int = 0
 ) -> Iterator[Stage]:
-    """A part of the wait: a bar of ``total`` steps if that is known, and otherwise a clock.
+    """A part of a long computation, of ``total`` steps if that is known.
 
-    Only the outermost is drawn, with those inside it named at its end. It can decorate a function.
+    Only the outermost is displayed, with those inside it as its detail. It can decorate a function.
     """
-    watch, this = _watch.get(), Stage(label, total, done)
-    if not watch.is_shown or total == 0:
+    context = _context.get()
+    this = Stage(label, total, done)
+    if context.display is None or total == 0:
         yield this
         return
-    shown = _drawn(this, unit) if watch.stage is None else _listed(this, watch.stage)
-    with shown, _under(watch._replace(stage=this)):
+    parent = context.stage
+    shown = context.display(this, unit) if parent is None else _as_child(this, parent)
+    with shown, _using(context._replace(stage=this)):
         yield this
 
 
 @contextmanager
-def _listed(inner: Stage, outer: Stage) -> Iterator[None]:
-    outer.within.append(inner)
+def _as_child(child: Stage, parent: Stage) -> Iterator[None]:
+    parent.children.append(child)
     try:
         yield
     finally:
-        outer.within.remove(inner)
+        parent.children.remove(child)
 
 
-@contextmanager
-def _drawn(this: Stage, unit: str) -> Iterator[None]:
-    """A thread of its own draws the bar, whose clock thus runs through one long call."""
-    interval = ON_A_TERMINAL if sys.stderr and sys.stderr.isatty() else IN_A_LOG
-    layout = None if this.total else "{desc} [{elapsed}{postfix}]"
-    bar = tqdm(None, this.label, this.total, initial=this.done, unit=unit, bar_format=layout)
-    has_ended = threading.Event()
-
-    def draw() -> None:
-        while not has_ended.wait(interval):
-            bar.n = this.done
-            bar.set_postfix_str(this.detail())
-
-    painter = threading.Thread(target=draw, daemon=True)
-    painter.start()
-    try:
-        yield
-    finally:
-        has_ended.set()
-        painter.join()
-        bar.n, bar.postfix = this.done, None
-        bar.close()
+def displayed_by(display: Display) -> AbstractContextManager[None]:
+    """A block whose stages are shown by ``display``."""
+    return _using(_context.get()._replace(display=display))
 
 
-class _Team:
-    """One piece of work, which other threads do for the thread that made it."""
+class _StoppableWork(Generic[Arguments, Result]):
+    """A function that other threads call in the context of the thread that made it."""
 
-    def __init__(self, work: Callable) -> None:
-        watch, self.stop = _watch.get(), Stop()
-        self.work, self.watch = work, watch._replace(stops=(*watch.stops, self.stop))
-        self.busy: dict[int, threading.RLock] = {}
+    def __init__(self, work: Callable[Arguments, Result]) -> None:
+        context = _context.get()
+        self.work = work
+        self.stop = Stop()
+        self.context = context._replace(stops=(*context.stops, self.stop))
+        self.locks: dict[int, threading.RLock] = {}  # Each thread holds its own while it works.
 
-    def __call__(self, *args: Any) -> Any:
-        with self.busy.setdefault(threading.get_ident(), threading.RLock()), _under(self.watch):
+    def __call__(self, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        lock = self.locks.setdefault(threading.get_ident(), threading.RLock())
+        with lock, _using(self.context):
             if self.stop.requested:
                 raise KeyboardInterrupt
-            return self.work(*args)
+            return self.work(*args, **kwargs)
 
     def __reduce__(self) -> tuple:
         return partial, (self.work,)  # Another process is stopped by whoever started it.
 
-    def dismiss(self) -> None:
+    def stop_and_wait(self) -> None:
         self.stop.requested = True
-        for lock in list(self.busy.values()):
+        for lock in list(self.locks.values()):
             with lock:
                 pass
 
 
 @contextmanager
-def stoppable(work: Callable[..., Result]) -> Iterator[Callable[..., Result]]:
+def stoppable(work: Callable[Arguments, Result]) -> Iterator[Callable[Arguments, Result]]:
     """``work``, for other threads to call within this block, and never after it.
 
     They share this thread's stage. If Ctrl-C or an error ends the block, each stops at its next
     :func:`pulse`, and is waited for.
     """
-    team = _Team(work)
+    shared = _StoppableWork(work)
     try:
-        yield team
+        yield shared
     finally:
-        team.dismiss()
+        shared.stop_and_wait()
 
 
 @contextmanager
 def deferred_interrupt() -> Iterator[Stop]:
     """Hold back Ctrl-C until the block ends, so that nothing in it is left half done."""
-    watch, interrupt = _watch.get(), Stop()
-    if (
-        threading.current_thread() is not threading.main_thread()
-        or signal.getsignal(signal.SIGINT) is not signal.default_int_handler
-    ):
-        yield interrupt
+    interrupt = Stop()
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    if not in_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield interrupt  # Ctrl-C never comes to this thread, or the caller handles it.
         return
-    signal.signal(signal.SIGINT, lambda *_: setattr(interrupt, "requested", True))
+
+    def request_stop(*_: object) -> None:
+        interrupt.requested = True
+
+    signal.signal(signal.SIGINT, request_stop)
     try:
-        with _under(watch._replace(held_back=(interrupt,))):
+        with _using(_context.get()._replace(deferred_stops=(interrupt,))):
             yield interrupt
     finally:
         signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -204,7 +189,7 @@ def deferred_interrupt() -> Iterator[Stop]:
 
 @contextmanager
 def abandonable() -> Iterator[None]:
-    """Work that spoils nothing if left half done. In it a :func:`pulse` obeys a deferred Ctrl-C."""
-    watch = _watch.get()
-    with _under(watch._replace(stops=watch.stops + watch.held_back)):
+    """Work that spoils nothing if left half done, and so obeys even a deferred Ctrl-C."""
+    context = _context.get()
+    with _using(context._replace(stops=context.stops + context.deferred_stops)):
         yield

@@ -7,16 +7,15 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ContextDecorator
-from functools import cache
-from numbers import Integral
-from typing import Any, TypeVar
+from importlib import import_module
+from typing import TYPE_CHECKING, TypeVar
 
-import joblib
-import scipy.linalg  # noqa: F401  (loads SciPy's BLAS before the controller looks for it)
-from threadpoolctl import ThreadpoolController
-
+from bayesdict.core import machine
 from bayesdict.core.checks import check_count
 from bayesdict.core.progress import stoppable
+
+if TYPE_CHECKING:
+    from threadpoolctl import LibController
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -24,14 +23,14 @@ Result = TypeVar("Result")
 
 def thread_count(n_threads: int | None) -> int:
     """The threads to use, where None means one for each core."""
-    return joblib.cpu_count() if n_threads is None else check_count("n_threads", n_threads, 1)
+    if n_threads is None:
+        return machine.core_count()
+    return check_count("n_threads", n_threads, 1)
 
 
 def job_count(n_jobs: int | None) -> int:
     """The jobs that joblib would run at once."""
-    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-        raise ValueError(f"n_jobs must be None or an integer other than 0; got {n_jobs!r}.")
-    return joblib.effective_n_jobs(n_jobs)
+    return import_module("bayesdict.estimators.running").job_count(n_jobs)
 
 
 def thread_map(
@@ -44,12 +43,7 @@ def thread_map(
         return list(pool.map(task, tasks))
 
 
-@cache
-def _libraries() -> list[Any]:
-    return ThreadpoolController().select(user_api="blas").lib_controllers
-
-
-def _set_threads(library: Any, count: int) -> None:
+def _set_threads(library: "LibController", count: int) -> None:
     # threadpoolctl 3.8 heeds only the first thread to set OpenBLAS's count. Ask for no such right.
     release = getattr(library, "clear_controlling_thread", lambda force: None)
     release(force=True)
@@ -58,42 +52,47 @@ def _set_threads(library: Any, count: int) -> None:
 
 
 _lock = threading.Lock()
-# Each thread that holds BLAS has the number of its holds, and the counts that it found.
-_holds: dict[int, int] = {}
-_found: dict[int, dict[Any, int]] = {}
-# The counts that the first holder found, of the libraries whose count all threads share.
-_shared_counts: dict[Any, int] = {}
+# For each thread inside serial_blas: how deeply it is nested, and the counts that it found.
+_depth: dict[int, int] = {}
+_original_counts: "dict[int, dict[LibController, int]]" = {}
+# The counts that the first such thread found, of the libraries whose count all threads share.
+_shared_counts: "dict[LibController, int]" = {}
 
 
 class serial_blas(ContextDecorator):
     """Hold BLAS to one thread, since its thread count changes how sums are rounded.
 
     MKL has a count for each thread, which that thread sets and restores. OpenBLAS has one for the
-    process, which the last holder restores. A hold within a hold costs next to nothing.
+    process, which the last thread to leave restores. Nesting costs next to nothing.
     """
 
     def __enter__(self) -> None:
         thread = threading.get_ident()
-        if thread in _holds:
-            _holds[thread] += 1
+        if thread in _depth:
+            _depth[thread] += 1
             return
         with _lock:
-            _found[thread] = {library: library.get_num_threads() for library in _libraries()}
-            for library, count in _found[thread].items():
-                if not _holds:
+            is_first = not _depth
+            counts = {library: library.get_num_threads() for library in machine.blas_libraries()}
+            for library, count in counts.items():
+                if is_first:
                     _shared_counts[library] = count
-                elif count != 1:  # Another holder's limit has not reached this thread.
+                elif count != 1:  # Another thread's limit has not reached this one.
                     _shared_counts.pop(library, None)
                 _set_threads(library, 1)
-            _holds[thread] = 1
+            _original_counts[thread] = counts
+            _depth[thread] = 1
 
     def __exit__(self, *_: object) -> None:
         thread = threading.get_ident()
-        if _holds[thread] > 1:
-            _holds[thread] -= 1
+        if _depth[thread] > 1:
+            _depth[thread] -= 1
             return
         with _lock:
-            del _holds[thread]
-            for library, count in _found.pop(thread).items():
-                if not (_holds and library in _shared_counts):
-                    _set_threads(library, _shared_counts.get(library, count))
+            del _depth[thread]
+            is_last = not _depth
+            for library, count in _original_counts.pop(thread).items():
+                if library not in _shared_counts:
+                    _set_threads(library, count)
+                elif is_last:
+                    _set_threads(library, _shared_counts[library])

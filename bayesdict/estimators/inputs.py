@@ -11,10 +11,10 @@ import pandas as pd
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from bayesdict.bars import showing
 from bayesdict.core.arrays import Floats, Integers
 from bayesdict.core.checks import as_finite_matrix, describe_column
 from bayesdict.core.labels import number_classes, refuse_missing
-from bayesdict.core.progress import showing
 from bayesdict.core.threads import serial_blas
 
 AS_FLOATS: dict[str, Any] = {"dtype": np.float64, "order": "C", "ensure_all_finite": False}

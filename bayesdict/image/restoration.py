@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from scipy.ndimage import distance_transform_edt
 
+from bayesdict.bars import showing
 from bayesdict.core.arrays import Flags, Floats
 from bayesdict.core.checks import check_count
 from bayesdict.core.noise import as_seed
-from bayesdict.core.progress import pulse, showing, stage
+from bayesdict.core.progress import pulse, stage
 from bayesdict.core.threads import serial_blas, thread_count
 from bayesdict.image.canvas import Canvas, Restoration, as_image, as_missing
 from bayesdict.image.gaussian import gaussian_denoise, gaussian_inpaint

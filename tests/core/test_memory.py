@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from bayesdict.core import memory
+from bayesdict.core import machine
 
 LIMITED = """
 import resource, numpy as np, bayesdict
@@ -29,9 +29,9 @@ def test_control_groups_of_either_version_at_any_depth(membership, files, tmp_pa
     for name, text in (files | {"membership": membership}).items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(f"{text}\n")
-    monkeypatch.setattr(memory, "MEMBERSHIPS", tmp_path / "membership")
-    monkeypatch.setattr(memory, "CONTROL_GROUPS", tmp_path)
-    assert memory.memory_limit() == 5000
+    monkeypatch.setattr(machine, "MEMBERSHIPS", tmp_path / "membership")
+    monkeypatch.setattr(machine, "CONTROL_GROUPS", tmp_path)
+    assert machine.memory_limit() == 5000
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems do not enforce the limit")

@@ -7,7 +7,8 @@ import threading
 import pytest
 from joblib import Parallel, delayed
 
-from bayesdict.core.progress import pulse, showing, stage, stoppable
+from bayesdict.bars import showing
+from bayesdict.core.progress import pulse, stage, stoppable
 
 
 def test_a_stage_is_drawn_only_where_it_is_shown(capsys):

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from bayesdict.core import threads
+from bayesdict.core import machine
 from bayesdict.core.threads import serial_blas, thread_map
 
 
@@ -30,7 +30,7 @@ class FakeBlas:
 @pytest.fixture(params=[True, False], ids=["per thread", "shared"])
 def blas(request, monkeypatch):
     library = FakeBlas(request.param)
-    monkeypatch.setattr(threads, "_libraries", lambda: [library])
+    monkeypatch.setattr(machine, "blas_libraries", lambda: [library])
     return library
 
 

@@ -8,7 +8,7 @@ import pytest
 from bayesdict.core.chain import Chain
 from bayesdict.core.noise import Noise
 from bayesdict.core.progress import abandonable, pulse
-from bayesdict.core.running import run_chains
+from bayesdict.estimators.running import run_chains
 
 
 class Interrupted(Chain):
