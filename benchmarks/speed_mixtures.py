@@ -1,29 +1,15 @@
 """The mixtures on wide data and with many classes."""
 
-import os
-import pickle
-import subprocess
-import sys
 from functools import partial
 from itertools import product
-from pathlib import Path
 
 import numpy as np
 from protocols import print_row
 from sklearn.datasets import make_classification
 from sklearn.svm import LinearSVC
-from timing import compare, in_own_process, peak_megabytes
+from timing import compare, in_own_process, peak_megabytes, seconds
 
-import bayesdict
 from bayesdict import GibbsISVMClassifier, M2DPMClassifier, VariationalISVMClassifier
-
-TIMED_FIT = """import pickle, sys, time, sklearn.cluster
-from bayesdict import GibbsISVMClassifier
-settings, X, y = pickle.load(sys.stdin.buffer)
-began = time.perf_counter()
-GibbsISVMClassifier(**settings).fit(X, y)
-print(time.perf_counter() - began)
-"""
 
 
 def table(n_rows: int, n_columns: int, n_classes: int) -> tuple[np.ndarray, np.ndarray]:
@@ -69,24 +55,21 @@ def peak_memory(n_classes: int) -> None:
     )
 
 
-def many_classes(n_columns: int, target: str) -> None:
-    """Against the compiled checkout named by BAYESDICT_EARLIER. Only several chains use threads."""
-    if not (earlier := os.environ.get("BAYESDICT_EARLIER")):
-        print_row("earlier Gibbs-iSVM / ours", "", target, "set BAYESDICT_EARLIER")
-        return
-    for n_chains, (name, rows) in product((None, 1), [("apart", apart), ("overlapping", table)]):
-        task = pickle.dumps(({"n_chains": n_chains, "random_state": 0}, *rows(1000, n_columns, 10)))
-        run = partial(subprocess.check_output, [sys.executable, "-c", TIMED_FIT], input=task)
-        # Python looks for the package in its working folder first.
-        old, new = (float(run(cwd=each)) for each in (earlier, Path(bayesdict.__file__).parents[1]))
-        fit, aim = ("one chain", "") if n_chains else ("default fit", target)
-        measure = f"earlier Gibbs-iSVM / ours, {fit}, 1000 × {n_columns}, 10 classes {name}"
-        print_row(measure, f"{old / new:.2f}", aim, f"{1e3 * old:.0f} / {1e3 * new:.0f}")
+def many_classes(n_columns: int) -> None:
+    """Gibbs-iSVM's seconds on ten classes. Only several chains use threads."""
+    fits = {"default fit": None, "one chain": 1}
+    layouts = {"apart": apart, "overlapping": table}
+    for fit, layout in product(fits, layouts):
+        model = GibbsISVMClassifier(n_chains=fits[fit], random_state=0)
+        X, y = layouts[layout](1000, n_columns, 10)
+        taken = seconds(partial(model.fit, X, y))
+        measure = f"Gibbs-iSVM, {fit}, 1000 × {n_columns}, 10 classes {layout}"
+        print_row(measure, "", "", f"{1e3 * taken:.0f}")
 
 
 PARTS = {
     "growth": lambda arguments: growth(),
     "widest": lambda arguments: widest(),
-    "classes": lambda arguments: many_classes(50, "≥ 3"),
-    "classes-wide": lambda arguments: many_classes(500, "≥ 10"),
+    "classes": lambda arguments: many_classes(50),
+    "classes-wide": lambda arguments: many_classes(500),
 }

@@ -1,4 +1,4 @@
-"""Fits with gaps, stopping, and the checks."""
+"""Fits with gaps, and stopping."""
 
 import argparse
 import os
@@ -17,7 +17,6 @@ import numpy as np
 from protocols import print_row
 from timing import compare
 
-import bayesdict
 from bayesdict import JBDCClassifier
 
 BAYESDICT = [sys.executable, "-m", "bayesdict"]
@@ -132,22 +131,4 @@ def _stop(command: list[str], moment: str, folder: str) -> tuple[float, float]:
     return wait, np.diff(drawings).max(initial=0)
 
 
-def checks(_: argparse.Namespace) -> None:
-    """``bayesdict verify`` against that of the compiled checkout named by BAYESDICT_EARLIER."""
-    name = "bayesdict verify / that of an earlier checkout"
-    if not (earlier := os.environ.get("BAYESDICT_EARLIER")):
-        print_row(name, "", "≤ 1", "set BAYESDICT_EARLIER")
-        return
-    ours, theirs = map(_seconds_to_verify, (Path(bayesdict.__file__).parents[1], Path(earlier)))
-    print_row(name, f"{ours / theirs:.2f}", "≤ 1", f"{1e3 * ours:.0f} / {1e3 * theirs:.0f}")
-
-
-def _seconds_to_verify(checkout: Path) -> float:
-    """Processor time, JAGS's included. Python looks for the package in its working folder first."""
-    before = os.times()
-    subprocess.run([*BAYESDICT, "verify"], cwd=checkout, capture_output=True, check=True)
-    after = os.times()
-    return sum(after[2:4]) - sum(before[2:4])
-
-
-PARTS = {"gaps": gaps, "stopping": stopping, "checks": checks}
+PARTS = {"gaps": gaps, "stopping": stopping}

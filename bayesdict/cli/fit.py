@@ -2,7 +2,6 @@
 
 import argparse
 import json
-from pathlib import Path
 from typing import Any
 
 from bayesdict.cli.data import MANY, add_data, read, rows_of
@@ -55,7 +54,6 @@ def run(arguments: argparse.Namespace) -> None:
         model.checkpoint = checkpoint
         if checkpoint.exists():
             tell(f"Going on from {checkpoint}.")
-            _keep_old_choice_of_scaling(model, checkpoint)
     try:
         model.fit(rows_of(dataset, dataset.feature_names), dataset.y)
     except KeyboardInterrupt:
@@ -68,15 +66,6 @@ def run(arguments: argparse.Namespace) -> None:
     if is_sampler:
         checkpoint.unlink(missing_ok=True)
     _report(model, arguments, dataset.summary, side_columns)
-
-
-def _keep_old_choice_of_scaling(model: Any, checkpoint: Path) -> None:
-    """A format-1 checkpoint of this command has the scaling that was chosen, and not "auto"."""
-    from bayesdict.modelfile import format_1, load
-
-    plan = getattr(load(checkpoint), "plan_", None)
-    if model.scaling == "auto" and plan and plan.reasons["scaling"] == format_1.UNKNOWN:
-        model.scaling = plan.scaling
 
 
 def _side_columns(keys: list[str], others: dict[str, Any]) -> dict[str, Any]:

@@ -3,16 +3,17 @@
 import copy
 import math
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
 
-from bayesdict.core.chain import stack_traces
+from bayesdict.core.chain import Chain, stack_traces
 from bayesdict.core.checks import check_count, check_not_negative
 from bayesdict.core.digest import digest
 from bayesdict.core.files import check_writable
@@ -20,6 +21,7 @@ from bayesdict.core.noise import as_seed
 from bayesdict.core.running import run_chains
 from bayesdict.core.threads import job_count, thread_count
 from bayesdict.estimators.inputs import check_labelled, check_rows, fitting
+from bayesdict.estimators.mixins import Estimator
 from bayesdict.estimators.plan import Plan
 from bayesdict.modelfile import load, save
 
@@ -29,7 +31,11 @@ OTHER_CHECKPOINT = "Delete it to start afresh, or choose another path."
 
 @contextmanager
 def sampling(
-    model: Any, X: Any, y: Any, fixed: tuple[str, ...], steering: tuple[str, ...] = ()
+    model: Estimator,
+    X: ArrayLike,
+    y: ArrayLike | None,
+    fixed: tuple[str, ...],
+    steering: tuple[str, ...] = (),
 ) -> Iterator["Run"]:
     """The body of a sampler's ``fit``.
 
@@ -48,40 +54,48 @@ class Run:
 
     def __init__(
         self,
-        model: Any,
-        X: Any,
-        y: Any,
+        model: Estimator,
+        X: ArrayLike,
+        y: ArrayLike | None,
         fixed: tuple[str, ...],
         steering: tuple[str, ...],
-        fallback: dict[str, Any],
+        fallback: dict[str, object],
     ) -> None:
-        self.model, self.fallback, self.checkpoint = model, fallback, _checkpoint_path(model)
-        self.n_threads, self.n_jobs = thread_count(model.n_threads), job_count(model.n_jobs)
+        self.model = model
+        self.fallback = fallback
+        self.checkpoint = _checkpoint_path(model)
+        self.n_threads = thread_count(model.n_threads)
+        self.n_jobs = job_count(model.n_jobs)
         self.last_sweep = check_count("n_sweeps", model.n_sweeps, 0)
         for name in "n_chains", "n_draws":
             if getattr(model, name) is not None:
                 check_count(name, getattr(model, name), 1)
         self.is_warm = model.warm_start and hasattr(model, "plan_")
-        self.labels: Any = None
+
+        earlier = copy.copy(model)  # Checking y sets classes_ afresh.
         if is_classifier(model):
             self.X, self.labels = check_labelled(model, X, y, reset=not self.is_warm)
-            data: Any = self.X, self.labels, [str(label) for label in model.classes_.tolist()]
         else:
-            data = self.X = check_rows(model, X, reset=not self.is_warm)
+            self.X = check_rows(model, X, reset=not self.is_warm)
         self.digests = {name: digest(getattr(model, name)) for name in fixed}
-        self.digests["data"] = digest(data)
-        self.plan: Plan | None = None
-        self.chains: list[Any] = []
-        if self.is_warm:
-            self._take_own_chains()
-        self.seed = self.chains[0].noise.seed if self.is_warm else as_seed(model.random_state)
-        if self.checkpoint and self.checkpoint.exists():
-            self._take_checkpoint(self.checkpoint, steering)
+        self.digests["data"] = self._data_digest(_classes(model))
 
-    def advance(self, plan: Plan, chains: list[Any]) -> None:
+        self.plan: Plan | None = None
+        self.chains: list[Any] = []  # Of the model's own subclass of Chain.
+        if self.is_warm:
+            self._continue_from(earlier)
+            self.seed = self.chains[0].noise.seed
+        else:
+            self.seed = as_seed(model.random_state)
+        if self.checkpoint and self.checkpoint.exists():
+            self._continue_from_checkpoint(self.checkpoint, steering)
+
+    def advance(self, plan: Plan, chains: Sequence[Chain]) -> None:
         """Sweep these chains to the end, in place, and set ``plan_`` and ``trace_``."""
         model = self.model
-        model.plan_, model._chains, model._digests = plan, chains, self.digests
+        model.plan_ = plan
+        model._chains = chains = list(chains)
+        model._digests = self.digests
         if not self.is_warm:
             vars(model).pop("_fitted", None)
         if self.checkpoint and not self.checkpoint.exists():
@@ -89,6 +103,7 @@ class Run:
         # From here on a failure keeps the chains, so that a warm start can take them up.
         self.fallback.clear()
         self.fallback.update(vars(model))
+
         announce(model)
         n_jobs = min(self.n_jobs, len(chains))
         n_threads = model.n_threads or max(self.n_threads // n_jobs, 1)
@@ -110,25 +125,32 @@ class Run:
             vars(unfinished).pop("_fitted", None)
             save(unfinished, self.checkpoint)
 
-    def _changes_since(self, earlier: Any) -> list[str]:
+    def _data_digest(self, classes: list[object]) -> str:
+        if not classes:
+            return digest(self.X)
+        return digest((self.X, self.labels, [str(label) for label in classes]))
+
+    def _changes_since(self, earlier: Estimator) -> list[str]:
+        """The names of the fixed parameters that differ, and "data" if X or y does."""
         changed = [name for name, now in self.digests.items() if earlier._digests.get(name) != now]
         # To name the scaling that "auto" chose changes nothing.
         if "scaling" in changed and self.model.scaling == earlier.plan_.scaling:
             changed.remove("scaling")
-        # A format-1 file has floats for pandas' nullable integers and booleans.
-        if "data" in changed and self.labels is not None and self.model.classes_.dtype.kind in "ib":
-            classes = [str(float(label)) for label in self.model.classes_]
-            if earlier._digests["data"] == digest((self.X, self.labels, classes)):
+        # Nor does it to write the label 1 as 1.0, though the digest has its spelling.
+        if "data" in changed and _classes(self.model) == _classes(earlier):
+            respelled = self._data_digest(_classes(earlier))
+            if respelled == earlier._digests["data"]:
                 changed.remove("data")
         return changed
 
-    def _take_own_chains(self) -> None:
-        model = self.model
-        if not model._chains:
+    def _continue_from(self, earlier: Estimator) -> None:
+        """Go on from the chains of the model's last fit."""
+        if not earlier._chains:
             raise ValueError(
                 f"This model was saved without its chains, so it cannot go on. {COLD_START}"
             )
-        if "data" in (changed := self._changes_since(model)):
+        changed = self._changes_since(earlier)
+        if "data" in changed:
             raise ValueError(
                 "warm_start=True continues a chain on the data that it began with, but X or y "
                 f"has changed. {COLD_START}"
@@ -138,19 +160,26 @@ class Run:
                 f"warm_start=True continues a chain, so {' and '.join(changed)} cannot change. "
                 f"{COLD_START}"
             )
-        self.plan, self.chains, self.digests = model.plan_, model._chains, model._digests
+        self.plan = earlier.plan_
+        self.chains = earlier._chains
+        self.digests = earlier._digests | {"data": self.digests["data"]}
         self.last_sweep += _furthest(self.chains)
 
-    def _take_checkpoint(self, path: Path, steering: tuple[str, ...]) -> None:
+    def _continue_from_checkpoint(self, path: Path, steering: tuple[str, ...]) -> None:
         """Go on from the checkpoint's chains, if they are this run's and further on."""
-        model, saved = self.model, load(path)
+        model = self.model
+        saved = load(path)
         if type(saved) is not type(model) or not getattr(saved, "_chains", None):
             kind = type(model).__name__
             raise ValueError(f"{path} is not a checkpoint of a {kind}. {OTHER_CHECKPOINT}")
-        sweep, changed = _furthest(saved._chains), self._changes_since(saved)
+        sweep = _furthest(saved._chains)
+        is_ahead = sweep > _furthest(self.chains)
+
+        changed = self._changes_since(saved)
         seed_is_given = self.is_warm or isinstance(model.random_state, Integral)
-        changed += ["random_state"] * (seed_is_given and saved._chains[0].noise.seed != self.seed)
-        if is_ahead := sweep > _furthest(self.chains):
+        if seed_is_given and saved._chains[0].noise.seed != self.seed:
+            changed.append("random_state")
+        if is_ahead:
             changed += [name for name in steering if getattr(saved, name) != getattr(model, name)]
         if changed:
             raise ValueError(
@@ -164,16 +193,17 @@ class Run:
             )
         # A warm-up is worth keeping too, and nothing steers it.
         if is_ahead or (not self.chains and saved._chains[0].n_passes):
-            self.plan, self.chains = saved.plan_, saved._chains
+            self.plan = saved.plan_
+            self.chains = saved._chains
 
 
-def announce(model: Any) -> None:
+def announce(model: Estimator) -> None:
     """Show a verbose model's plan, before the wait begins."""
     if model.verbose:
         print(model.plan_, file=sys.stderr, flush=True)
 
 
-def _checkpoint_path(model: Any) -> Path | None:
+def _checkpoint_path(model: Estimator) -> Path | None:
     check_not_negative("checkpoint_every", model.checkpoint_every)
     if model.checkpoint is None:
         return None
@@ -183,5 +213,9 @@ def _checkpoint_path(model: Any) -> Path | None:
     return Path(model.checkpoint)
 
 
-def _furthest(chains: list[Any]) -> int:
+def _classes(model: Estimator) -> list[object]:
+    return model.classes_.tolist() if is_classifier(model) else []
+
+
+def _furthest(chains: Sequence[Chain]) -> int:
     return max((chain.n_sweeps for chain in chains), default=0)

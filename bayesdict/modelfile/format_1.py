@@ -50,7 +50,10 @@ def upgrade(tree: Node) -> Node:
         old["feature_names_in_"] = np.array(old["feature_names_in_"], dtype=object)
     parts["output"] = old.get("_sklearn_output_config", {}).get("transform")
     if chains := [_chain(chain, sampler) for chain in old.get("_chains", ())]:
-        parts |= {"chains": chains, "digests": old["_fixed"] | {"data": old["_fingerprint"]}}
+        # `bayesdict fit` saved the scaling that it had chosen, where its user had said "auto".
+        # Under "auto" a chain goes on by that word, or by the name of its plan's scaling.
+        digests = old["_fixed"] | {"data": old["_fingerprint"], "scaling": digest("auto")}
+        parts |= {"chains": chains, "digests": digests}
     if schema == "jbdc":
         parts["parameters"]["label_channel"] = None
         parts["digests"] = parts["digests"] and parts["digests"] | {"label_channel": digest(None)}

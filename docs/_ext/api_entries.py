@@ -8,7 +8,6 @@ nothing describes, is a warning, and so fails the build.
 import inspect
 import pkgutil
 import re
-import sys
 import textwrap
 import tomllib
 from collections.abc import Iterator
@@ -29,15 +28,26 @@ from sphinx.util import logging
 
 import bayesdict
 
-sys.path.append(str(ROOT))
-from tests.released.surface import INTERNAL, public_names
-
 GLOSSARY = ROOT / "docs" / "api" / "parameters.toml"
 EQUATION = re.compile(r"^( *)\.\. math::\n +:label: (\S+)\n\n((?:\1 +.*\n)+)", re.MULTILINE)
 PARAMETERS = re.compile(r"^Parameters\n-+\n((?:.+\n?)+)", re.MULTILINE)
 COMPILED = "conditionals", "sweep", "updates", "descent"
+INTERNAL = {"Sweep", "Sweeper", "Views", "draw_codes"}
 
 warn = logging.getLogger(__name__).warning
+
+
+def public_names(module: ModuleType) -> list[str]:
+    """Its ``__all__``, or without one the functions and classes that it defines."""
+    if hasattr(module, "__all__"):
+        return sorted(module.__all__)
+    return sorted(
+        name
+        for name, value in vars(module).items()
+        if getattr(value, "__module__", None) == module.__name__
+        and not name.startswith("_")
+        and name not in INTERNAL
+    )
 
 
 @cache

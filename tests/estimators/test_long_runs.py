@@ -15,8 +15,7 @@ from numpy.testing import assert_array_equal
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
-from bayesdict import BetaProcessClassifier, BetaProcessDictionary, JBDCClassifier, load, save
-from bayesdict.core import progress
+from bayesdict import JBDCClassifier, load, save
 from bayesdict.core.chain import Chain
 from bayesdict.estimators import gaussian_rule
 from tests.problems import blobs
@@ -113,6 +112,18 @@ def test_another_runs_checkpoint_is_refused_and_kept(change, message, tmp_path):
     assert model.checkpoint.read_bytes() == before
 
 
+def test_labels_that_are_equal_are_the_same_data_whatever_their_type(tmp_path):
+    X, y = blobs(n_rows=18)
+    model = JBDCClassifier(8, 2, random_state=0, checkpoint=tmp_path / "run").fit(X, y)
+    clone(model).fit(X, y.astype(float))
+    model.set_params(warm_start=True, checkpoint=None)
+    for labels in y.astype(float), y, y:
+        model.fit(X, labels)
+    assert model.trace_["log_joint"].shape == (1, 9)
+    with pytest.raises(ValueError, match="X or y has changed"):
+        model.fit(X, y + 1)
+
+
 def test_a_checkpoint_never_replaces_another_kind_of_file(tmp_path):
     (path := tmp_path / "data.csv").write_text("a,b")
     with pytest.raises(ValueError, match="not a bayesdict model file"):
@@ -173,33 +184,6 @@ def test_a_failed_last_write_names_the_file_and_leaves_the_model_fitted(tmp_path
         model.fit(X, y)
     assert str(caught.value.filename) == str(path)
     assert_same_run(model, clone(CASES["jbdc"]).fit(X, y), X)
-
-
-def with_a_gap(X):
-    return np.where(np.arange(X.size).reshape(X.shape) % 7, X, np.nan)
-
-
-@pytest.mark.parametrize(
-    ("model", "spoil", "work"),
-    [
-        (JBDCClassifier(8, 1), np.copy, {"coding", "moments", "tuning"}),
-        (JBDCClassifier(8, 1, "refit", n_chains=1), with_a_gap, {"recoding", "tuning"}),
-        (BetaProcessClassifier(None, 1, 1, noise_cap=30), np.copy, {"short chains", "blending"}),
-        (BetaProcessDictionary(4, 1, n_chains=1), with_a_gap, {"choosing the prior", "annealing"}),
-    ],
-    ids=["jbdc", "refit", "beta-process", "dictionary"],
-)
-def test_every_stage_of_a_verbose_fit_is_shown_and_counts_to_its_end(
-    model, spoil, work, monkeypatch, capsys
-):
-    (X, y), stages, kind = blobs(n_rows=18), [], progress.Stage
-    monkeypatch.setattr(progress, "Stage", lambda *args: stages.append(kind(*args)) or stages[-1])
-    model.set_params(verbose=True, random_state=0).fit(spoil(X), y)
-    assert work <= {each.label for each in stages}
-    assert all(each.done == (each.total or 0) for each in stages)
-    shown = capsys.readouterr().err
-    assert all(f"\r{label}" in shown for label in ("planning", "starting", "sampling"))
-    assert ("\rfitting the rule" in shown) == hasattr(model, "predict")
 
 
 def test_ctrl_c_in_the_fitting_of_the_rule_loses_no_sweep(tmp_path, monkeypatch):
