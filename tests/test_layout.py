@@ -40,6 +40,26 @@ def test_imports_point_one_way(part):
             assert found <= MAY_IMPORT[part] | {part, "core", "registry", "_lazy"}, path
 
 
+def test_the_only_names_that_point_upward_are_the_documented_ones():
+    """They are imported on first use, so no import statement shows them."""
+    upward = set()
+    for part in MODELS | {"core"}:
+        package = import_module(f"bayesdict.{part}")
+        for name in dir(package):
+            value = getattr(package, name)
+            home = value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", "")
+            library, _, module = home.partition(".")
+            allowed = MAY_IMPORT[part] | {part, "core", "_lazy"}
+            if library == "bayesdict" and module.partition(".")[0] not in allowed:
+                upward.add(f"{part}.{name}")
+    assert upward == {
+        "jbdc.NoDictionaryControl",
+        "isvm.summarise_clusters",
+        "baselines.DPMNLClassifier",
+        "baselines.DPSVMClassifier",
+    }
+
+
 @pytest.mark.parametrize("model", sorted(MODELS))
 def test_a_models_first_file_names_all_its_others(model):
     names = {path.stem for path in (ROOT / model).iterdir() if path.name[:2] != "__"}

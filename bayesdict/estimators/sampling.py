@@ -18,11 +18,11 @@ from bayesdict.core.checks import check_count, check_not_negative
 from bayesdict.core.digest import digest
 from bayesdict.core.files import check_writable
 from bayesdict.core.noise import as_seed
-from bayesdict.core.running import run_chains
-from bayesdict.core.threads import job_count, thread_count
+from bayesdict.core.threads import thread_count
 from bayesdict.estimators.inputs import check_labelled, check_rows, fitting
 from bayesdict.estimators.mixins import Estimator
 from bayesdict.estimators.plan import Plan
+from bayesdict.estimators.running import AnyChain, job_count, run_chains
 from bayesdict.modelfile import load, save
 
 COLD_START = "Set warm_start=False to start afresh."
@@ -90,14 +90,14 @@ class Run:
         if self.checkpoint and self.checkpoint.exists():
             self._continue_from_checkpoint(self.checkpoint, steering)
 
-    def advance(self, plan: Plan, chains: Sequence[Chain]) -> None:
+    def advance(self, plan: Plan, chains: list[AnyChain]) -> None:
         """Sweep these chains to the end, in place, and set ``plan_`` and ``trace_``."""
         model = self.model
         model.plan_ = plan
-        model._chains = chains = list(chains)
+        model._chains = chains
         model._digests = self.digests
         if not self.is_warm:
-            vars(model).pop("_fitted", None)
+            model.__dict__.pop("_fitted", None)
         if self.checkpoint and not self.checkpoint.exists():
             self._save_unfinished()  # A model that cannot be saved fails now, and not later.
         # From here on a failure keeps the chains, so that a warm start can take them up.
@@ -122,7 +122,7 @@ class Run:
     def _save_unfinished(self) -> None:
         if self.checkpoint:
             unfinished = copy.copy(self.model)
-            vars(unfinished).pop("_fitted", None)
+            unfinished.__dict__.pop("_fitted", None)
             save(unfinished, self.checkpoint)
 
     def _data_digest(self, classes: list[object]) -> str:
