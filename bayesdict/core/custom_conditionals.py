@@ -3,7 +3,6 @@
 import inspect
 import warnings
 from collections.abc import Callable, Mapping
-from importlib.util import module_from_spec
 from types import ModuleType
 from typing import Any, NamedTuple, get_args
 
@@ -13,16 +12,10 @@ from scipy.special import logit
 
 from bayesdict.core.checks import check_choice
 from bayesdict.core.distributions import Bernoulli, Beta, Gamma, TruncatedGamma
+from bayesdict.core.swapping import private_copy, swap
 
 
-def private_copy(module: Any) -> ModuleType:
-    """The module run afresh, so that replacing one of its functions affects no one else."""
-    copy = module_from_spec(module.__spec__)
-    module.__spec__.loader.exec_module(copy)
-    return copy
-
-
-def reference_with(reference: Any, replacements: Mapping[str, Callable]) -> ModuleType:
+def reference_with(reference: ModuleType, replacements: Mapping[str, Callable]) -> ModuleType:
     """A private copy of a reference module, in which these functions replace their namesakes.
 
     Each takes its namesake's arguments. It returns a distribution with ``draw(rng)``, a frozen
@@ -31,32 +24,31 @@ def reference_with(reference: Any, replacements: Mapping[str, Callable]) -> Modu
     if not isinstance(replacements, Mapping) or not all(map(callable, replacements.values())):
         raise ValueError("conditionals must be a dict from names to functions.")
     names = [name for name, value in vars(reference).items() if _is_conditional(value)]
-    copy: Any = private_copy(reference)
-    theirs = []
+    theirs = {}
     for name, function in replacements.items():
         check_choice("Each name in conditionals", name, names)
-        theirs.append(_Replacement(getattr(reference, name), function))
-        setattr(copy, name, theirs[-1])
+        theirs[name] = _Replacement(getattr(reference, name), function)
+    copy = private_copy(reference)
     plain_sweep = copy.sweep
 
     def sweep(*arguments: Any, **options: Any) -> Any:
         result = plain_sweep(*arguments, **options)
         # Silence here would leave the caller sampling the old model in the belief that it is new.
-        if idle := [each.name for each in theirs if each.usual is None]:
+        if idle := [name for name, each in theirs.items() if each.usual is None]:
             warnings.warn(
                 f"The first sweep never called your {', '.join(idle)}. The scheme, gaps in the "
                 "data and the label channel decide which conditionals run: see the sweep in "
                 f"{reference.__name__}.",
                 stacklevel=3,
             )
-        theirs.clear()
+        theirs.clear()  # Only the first sweep warns.
         return result
 
-    copy.sweep = sweep
+    swap(vars(copy), {**theirs, "sweep": sweep})
     return copy
 
 
-def _is_conditional(value: Any) -> bool:
+def _is_conditional(value: object) -> bool:
     if not inspect.isfunction(value):
         return False
     returned = value.__annotations__.get("return")
@@ -67,7 +59,9 @@ class _Replacement:
     """Their function, held to the arguments and the kind of result of ours."""
 
     def __init__(self, ours: Callable, theirs: Callable) -> None:
-        self.name, self.ours, self.theirs = ours.__name__, ours, theirs
+        self.name = ours.__name__
+        self.ours = ours
+        self.theirs = theirs
         self.signature = inspect.signature(ours)
         self.usual: Any = None  # What ours returns for the first arguments.
         try:

@@ -10,9 +10,11 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 
 from bayesdict import registry
 from bayesdict.core.checks import check_choice
+from bayesdict.core.swapping import swapped
 from bayesdict.verify.conditional import agree
 from bayesdict.verify.models import Model
 from bayesdict.verify.result import Result
@@ -42,7 +44,7 @@ def cases_for(name: str, seed: int) -> Iterator[tuple]:
     return MODEL_OF[name].cases(seed, **MODEL_OF[name].domains.get(name, {}))
 
 
-def _run(name: str, function: Callable, case: tuple, rng: Any) -> tuple[dict, Any, Any]:
+def _run(name: str, function: Callable, case: tuple, rng: Generator) -> tuple[dict, Any, Any]:
     """The identity's two sides, with the arguments of the function's first call."""
     calls = []
 
@@ -70,7 +72,9 @@ def check_function(
     joint density, a weight to quadrature, and an update to the objective. On failure the evidence
     holds the smallest failing ``input``, and the ``expected`` and ``got`` sides of that identity.
     """
-    rng, equation, n_cases = np.random.default_rng(seed), equation_of(name), 0
+    rng = np.random.default_rng(seed)
+    equation = equation_of(name)
+    n_cases = 0
     for case in cases_for(name, seed) if cases is None else cases:
         arguments, got, expected = _run(name, function, case, rng)
         if np.shape(got) != np.shape(expected) or not agree(got, expected):
@@ -87,23 +91,23 @@ def blame(functions: dict[str, Callable], check: Callable[[str, Callable], Resul
     results = {name: check(name, function) for name, function in functions.items()}
     wrong = [name for name, result in results.items() if not result]
     for name in wrong:
-        others, again = [x for x in wrong if x != name], partial(check, name, functions[name])
+        others = [other for other in wrong if other != name]
+        again = partial(check, name, functions[name])
         results[name] = excuse(functions[name], others, again) or results[name]
     return list(results.values())
 
 
 def excuse(function: Callable, wrong: Iterable[str], check: Callable[[], Result]) -> Result | None:
     """A pass, if the function earns one when ours stand in for the ``wrong`` ones beside it."""
-    scope = getattr(function, "__globals__", {})
-    if not (theirs := {name: scope[name] for name in wrong if name in scope}):
+    namespace = getattr(function, "__globals__", {})
+    ours = {name: reference_of(name) for name in wrong if name in namespace}
+    if not ours:
         return None
-    scope.update({name: reference_of(name) for name in theirs})
-    try:
+    with swapped(namespace, ours):
         result = check()
-    finally:
-        scope.update(theirs)
-    summary = f"right once {' and '.join(theirs)} is mended"
-    return replace(result, summary=summary) if result.status == "pass" else None
+    if result.status != "pass":
+        return None
+    return replace(result, summary=f"right once {' and '.join(ours)} is mended")
 
 
 def check_everything(seed: int = 0) -> Iterator[Result]:

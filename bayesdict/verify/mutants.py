@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesdict.core.custom_conditionals import private_copy
+from bayesdict.core.swapping import private_copy
 from bayesdict.verify.catalogue import MODELS, blame, check_function
 from bayesdict.verify.planting import plant
 from bayesdict.verify.result import Result

@@ -10,6 +10,8 @@ from functools import partial, wraps
 from types import ModuleType
 from typing import Any
 
+from bayesdict.core.swapping import swap, swapped
+
 
 def plant(module: ModuleType, name: str, wrong: Callable) -> None:
     """Put the mistake in one of the module's functions, which keeps its signature."""
@@ -22,7 +24,7 @@ def plant(module: ModuleType, name: str, wrong: Callable) -> None:
         call.apply_defaults()
         return wrong(right, *call.args)
 
-    setattr(module, name, planted)
+    swap(vars(module), {name: planted})
 
 
 def takes(**formulas: Callable) -> Callable:
@@ -55,13 +57,10 @@ def gives(whole: Callable | None = None, **formulas: Callable) -> Callable:
 def calls(name: str, mistake: Callable) -> Callable:
     """The mistake of calling a wrong version of a function, which stays right for other callers."""
 
-    def wrong(right: Any, *arguments: Any) -> Any:
-        scope, helper = right.__globals__, right.__globals__[name]
-        scope[name] = partial(mistake, helper)
-        try:
+    def wrong(right: Callable, *arguments: Any) -> Any:
+        namespace = right.__globals__
+        with swapped(namespace, {name: partial(mistake, namespace[name])}):
             return right(*arguments)
-        finally:
-            scope[name] = helper
 
     return wrong
 

@@ -13,7 +13,7 @@ from scipy.special import log_softmax
 from bayesdict import isvm
 from bayesdict.cli import main
 from bayesdict.core import Gamma, InverseGamma
-from bayesdict.core.custom_conditionals import private_copy
+from bayesdict.core.swapping import private_copy
 from bayesdict.verify.catalogue import MODEL_OF
 from bayesdict.verify.vectors import grade_results
 

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from bayesdict import isvm
-from bayesdict.core.custom_conditionals import private_copy
 from bayesdict.core.noise import Noise
+from bayesdict.core.swapping import private_copy, swap
 from bayesdict.verify.models.isvm.cases import isvm_case
 
 DRAWN = """cluster_mean augmentation cluster_classifier gate_variance concentration_auxiliary
@@ -53,7 +53,7 @@ def _record(n: int, d: int, C: int, seed: int) -> dict[str, Any]:
 
         return conditional
 
-    vars(module).update({name: recording(name) for name in DRAWN})
+    swap(vars(module), {name: recording(name) for name in DRAWN})
     stream = SimpleNamespace(
         standard_normal=lambda size: noted("normals", rng.standard_normal(size))
     )

@@ -6,8 +6,8 @@ import numpy as np
 
 from bayesdict import jbdc
 from bayesdict.core import distributions
-from bayesdict.core.custom_conditionals import private_copy
 from bayesdict.core.noise import Noise
+from bayesdict.core.swapping import private_copy, swap
 from bayesdict.jbdc.model import COINS, SCHEMES
 from bayesdict.verify.models.jbdc.identities import jbdc_case
 
@@ -50,7 +50,7 @@ def _record(scheme: str, shape: tuple[int, int, int, int], seed: int) -> dict[st
             gammas.append((self.shape, value * self.rate))
             return value
 
-    vars(module).update(Normal=Normal, Beta=Beta, Gamma=Gamma)
+    swap(vars(module), {"Normal": Normal, "Beta": Beta, "Gamma": Gamma})
     module.sweep(state, data, prior, key, scheme)
     drawn, weights = state.z | (scheme == "printed"), np.zeros((2, N, K))
     weights[:, drawn] = np.reshape(normals[2 * K :], (-1, 2)).T
