@@ -5,7 +5,8 @@ The general kit imports no model. Every check returns a ``result``.
 - From densities: ``conditional``, with ``supports``; and ``partitions``.
 - From draws alone: ``sampler``, ``invariance`` and ``calibration``. Beneath them, ``fields`` reads
   any state, ``summaries`` picks numbers from it, ``joint`` holds a model's exact draws, ``trial``
-  runs a step from those, and ``paired`` is the test.
+  runs a step from those, ``paired`` is the test, ``sequential`` says when it may stop, and
+  ``report`` names the wrong step.
 - ``descent`` checks an optimiser, and ``planting`` makes bugs.
 
 ``models`` applies the kit to each of our models, and ``catalogue`` gathers them. On that stand the
@@ -21,8 +22,9 @@ from bayesdict.verify.conditional import check_conditional
 from bayesdict.verify.descent import check_descent
 from bayesdict.verify.invariance import check_invariance
 from bayesdict.verify.partitions import check_partitions
+from bayesdict.verify.report import Report
 from bayesdict.verify.result import Result
-from bayesdict.verify.sampler import Report, check_sampler
+from bayesdict.verify.sampler import check_sampler
 
 # ruff: noqa: F401
 if TYPE_CHECKING:

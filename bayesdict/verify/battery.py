@@ -11,22 +11,28 @@ from numpy.random import Generator
 
 from bayesdict.core.threads import serial_blas
 from bayesdict.verify.fields import next_state
-from bayesdict.verify.joint import Joint
+from bayesdict.verify.joint import Data, Joint, State, Step
 from bayesdict.verify.models import Battery, Problem
+from bayesdict.verify.report import Report, report_on
 from bayesdict.verify.result import Result, plain
-from bayesdict.verify.sampler import Report, check_steps, report_on
+from bayesdict.verify.sampler import check_steps
 from bayesdict.verify.sampling import fresh_noise, seeded
-from bayesdict.verify.trial import LARGEST_BATCH, Step, Trial
+from bayesdict.verify.trial import LARGEST_BATCH, Trial
 
 FALSE_ALARM = 1e-4
 # The problems are sensitive, so half the usual replicates will do. A file gets no more later.
-EFFORT, N_CASES = 2048, 4000
+EFFORT = 2048
+N_CASES = 4000
 
 
-def as_step(sweep: Callable, prior: Any) -> Step:
+def as_step(sweep: Callable, prior: object) -> Step:
     """``sweep(state, data, prior, rng)``, or one whose fourth parameter is our keyed ``noise``."""
     is_keyed = list(inspect.signature(sweep).parameters)[3:4] == ["noise"]
-    return lambda state, data, rng: sweep(state, data, prior, fresh_noise(rng) if is_keyed else rng)
+
+    def step(state: State, data: Data, rng: Generator) -> State | None:
+        return sweep(state, data, prior, fresh_noise(rng) if is_keyed else rng)
+
+    return step
 
 
 def battery_for(sweep: Callable, batteries: Mapping[str, Battery]) -> str:
@@ -60,9 +66,10 @@ def _parts(batteries: Mapping[str, Battery], rng: Generator) -> Iterator[Any]:
 def check_battery(battery: Battery, sweep: Callable, seed: int = 0) -> Iterator[Result]:
     """:func:`check_sampler` on each problem."""
     for name, (prior, simulate, summaries) in battery.problems.items():
-        steps, share = {"sweep": as_step(sweep, prior)}, FALSE_ALARM / len(battery.problems)
+        steps = {"sweep": as_step(sweep, prior)}
+        level = FALSE_ALARM / len(battery.problems)
         with serial_blas():
-            report = check_steps(simulate, steps, None, summaries, share, seed, EFFORT)
+            report = check_steps(simulate, steps, None, summaries, level, seed, EFFORT)
         yield _verdict(name, report, battery)
 
 
@@ -84,9 +91,9 @@ def _verdict(name: str, report: Report, battery: Battery) -> Result:
         return result
     if unmoved := report.evidence["unmoved"]:
         return replace(result, status="fail", summary=f"it never changed {', '.join(unmoved)}")
-    return (
-        replace(result, status="fail", summary=report.summary) if result and not report else result
-    )
+    if result and not report:
+        return replace(result, status="fail", summary=report.summary)
+    return result
 
 
 def make_cases(battery: Battery, seed: int) -> dict[str, Any]:
@@ -109,12 +116,11 @@ def grade_states(battery: Battery, name: str, cases: list, answers: Any) -> Resu
     if not isinstance(answers, list) or len(answers) != len(cases):
         count = len(answers) if isinstance(answers, list) else 0
         return Result(name, "fail", f"{count} results for {len(cases)} cases", battery.equation)
-    problem, chains = battery.problems[name], []
+    problem = battery.problems[name]
+    replicates = []
     with seeded(0) as rng:
-        joint, (state, data) = (
-            Joint(problem.simulate, rng, problem.summaries),
-            problem.simulate(rng),
-        )
+        joint = Joint(problem.simulate, rng, problem.summaries)
+        state, data = problem.simulate(rng)
         for number, (case, answer) in enumerate(zip(cases, answers, strict=True), start=1):
             try:
                 given = _like(data, case["data"])
@@ -125,12 +131,12 @@ def grade_states(battery: Battery, name: str, cases: list, answers: Any) -> Resu
             except (TypeError, ValueError) as error:
                 return Result(name, "fail", f"case {number}: {error}", battery.equation)
             start, first, second = (joint.snapshot(each, given) for each in states)
-            chains.append([start, first, first, second])
+            replicates.append([start, first, first, second])
         trial = Trial("sweep", lambda *_: None, joint, FALSE_ALARM / len(battery.problems))
-        for first_case in range(0, len(chains), LARGEST_BATCH):
-            trial.add(chains[first_case : first_case + LARGEST_BATCH])
-        trial.weigh()
-        return _verdict(name, report_on({"sweep": trial}), battery)
+        for first_case in range(0, len(replicates), LARGEST_BATCH):
+            trial.add(replicates[first_case : first_case + LARGEST_BATCH])
+        trial.take_look()
+        return _verdict(name, report_on({"sweep": trial}, joint), battery)
 
 
 def _part(record: Any, key: str) -> Any:

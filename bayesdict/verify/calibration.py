@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -11,14 +10,14 @@ from scipy.special import ndtr, ndtri
 
 from bayesdict.core.arrays import Floats
 from bayesdict.core.checks import check_count
-from bayesdict.verify.invariance import BLIND
-from bayesdict.verify.joint import Joint, Simulate, Summaries
+from bayesdict.verify.joint import Data, Joint, Simulate, State, Summaries
 from bayesdict.verify.paired import Ranks
 from bayesdict.verify.result import Result, describe_error
 from bayesdict.verify.sampling import check_false_alarm, judge, seeded
+from bayesdict.verify.sequential import NO_POWER
 from bayesdict.verify.summaries import is_data
 
-Sample = Callable[[Any, Generator], Sequence[Any]]
+Sample = Callable[[Data, Generator], Sequence[State]]
 CUTS = np.arange(1, 20) / 20
 
 
@@ -54,18 +53,23 @@ def check_calibration(
         joint = Joint(simulate, rng, summaries)
         result = _calibrate(joint, sample, n_replicates, check_false_alarm(false_alarm), rng)
         if result and joint.has_data:
-            n_draws = min(len(next(iter(result.evidence["rank_counts"].values()))) - 1, 8)
+            # The negative control: draws that ignore the data must fail.
+            counts = next(iter(result.evidence["rank_counts"].values()))
+            n_draws = min(len(counts) - 1, 8)
 
-            def from_the_prior(data: Any, rng: Generator) -> list:
+            def from_the_prior(data: Data, rng: Generator) -> list[State]:
                 return [joint.draw(rng)[0] for _ in range(n_draws)]
 
             if _calibrate(joint, from_the_prior, n_replicates, false_alarm, rng).status != "fail":
-                return replace(result, status="inconclusive", summary=BLIND)
+                return replace(result, status="inconclusive", summary=NO_POWER)
     return result
 
 
 def _calibrate(joint: Joint, sample: Sample, n: int, false_alarm: float, rng: Generator) -> Result:
-    truths, below, equal, n_draws = [], [], [], 0
+    truths = []
+    below = []  # For each replicate and summary, the draws below the truth.
+    equal = []
+    n_draws = 0
     for _ in range(n):
         state, data = joint.draw(rng)
         snapshots = [joint.snapshot(state, data)]
@@ -77,12 +81,13 @@ def _calibrate(joint: Joint, sample: Sample, n: int, false_alarm: float, rng: Ge
                 )
             snapshots += [joint.snapshot(each, data) for each in states]
         except Exception as error:
-            summary = f"sample {describe_error(error)}"
+            summary = f"sample raised {describe_error(error)}"
             return Result("calibration", "fail", summary, evidence={"input": {"data": data}})
         if fault := joint.fault(snapshots):
-            evidence = {"input": {"data": data}, "got": snapshots[fault[0]].state}
-            return Result("calibration", "fail", f"sample gave {fault[1]}", evidence=evidence)
-        n_draws = n_draws or check_count("The number of draws", len(snapshots) - 1, 1)
+            evidence = {"input": {"data": data}, "got": snapshots[fault.number].state}
+            return Result("calibration", "fail", f"sample gave {fault.what}", evidence=evidence)
+        if n_draws == 0:
+            n_draws = check_count("The number of draws", len(snapshots) - 1, 1)
         if len(snapshots) - 1 != n_draws:
             raise ValueError(f"sample gave {n_draws} draws, and then {len(snapshots) - 1}.")
         values = joint.values(joint.layout.tables([each.watched for each in snapshots]))
@@ -111,14 +116,22 @@ def _calibrate(joint: Joint, sample: Sample, n: int, false_alarm: float, rng: Ge
 
 def _p_value(uniforms: Floats, of_data: Floats) -> float:
     """Exact tests of bias, width, any other shape, and whether the ranks depend on the data."""
-    n, normals, outer = len(uniforms), ndtri(uniforms), ndtri(np.abs(2 * uniforms - 1))
-    below, squares = np.sum(uniforms[:, None] < CUTS, axis=0), np.sum(normals**2)
-    weights = (of_data - of_data.mean(axis=0))[:, np.ptp(of_data, axis=0) > 1e-6]
-    slopes = np.array([normals, outer]) @ weights / np.linalg.norm(weights, axis=0)
-    tails = [
-        ndtr(-abs(normals.sum()) / np.sqrt(n)),
-        min(stats.chi2.cdf(squares, n), stats.chi2.sf(squares, n)),
-        len(CUTS) * np.min([stats.binom.cdf(below, n, CUTS), stats.binom.sf(below - 1, n, CUTS)]),
-        max(slopes.size, 1) * ndtr(-np.abs(slopes).max(initial=0)),
-    ]
-    return min(2 * len(tails) * float(min(tails)), 1.0)
+    n = len(uniforms)
+    normals = ndtri(uniforms)
+    bias = ndtr(-abs(normals.sum()) / np.sqrt(n))
+
+    squares = np.sum(normals**2)
+    width = min(stats.chi2.cdf(squares, n), stats.chi2.sf(squares, n))
+
+    below = np.sum(uniforms[:, None] < CUTS, axis=0)
+    tails = stats.binom.cdf(below, n, CUTS), stats.binom.sf(below - 1, n, CUTS)
+    shape = len(CUTS) * np.min(tails)
+
+    # Neither the rank nor its distance from the middle may be correlated with the data.
+    folded = ndtri(np.abs(2 * uniforms - 1))
+    centred = (of_data - of_data.mean(axis=0))[:, np.ptp(of_data, axis=0) > 1e-6]
+    z_scores = np.array([normals, folded]) @ centred / np.linalg.norm(centred, axis=0)
+    dependence = max(z_scores.size, 1) * ndtr(-np.abs(z_scores).max(initial=0))
+
+    one_sided = [bias, width, shape, dependence]
+    return min(2 * len(one_sided) * float(min(one_sided)), 1.0)

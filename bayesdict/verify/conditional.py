@@ -3,35 +3,43 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import deepcopy
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import ArrayLike
 
 from bayesdict.core.arrays import Floats
 from bayesdict.verify import supports
+from bayesdict.verify.joint import State
 from bayesdict.verify.result import Result, describe_error
 from bayesdict.verify.sampling import seeded
 from bayesdict.verify.supports import Probe, nearby_values
 
+# Anything with a ``logpdf`` or a ``logpmf``, and perhaps with an ``rvs`` or a ``draw``.
+Law: TypeAlias = Any
 # Two log-densities near 1000 each carry rounding of about 1e-13; a mistake is far larger.
 TOLERANCE = 1e-8
 
 
-def agree(got: Any, expected: Any) -> bool:
+def agree(got: ArrayLike, expected: ArrayLike) -> bool:
     """Equal but for rounding. NaN agrees with nothing."""
     return bool(np.allclose(got, expected, rtol=TOLERANCE, atol=TOLERANCE))
 
 
-def value_of(state: Any, variable: str) -> np.ndarray:
+def value_of(state: State, variable: str) -> np.ndarray:
     """A copy of a state's variable, whether it is an attribute or a key."""
-    return np.array(state[variable] if isinstance(state, Mapping) else getattr(state, variable))
+    if isinstance(state, Mapping):
+        return np.array(state[variable])
+    return np.array(getattr(state, variable))
 
 
-def replaced(state: Any, variable: str, index: Any, value: Any) -> Any:
+def replaced(state: State, variable: str, index: Any, value: Any) -> State:
     """A copy of the state with one part of one variable changed."""
-    changed, array = deepcopy(state), value_of(state, variable)
-    array = array if array.dtype == bool else array.astype(np.result_type(array, value))
+    changed = deepcopy(state)
+    array = value_of(state, variable)
+    if array.dtype != bool:
+        array = array.astype(np.result_type(array, value))
     array[index] = value
     if isinstance(changed, Mapping):
         return {**changed, variable: array[()]}
@@ -47,20 +55,21 @@ def varying(function: Callable, case: tuple, variable: str, index: Any = ()) -> 
 
 
 def log_ratios(
-    law: Any, log_joint: Callable[[Any], float], values: Sequence[Any]
+    law: Law, log_joint: Callable[[Any], float], values: Sequence[Any]
 ) -> tuple[Floats, Floats]:
     """How the law's log-density and the joint's change from each value to the next."""
     got = [_log_density(law, value) for value in values]
     return np.diff(got), np.diff([log_joint(value) for value in values])
 
 
-def _log_density(law: Any, value: Any) -> float:
-    return float(np.sum(law.logpmf(value) if hasattr(law, "logpmf") else law.logpdf(value)))
+def _log_density(law: Law, value: Any) -> float:
+    log_density = law.logpmf if hasattr(law, "logpmf") else law.logpdf
+    return float(np.sum(log_density(value)))
 
 
 def check_conditional(
     log_joint: Callable[..., float],
-    conditional: Callable[..., Any],
+    conditional: Callable[..., Law],
     variable: str,
     cases: Iterable[tuple],
     n_indices: int = 0,
@@ -108,12 +117,14 @@ def check_conditional(
                     law = conditional(deepcopy(case[0]), *case[1:], *index)
                     drawn = supports.draws_of(law, value_of(case[0], variable)[index].shape, rng)
                 except Exception as error:
-                    summary = f"it {describe_error(error)}"
+                    summary = f"it raised {describe_error(error)}"
                     return Result(variable, "fail", summary, evidence={"input": given})
                 probes = _probes(law, drawn, log_joint, case, variable, index, values, rng)
                 if (failure := _compare(variable, probes, given)) is not None:
                     return failure
-                n_checked += len({str(x.value) for x in probes if np.isfinite(x.joint)}) > 1
+                possible = {str(probe.value) for probe in probes if np.isfinite(probe.joint)}
+                if len(possible) > 1:
+                    n_checked += 1
     if n_cases == 0:
         raise ValueError("There were no cases to check; a generator can be used only once.")
     if n_checked == 0:
@@ -122,45 +133,57 @@ def check_conditional(
 
 
 def _probes(
-    law: Any,
-    drawn: list,
+    law: Law,
+    drawn: list[np.ndarray],
     log_joint: Callable,
     case: tuple,
     variable: str,
-    index: tuple,
+    index: tuple[int, ...],
     values: Callable,
     rng: Generator,
 ) -> list[Probe]:
+    """Values for this part of the variable, with their log-densities under law and joint."""
     if not (hasattr(law, "logpdf") or hasattr(law, "logpmf")):
         raise ValueError(
             f"The conditional of {variable} returned {type(law).__name__}. Return the "
             "distribution, not a draw: anything with a logpdf or logpmf. For steps that only draw, "
             "use check_sampler."
         )
-    whole, strict_joint = value_of(case[0], variable), varying(log_joint, case, variable, index)
-    current = np.asarray(whole[index])
-    density, joint = _or_impossible(partial(_log_density, law)), _or_impossible(strict_joint)
-    is_whole = whole.dtype.kind in "biu" or not hasattr(law, "logpdf")
-    if values is not nearby_values:
+    array = value_of(case[0], variable)
+    current = np.asarray(array[index])
+    strict_joint = varying(log_joint, case, variable, index)
+    joint = _or_impossible(strict_joint)
+    density = _or_impossible(partial(_log_density, law))
+    values_are_given = values is not nearby_values
+    if values_are_given:
         probes = [Probe(each, density(each), joint(each)) for each in values(current, rng)]
-    elif all(np.all(each % 1 == 0) for each in drawn) if drawn else is_whole:
-        probes = supports.whole_probes(whole, current, drawn, density, joint)
-        if current.ndim == 0 < whole.size - 1 and whole.dtype.kind in "iu":
+    elif _is_discrete(law, drawn, array):
+        probes = supports.discrete_probes(array, current, drawn, density, joint)
+        is_one_of_many_labels = current.ndim == 0 and array.size > 1 and array.dtype.kind in "iu"
+        if is_one_of_many_labels:
             # If other numbers for the same clusters change nothing, the labels are only names.
-            renamed = _or_impossible(varying(log_joint, case, variable))(whole + whole.max() + 2)
-            if np.isfinite(renamed) and agree(renamed, joint(current)):
-                others = np.delete(whole, np.ravel_multi_index(index, whole.shape))
+            joint_of_labels = _or_impossible(varying(log_joint, case, variable))
+            relabelled = joint_of_labels(array + array.max() + 2)
+            if np.isfinite(relabelled) and agree(relabelled, joint(current)):
+                others = np.delete(array, np.ravel_multi_index(index, array.shape))
                 probes = supports.with_one_new_label(probes, others, density, joint)
     else:
-        probes = supports.real_probes(current, drawn, density, joint, rng)
-    is_finite = [np.isfinite(each.joint) for each in probes]
-    if not any(is_finite) or (values is not nearby_values and sum(is_finite) < max(len(probes), 2)):
+        probes = supports.continuous_probes(current, drawn, density, joint, rng)
+    n_possible = sum(np.isfinite(probe.joint) for probe in probes)
+    n_needed = max(len(probes), 2) if values_are_given else 1
+    if n_possible < n_needed:
         strict_joint(current)  # If it raises, its own error says the most.
         raise ValueError(
             f"The joint must be finite at two or more values of {variable}; tried "
             f"{[each.value for each in probes]}. Pass a values function that stays in its support."
         )
     return probes
+
+
+def _is_discrete(law: Law, drawn: list[np.ndarray], array: np.ndarray) -> bool:
+    if drawn:
+        return all(np.all(draw % 1 == 0) for draw in drawn)
+    return array.dtype.kind in "biu" or not hasattr(law, "logpdf")
 
 
 def _or_impossible(log_density: Callable[[Any], float]) -> supports.LogDensity:
@@ -178,21 +201,25 @@ def _or_impossible(log_density: Callable[[Any], float]) -> supports.LogDensity:
 
 def _compare(variable: str, probes: list[Probe], given: dict) -> Result | None:
     """The failure that these values show, if any."""
-    got, expected = np.array([each[1:] for each in probes]).T
-    in_law = np.isfinite(got)
+    law = np.array([probe.law for probe in probes])
+    joint = np.array([probe.joint for probe in probes])
+    in_law = np.isfinite(law)
     # A law that works with probabilities underflows where the joint is this small.
-    in_joint = np.isfinite(expected) & (in_law | (expected > expected.max() - 700))
-    shown = in_law & in_joint
-    changes = np.diff(got[shown]), np.diff(expected[shown])
-    rounding = TOLERANCE + 1e-13 * np.abs(expected[in_joint]).max()
-    if (in_joint & ~in_law).any() or (in_law & ~in_joint).any():
-        shown = in_law != in_joint
-        changes = got[shown], expected[shown]
+    underflows = ~in_law & (joint <= joint.max() - 700)
+    in_joint = np.isfinite(joint) & ~underflows
+    if np.any(in_law != in_joint):
         summary = "its support is not the joint's: at these values just one of the two is finite"
-    elif not np.allclose(*changes, rtol=TOLERANCE, atol=rounding):
-        summary = "its log-ratios are not the joint's"
+        shown = in_law != in_joint
+        got = law[shown]
+        expected = joint[shown]
     else:
-        return None
-    given = given | {"values": [probes[j].value for j in np.flatnonzero(shown)]}
-    evidence = {"input": given, "expected": changes[1], "got": changes[0]}
+        summary = "its log-ratios are not the joint's"
+        shown = in_law
+        got = np.diff(law[shown])
+        expected = np.diff(joint[shown])
+        rounding = TOLERANCE + 1e-13 * np.abs(joint[shown]).max()
+        if np.allclose(got, expected, rtol=TOLERANCE, atol=rounding):
+            return None
+    values = [probes[j].value for j in np.flatnonzero(shown)]
+    evidence = {"input": given | {"values": values}, "expected": expected, "got": got}
     return Result(variable, "fail", summary, evidence=evidence)

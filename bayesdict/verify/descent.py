@@ -1,7 +1,6 @@
 """The check of an optimiser: no step may raise its objective."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
 
 from bayesdict.core.checks import check_count
 from bayesdict.verify.result import Result
@@ -9,7 +8,7 @@ from bayesdict.verify.result import Result
 
 def check_descent(
     objective: Callable[..., float],
-    steps: Mapping[str, Callable[..., Any]],
+    steps: Mapping[str, Callable[..., object]],
     cases: Iterable[tuple],
     n_rounds: int = 3,
 ) -> Result:
@@ -27,6 +26,7 @@ def check_descent(
             if not after <= before + 1e-12 * abs(before):
                 summary = f"{name} raised the objective from {before:.10g} to {after:.10g}"
                 return Result("descent", "fail", summary, evidence={"step": name, "case": case})
-            before, n_steps = after, n_steps + 1
+            before = after
+            n_steps += 1
     check_count("The number of steps checked", n_steps, 1)
     return Result("descent", "pass", f"none of {n_steps} steps raised the objective")

@@ -20,7 +20,7 @@ LARGEST_KEY = 2000
 LIBRARIES = "builtins", "numpy", "scipy", "random", "functools", "logging", "tqdm"
 
 
-def attributes_of(value: Any) -> dict[str, Any]:
+def attributes_of(value: object) -> dict[str, object]:
     """What a named tuple or an object holds, by name."""
     if hasattr(value, "_asdict"):
         return value._asdict()
@@ -31,8 +31,11 @@ def attributes_of(value: Any) -> dict[str, Any]:
     return held | getattr(value, "__dict__", {})
 
 
-def fields_of(value: Any, name: str = "", inside: tuple = ()) -> Fields:
-    """Copies of all the numbers in a value. A list of records gives one array for each field."""
+def fields_of(value: object, name: str = "", inside: tuple[int, ...] = ()) -> Fields:
+    """Copies of all the numbers in a value. A list of records gives one array for each field.
+
+    ``inside`` holds the ids of the value's containers, so that a cycle of references ends.
+    """
     if isinstance(value, NUMBERS) or (isinstance(value, np.ndarray) and value.dtype.kind in "biuf"):
         return {name: np.array(value, float)}
     if isinstance(value, str):
@@ -56,14 +59,14 @@ def fields_of(value: Any, name: str = "", inside: tuple = ()) -> Fields:
     return _of_parts(attributes_of(value), name, inside)
 
 
-def _of_parts(parts: Mapping[str, Any], name: str, inside: tuple) -> Fields:
+def _of_parts(parts: Mapping[str, object], name: str, inside: tuple[int, ...]) -> Fields:
     fields: Fields = {}
     for key, each in parts.items():
         fields |= fields_of(each, f"{name}.{key}" if name else str(key), inside)
     return fields
 
 
-def _of_items(items: list, name: str, inside: tuple) -> Fields:
+def _of_items(items: list, name: str, inside: tuple[int, ...]) -> Fields:
     with suppress(ValueError, TypeError):  # The items are records, or of several sizes.
         if (array := np.array(items)).dtype.kind in "biuf" and tuple not in map(type, items):
             return {name: array.astype(float)}
@@ -102,9 +105,11 @@ def next_state(state: Any, returned: Any) -> Any:
         return returned if fits else state
     if isinstance(returned, type(state)) and not isinstance(state, Mapping):
         # A list of states may come back as a list of something else.
-        firsts = zip(state[:1], returned[:1], strict=False) if type(state) in (list, tuple) else ()
-        is_other = any(attributes_of(old) and type(old) is not type(new) for old, new in firsts)
-        return state if is_other else returned
+        if type(state) in (list, tuple) and state and returned:
+            is_record = bool(attributes_of(state[0]))
+            if is_record and type(state[0]) is not type(returned[0]):
+                return state
+        return returned
     if isinstance(state, Mapping) and isinstance(returned, Mapping):
         if not all(isinstance(key, str) for key in state) or state.keys() <= returned.keys():
             return returned

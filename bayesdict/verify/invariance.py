@@ -5,14 +5,15 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import ndtr
 
+from bayesdict.core.arrays import Floats
 from bayesdict.core.checks import check_count
-from bayesdict.verify.joint import Joint, Simulate, Summaries
+from bayesdict.verify.joint import Joint, Simulate, Step, Summaries
+from bayesdict.verify.paired import Kind
 from bayesdict.verify.result import Result
 from bayesdict.verify.sampling import check_false_alarm, seeded
+from bayesdict.verify.sequential import run_until_decided, with_negative_control
 from bayesdict.verify.summaries import is_data
-from bayesdict.verify.trial import Step, Trial, ignoring_the_data_would_show
-
-BLIND = "no summary depends enough on the data: a sampler that ignored them would pass too"
+from bayesdict.verify.trial import Trial
 
 
 def check_invariance(
@@ -58,21 +59,36 @@ def check_invariance(
         that :func:`~bayesdict.plots.plot_invariance` draws.
     """
     check_count("n_replicates", n_replicates, 50)
-    options = check_false_alarm(false_alarm), check_count("n_steps", n_steps, 1), redraw_data
+    check_count("n_steps", n_steps, 1)
+    check_false_alarm(false_alarm)
     with seeded(seed) as rng:
         joint = Joint(simulate, rng, summaries)
-        trial = Trial("invariance", step, joint, *options)
-        trial.run(n_replicates, rng)
-        while trial.is_borderline(trial.n_replicates / n_replicates):
-            trial.run(trial.n_replicates, rng)
-        result = trial.result()
-        if result and not ignoring_the_data_would_show(joint, false_alarm, n_replicates, rng):
-            result = replace(result, status="inconclusive", summary=BLIND)
-    shown = [name for name, source in joint.sources.items() if not is_data(source)]
-    starts = np.concatenate([np.empty((2, 0, len(joint.names))), *trial.starts], axis=1)
-    direct, swept = ({name: each[:, joint.names.index(name)] for name in shown} for each in starts)
-    z = result.evidence.get("z_scores", {})
-    p_values = {name: 2 * ndtr(-abs(z.get(name, 0))) for name in shown}
-    p_values |= {f"spread of {x}": 2 * ndtr(-abs(z.get(f"the spread of {x}", 0))) for x in shown}
-    evidence = {"direct": direct, "swept": swept, "p_values": p_values, "false_alarm": false_alarm}
+        trial = Trial("invariance", step, joint, false_alarm, lag=n_steps, redraw_data=redraw_data)
+        trial.run(n_replicates, rng)  # All of them even for a gross error, so that it can be drawn.
+        run_until_decided(trial, n_replicates, rng, may_repeat=False)
+        result = with_negative_control(trial.result(), joint, false_alarm, n_replicates, rng)
+    names = [name for name, array in joint.sources.items() if not is_data(array)]
+    evidence = {
+        "direct": _at_start_of_move(trial, 0, names),
+        "swept": _at_start_of_move(trial, 1, names),
+        "p_values": _p_values(trial, names),
+        "false_alarm": false_alarm,
+    }
     return replace(result, evidence=result.evidence | evidence)
+
+
+def _at_start_of_move(trial: Trial, move: int, names: list[str]) -> dict[str, Floats]:
+    """Each summary's value in every replicate."""
+    no_rows = np.empty((0, len(trial.joint.names)))
+    table = np.concatenate([no_rows, *(batch[move] for batch in trial.starts)])
+    return {name: table[:, trial.joint.names.index(name)] for name in names}
+
+
+def _p_values(trial: Trial, names: list[str]) -> dict[str, float]:
+    """Two-sided and uncorrected, for each summary's level and spread. No verdict rests on them."""
+    p_values = {}
+    for kind, prefix in (Kind.LEVEL, ""), (Kind.SPREAD, "spread of "):
+        for name in names:
+            z = trial.look.z_score(kind, name) if trial.look else 0
+            p_values[prefix + name] = 2 * ndtr(-abs(z))
+    return p_values

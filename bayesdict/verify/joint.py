@@ -2,17 +2,22 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.random import Generator
 
-from bayesdict.core.arrays import Floats
+from bayesdict.core.arrays import Flags, Floats
 from bayesdict.verify.fields import ABSENT, Fields, fields_of, padded
 from bayesdict.verify.summaries import Layout, is_data
 
-Simulate = Callable[[Generator], tuple[Any, Any]]
-Summaries = Callable[[Any, Any], Mapping[str, Any]]
+# The caller's own: a number, an array, a dict or an object, nested in any way.
+State: TypeAlias = Any
+Data: TypeAlias = Any
+Simulate = Callable[[Generator], tuple[State, Data]]
+Step = Callable[[State, Data, Generator], State | None]
+Summaries = Callable[[State, Data], Mapping[str, object]]
+LogJoint = Callable[[State, Data], float]
 # The exact draws that show each field's kind, and each summary's ranks.
 N_EXACT = 400
 LOG_JOINT = "the log joint"
@@ -25,6 +30,13 @@ class Snapshot(NamedTuple):
     watched: Fields  #: The state or the caller's summaries; the data; and the log joint.
 
 
+class Fault(NamedTuple):
+    """A number that no state may hold."""
+
+    number: int  #: Of the snapshot.
+    what: str
+
+
 class Joint:
     """The caller's functions, with what some exact draws have shown of them."""
 
@@ -33,43 +45,46 @@ class Joint:
         simulate: Simulate,
         rng: Generator,
         summaries: Summaries | None = None,
-        log_joint: Callable[[Any, Any], float] | None = None,
+        log_joint: LogJoint | None = None,
     ) -> None:
-        self.simulate, self.summaries, self.log_joint = simulate, summaries, log_joint
-        self.ignored: set[str] = set()
+        self.simulate = simulate
+        self.summaries = summaries
+        self.log_joint = log_joint
+        self.ignored: set[str] = set()  #: The settings and counters, which no draw changes.
         draws = [self.snapshot(*self.draw(rng)) for _ in range(N_EXACT)]
         states, watched = zip(*draws, strict=True)
         #: The fields in which NaN or infinity is a fault, and no placeholder.
         self.finite = [name for name in states[0] if np.isfinite(padded(states, name)).all()]
-        if fault := self.fault(draws):
-            raise ValueError(f"An exact draw from simulate has {fault[1]}.")
+        self.check_exact(draws)
         if log_joint and not np.mean(np.isfinite(padded(watched, LOG_JOINT))) > 0.9:
             raise ValueError("log_joint must be finite at the draws that simulate returns.")
         self.layout = Layout(watched, kept=summaries is not None)
         self.ignored = {name for name in watched[0] if name not in self.layout.shapes}
         self.tables = self.layout.tables(watched)
         found, self.sources = self.layout.summarise(self.tables)
-        self.names, self.exact = list(found), np.transpose(list(found.values()))
+        self.names = list(found)
+        self.exact = np.transpose(list(found.values()))  #: Exact draws × summaries.
+        #: The watched fields of the state.
+        self.unknowns = [x for x in self.layout.shapes if x != LOG_JOINT and not is_data(x)]
         self.has_data = any(map(is_data, self.layout.shapes))
 
-    def draw(self, rng: Generator) -> tuple[Any, Any]:
+    def draw(self, rng: Generator) -> tuple[State, Data]:
         """One exact draw."""
         drawn = self.simulate(rng)
         if not (isinstance(drawn, tuple | list) and len(drawn) == 2):
             raise ValueError(f"simulate must return (state, data); got {type(drawn).__name__}.")
         return drawn[0], drawn[1]
 
-    def snapshot(self, state: Any, data: Any) -> Snapshot:
+    def snapshot(self, state: State, data: Data) -> Snapshot:
         """Copy all that will be compared."""
         fields = _named(fields_of(state), "state")
-        watched = fields if self.summaries is None else _read(self.summaries(state, data))
-        watched = watched | fields_of(data, "data")
+        watched = fields_of(data, "data")
+        if self.summaries is None:
+            watched = fields | watched
+        else:
+            watched = _read(self.summaries(state, data)) | watched
         if self.log_joint:
-            value = self.log_joint(state, data)
-            if np.size(value) != 1 or np.asarray(value).dtype.kind not in "iuf":
-                kind = f"{type(value).__name__} of the shape {np.shape(value)}"
-                raise ValueError(f"log_joint must return one number; got {kind}.")
-            watched[LOG_JOINT] = np.array(value, float).reshape(())
+            watched[LOG_JOINT] = _one_number(self.log_joint(state, data))
         for name in self.ignored:
             watched.pop(name, None)
         return Snapshot(fields, watched)
@@ -79,18 +94,26 @@ class Joint:
         summaries = self.layout.summarise(tables)[0]
         return np.array([summaries[name] for name in self.names]).T
 
-    def fault(self, snapshots: Sequence[Snapshot]) -> tuple[int, str] | None:
-        """The first snapshot with a number that no state may hold, and what is wrong with it."""
+    def check_exact(self, draws: Sequence[Snapshot]) -> None:
+        """A fault in an exact draw is the caller's error, and no step's."""
+        if fault := self.fault(draws):
+            raise ValueError(f"An exact draw from simulate has {fault.what}.")
+
+    def fault(self, snapshots: Sequence[Snapshot]) -> Fault | None:
+        """The first NaN or infinity in a state, or else the first NaN in the caller's summaries."""
         states, watched = zip(*snapshots, strict=True)
-        given = [name for name in watched[0] if not is_data(name) and name != LOG_JOINT]
-        for records, names in (states, self.finite), (watched, given if self.summaries else []):
-            for name in names:
-                table = padded(records, name).reshape(len(records), -1)
-                bad = np.isnan(table) if records is watched else ~np.isfinite(table)
-                if bad.any():
-                    number, value = bad.any(axis=1).argmax(), table[bad][0]
-                    where = f"the summary {name}" if records is watched else name
-                    return int(number), f"{value} in {where}, where a finite number is due"
+        for name in self.finite:
+            table = padded(states, name)
+            if fault := _first_fault(table, ~np.isfinite(table), name):
+                return fault
+        if self.summaries is None:
+            return None
+        for name in watched[0]:
+            if is_data(name) or name == LOG_JOINT:
+                continue
+            table = padded(watched, name)
+            if fault := _first_fault(table, np.isnan(table), f"the summary {name}"):
+                return fault
         return None
 
     def misshapen(self, snapshots: Sequence[Snapshot]) -> str:
@@ -105,6 +128,20 @@ class Joint:
         return ""
 
 
+def _first_fault(table: Floats, is_bad: Flags, where: str) -> Fault | None:
+    if not is_bad.any():
+        return None
+    index = tuple(np.argwhere(is_bad)[0])
+    return Fault(int(index[0]), f"{table[index]} in {where}, where a finite number is due")
+
+
+def _one_number(log_joint: float) -> Floats:
+    if np.size(log_joint) != 1 or np.asarray(log_joint).dtype.kind not in "iuf":
+        kind = f"{type(log_joint).__name__} of the shape {np.shape(log_joint)}"
+        raise ValueError(f"log_joint must return one number; got {kind}.")
+    return np.array(log_joint, float).reshape(())
+
+
 def _named(fields: Fields, owner: str) -> Fields:
     return {_name(key, owner): each for key, each in fields.items()}
 
@@ -112,10 +149,14 @@ def _named(fields: Fields, owner: str) -> Fields:
 @cache
 def _name(key: str, owner: str) -> str:
     """A name for a bare array too, and never one that looks like the data's."""
-    return f"{owner}.{key}".strip(".") if not key or is_data(key) or key[0].isdigit() else key
+    if not key:
+        return owner
+    if is_data(key) or key[0].isdigit():
+        return f"{owner}.{key}"
+    return key
 
 
-def _read(summaries: Any) -> Fields:
+def _read(summaries: object) -> Fields:
     if not isinstance(summaries, Mapping) or not summaries:
         raise ValueError(
             "summaries must return a dict of named numbers or arrays, such as {'mean': x.mean()}; "

@@ -1,4 +1,4 @@
-"""Whether a chain's later move is distributed like its first: a paired test that may be watched.
+"""Whether a chain's later move is distributed like its first: a paired, anytime-valid test.
 
 A chain that starts at an exact draw is stationary under a right step, reversible or not. So every
 bounded score of a move has one mean on both moves, and their difference D has mean 0. A gambler who
@@ -7,32 +7,50 @@ chance that this ever reaches 1/α is at most α. That needs no symmetry and no 
 and it holds however often we look. Scores are ranks among earlier draws, against heavy tails.
 """
 
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import logsumexp, ndtri
 
-from bayesdict.core.arrays import Floats
-from bayesdict.verify.summaries import Named
+from bayesdict.core.arrays import Flags, Floats
 
-# The first three are also multiplied in pairs, to show how two summaries go together.
-KINDS = (
-    "{}",
-    "the spread of {}",
-    "{} given the rest",
-    "the length of the moves in {}",
-    "outliers of {}",
-)
-LEVEL, SPREAD, MOVE, LENGTH, OUTLIER = range(5)
+# Single precision halves the memory and the time of their products.
+Scores = NDArray[np.float32]
 # The wealth is divided evenly among these shares, on either side.
 STAKES = 0.98 / 2.0 ** np.arange(5)
 # The false-alarm rate is divided evenly between single scores and their products.
 N_FAMILIES = 2
+# The wealth is computed only for so many single scores, those with the largest z.
+N_CANDIDATES = 12
 # A change of rank below this is rounding.
 SMALLEST_MOVE = 1e-6
 N_KNOTS = 33
 # Differences must add up to about this before any wealth is large enough to fail a step.
 LEAST_SUM = 20
+
+
+class Kind(IntEnum):
+    """The scores of each summary, in the order of their columns.
+
+    The first three are also multiplied in pairs, to show how two summaries go together.
+    """
+
+    LEVEL = 0
+    SPREAD = 1
+    DIRECTION = 2
+    LENGTH = 3
+    OUTLIER = 4
+
+
+WORDING = {
+    Kind.LEVEL: "{}",
+    Kind.SPREAD: "the spread of {}",
+    Kind.DIRECTION: "{} given the rest",
+    Kind.LENGTH: "the length of the moves in {}",
+    Kind.OUTLIER: "outliers of {}",
+}
 
 
 class Finding(NamedTuple):
@@ -43,161 +61,225 @@ class Finding(NamedTuple):
     z: float  #: In standard errors.
 
     def __str__(self) -> str:
-        return f"{self.quantity} {'rose' if self.shift > 0 else 'fell'} by {abs(self.shift):.2g} sd"
+        direction = "rose" if self.shift > 0 else "fell"
+        return f"{self.quantity} {direction} by {abs(self.shift):.2g} sd"
 
 
 class Ranks:
-    """Each column's place among some exact draws, from −1 to 1. NaN lies below them all."""
+    """Each column's rank among some exact draws, from −1 to 1. NaN lies below them all."""
 
     def __init__(self, exact: Floats) -> None:
         self.knots = [_knots(column[np.isfinite(column)]) for column in exact.T]
 
     def __call__(self, values: Floats) -> Floats:
-        places = [np.interp(x, *knots) for x, knots in zip(values.T, self.knots, strict=True)]
-        return np.nan_to_num(np.transpose(places), nan=-1)
+        ranks = [np.interp(x, *knots) for x, knots in zip(values.T, self.knots, strict=True)]
+        return np.nan_to_num(np.transpose(ranks), nan=-1)
 
 
 def _knots(values: Floats) -> tuple[Floats, Floats]:
-    mantissas, exponents = np.frexp(values if len(values) else np.zeros(1))
-    distinct, counts = np.unique(np.ldexp(mantissas.round(10), exponents), return_counts=True)
+    """Some quantiles and their mid-ranks, between which a rank is interpolated."""
+    if len(values) == 0:
+        values = np.zeros(1)
+    # Values that differ only by rounding are ties.
+    mantissas, exponents = np.frexp(values)
+    rounded = np.ldexp(mantissas.round(10), exponents)
+    distinct, counts = np.unique(rounded, return_counts=True)
     if len(distinct) == 1:
-        return distinct + np.array([-1, 1]) * (abs(distinct) or 1), np.array([-1.0, 1.0])
-    places = (2 * np.cumsum(counts) - counts) / counts.sum() - 1
-    chosen = np.unique(np.searchsorted(places, np.linspace(places[0], places[-1], N_KNOTS)))
-    return distinct[chosen], places[chosen]
+        ends = np.array([-1.0, 1.0])
+        return distinct + ends * (abs(distinct) or 1), ends
+    ranks = (2 * np.cumsum(counts) - counts) / counts.sum() - 1
+    evenly_spaced = np.linspace(ranks[0], ranks[-1], N_KNOTS)
+    chosen = np.unique(np.searchsorted(ranks, evenly_spaced))
+    return distinct[chosen], ranks[chosen]
 
 
 class Comparison:
-    """The evidence so far. Whatever shapes a batch's scores was fixed before that batch."""
+    """The scores so far. Whatever shapes a batch's scores was fixed before that batch.
 
-    def __init__(self, names: list[str], distance_names: list[str], exact: Floats) -> None:
-        self.names, self.distance_names, self.ranks = names, distance_names, Ranks(exact)
-        self.lowest = np.array([knots[0] for knots, _ in self.ranks.knots])
-        self.highest = np.array([knots[-1] for knots, _ in self.ranks.knots])
+    Each kind of score has a column for each summary. Last comes the length of each array's move.
+    """
+
+    def __init__(self, names: list[str], array_names: list[str], exact: Floats) -> None:
+        self.names = names
+        self.array_names = array_names
+        self.ranks = Ranks(exact)
+        self.lowest = np.array([quantiles[0] for quantiles, _ in self.ranks.knots])
+        self.highest = np.array([quantiles[-1] for quantiles, _ in self.ranks.knots])
         self.may_be_nan = np.isnan(exact).any(axis=0)
-        m = len(names)
-        self.usual_move = np.full(m + len(distance_names), 0.3)
-        self.batches: list[np.ndarray] = []  #: The scores: 2 moves × replicates × columns.
-        self.n_tied = (MOVE + 1) * m
-        self.tie_sums, self.tie_squares = np.zeros((2, self.n_tied, self.n_tied), np.float32)
+        self.median_length = np.full(len(names) + len(array_names), 0.3)
+        self.batches: list[Scores] = []  #: The scores: 2 moves × replicates × columns.
+        self.n_factors = (Kind.DIRECTION + 1) * len(names)  #: The columns that enter products.
+        #: For each product, the sums of its differences between the moves, and of their squares.
+        self.product_sums = np.zeros((self.n_factors, self.n_factors), np.float32)
+        self.product_squares = np.zeros_like(self.product_sums)
 
     def add(self, values: Floats, distances: Floats) -> Floats:
-        """Take the summaries at both ends of both moves, and return the moves on the rank scale.
+        """Take the summaries at both ends of both moves, and return their jumps in rank.
 
         ``values`` is 2 moves × 2 ends × replicates × summaries; ``distances`` lacks the ends.
         """
-        places = self.ranks(values.reshape(-1, values.shape[-1])).reshape(values.shape)
-        level, moves = places[:, 0], places[:, 1] - places[:, 0]
-        moves[np.abs(moves) < SMALLEST_MOVE] = 0
-        lengths = np.concatenate([np.abs(moves), np.nan_to_num(distances)], axis=2)
-        length = 1 - self.usual_move / (lengths + self.usual_move)
-        slack = SMALLEST_MOVE * (self.highest - self.lowest)
-        start = values[:, 0]
-        outside = (start < self.lowest - slack) | (start > self.highest + slack)
-        outside |= np.isnan(start) & ~self.may_be_nan
-        m = len(self.names)
-        # An error shows in the first move, which the later one lacks; hence the sign.
-        kinds = level, 1.5 * level**2 - 0.5, -np.sign(moves) * length[..., :m]
-        kinds += 2 * length[..., :m] - 1, 2.0 * outside - 1, 2 * length[..., m:] - 1  # type: ignore[assignment]
-        scores = np.concatenate(kinds, axis=2).astype(np.float32)
+        n_summaries = len(self.names)
+        ranks = self.ranks(values.reshape(-1, n_summaries)).reshape(values.shape)
+        level = ranks[:, 0]
+        jumps = ranks[:, 1] - ranks[:, 0]
+        jumps[np.abs(jumps) < SMALLEST_MOVE] = 0
+        lengths = np.concatenate([np.abs(jumps), np.nan_to_num(distances)], axis=2)
+        # From 0 to 1, and ½ at the median.
+        bounded = 1 - self.median_length / (lengths + self.median_length)
+        summary_length, array_length = np.split(bounded, [n_summaries], axis=2)
+        by_kind = {
+            Kind.LEVEL: level,
+            Kind.SPREAD: 1.5 * level**2 - 0.5,
+            # An error shows in the first move, which the later one lacks; hence the sign.
+            Kind.DIRECTION: -np.sign(jumps) * summary_length,
+            Kind.LENGTH: 2 * summary_length - 1,
+            Kind.OUTLIER: 2.0 * self._is_outlier(values[:, 0]) - 1,
+        }
+        columns = [*(by_kind[kind] for kind in Kind), 2 * array_length - 1]
+        scores = np.concatenate(columns, axis=2).astype(np.float32)
         self.batches.append(scores)
-        a, b = np.ascontiguousarray(scores[..., : self.n_tied])
-        self.tie_sums += _gram(b) - _gram(a)
-        self.tie_squares += _gram(a**2) + _gram(b**2) - 2 * _gram(a * b)
+        first, later = np.ascontiguousarray(scores[..., : self.n_factors])
+        self.product_sums += _gram(later) - _gram(first)
+        self.product_squares += _gram(first**2) + _gram(later**2) - 2 * _gram(first * later)
+        self._adapt(exact=values[0, 0], lengths=lengths[1])
+        return jumps
 
-        exact = np.where(np.isfinite(start[0]), start[0], np.nan)
-        self.lowest = np.fmin(self.lowest, np.fmin.reduce(exact))
-        self.highest = np.fmax(self.highest, np.fmax.reduce(exact))
-        ordered, n_still = np.sort(lengths[1], axis=0), (lengths[1] == 0).sum(axis=0)
-        middle = ordered[(n_still + len(ordered) - 1) // 2, np.arange(len(n_still))]
-        self.usual_move = np.where(middle > 0, middle, self.usual_move)
-        return moves
+    def _is_outlier(self, values: Floats) -> Flags:
+        """Whether each lies beyond all the exact draws so far."""
+        slack = SMALLEST_MOVE * (self.highest - self.lowest)
+        is_beyond = (values < self.lowest - slack) | (values > self.highest + slack)
+        return is_beyond | (np.isnan(values) & ~self.may_be_nan)
+
+    def _adapt(self, exact: Floats, lengths: Floats) -> None:
+        """Set the range of the summaries, and the median of the moves, for the next batch."""
+        finite = np.where(np.isfinite(exact), exact, np.nan)
+        self.lowest = np.fmin(self.lowest, np.fmin.reduce(finite))
+        self.highest = np.fmax(self.highest, np.fmax.reduce(finite))
+        n_zeros = np.sum(lengths == 0, axis=0)
+        middle = (n_zeros + len(lengths) - 1) // 2  # Of the moves that went anywhere.
+        median = np.sort(lengths, axis=0)[middle, np.arange(len(middle))]
+        self.median_length = np.where(median > 0, median, self.median_length)
+
+    def column(self, kind: Kind, name: str) -> int:
+        """Where one score of one summary is."""
+        return kind * len(self.names) + self.names.index(name)
 
     def quantity(self, column: int) -> str:
         """What one column of the scores measures."""
+        first_array = len(Kind) * len(self.names)
+        if column >= first_array:
+            return WORDING[Kind.LENGTH].format(self.array_names[column - first_array])
         kind, number = divmod(column, len(self.names))
-        if kind >= len(KINDS):
-            name = self.distance_names[column - len(KINDS) * len(self.names)]
-            return KINDS[LENGTH].format(name)
-        return KINDS[kind].format(self.names[number])
+        return WORDING[Kind(kind)].format(self.names[number])
 
     def look(self) -> "Look":
-        """Weigh everything so far."""
+        """Test all the scores so far."""
         self.batches = [np.concatenate(self.batches, axis=1)]
         return Look(self, self.batches[0])
 
 
 class Look:
-    """The strongest evidence at one moment, among single scores and among their products."""
+    """An interim analysis: the strongest evidence among single scores, and among their products."""
 
-    def __init__(self, comparison: Comparison, scores: np.ndarray) -> None:
-        self.comparison, self.scores, self.n = comparison, scores, scores.shape[1]
+    def __init__(self, comparison: Comparison, scores: Scores) -> None:
+        self.comparison = comparison
+        self.scores = scores
         differences = (scores[1] - scores[0]) / 2
         self.squares = np.einsum("ij,ij->j", differences, differences).astype(float)
-        # These only choose whose wealth to compute, so their rounding does no harm.
+        self.varies = self.squares > 1e-2
+
+        # The z-scores only choose whose wealth to compute, so their rounding does no harm.
         self.z = differences.sum(axis=0) / np.sqrt(self.squares + 1e-2)
-        ties = np.triu(comparison.tie_sums / np.sqrt(comparison.tie_squares.clip(0) + 1), 1)
-        self.tie = np.unravel_index(np.abs(ties).argmax(), ties.shape)
-        self.tie_z = float(ties[self.tie])
-        self.n_tests = np.array([len(self.z), max(len(ties) * (len(ties) - 1) // 2, 1)])
-        self.live = self.squares > 1e-2
-        product = scores[..., self.tie[0]] * scores[..., self.tie[1]]
-        best = np.argsort(-np.abs(self.z) * np.minimum(1, self.squares) ** 0.25)[:12]
-        wealth = log_wealth(differences[:, best]).max(), log_wealth(np.diff(product.T) / 2)[0]
-        log_p = np.log(N_FAMILIES * self.n_tests) - wealth
-        self.p_value = float(np.exp(min(*log_p, 0)))  #: Valid at any stopping time.
-        self.is_tie = log_p[1] < log_p[0] and np.abs(self.z).max() < self.threshold + 2
-        best_case = log_wealth(np.abs(differences[:, [self.squares.argmax()]]))[0]
+        promise = np.abs(self.z) * np.minimum(1, self.squares) ** 0.25
+        candidates = np.argsort(-promise)[:N_CANDIDATES]
+        single_p = _p_value(differences[:, candidates], n_tests=len(self.z))
+
+        errors = np.sqrt(comparison.product_squares.clip(0) + 1)
+        products_z = np.triu(comparison.product_sums / errors, 1)
+        i, j = divmod(int(np.abs(products_z).argmax()), comparison.n_factors)
+        self.factors = i, j  #: The two columns whose product differs most.
+        self.product = scores[..., i] * scores[..., j]
+        self.product_z = float(products_z[i, j])
+        n_products = comparison.n_factors * (comparison.n_factors - 1) // 2
+        product_p = _p_value(np.diff(self.product.T) / 2, n_tests=n_products)
+
+        self.p_value = min(single_p, product_p)  #: Valid at any stopping time.
+        no_single_is_clear = np.abs(self.z).max() < self.threshold + 2
+        self.product_is_clearest = product_p < single_p and no_single_is_clear
+        most_varied = differences[:, [self.squares.argmax()]]
         #: The p-value if every difference had pointed one way.
-        self.least_p_value = float(np.exp(min(np.log(N_FAMILIES * len(self.z)) - best_case, 0)))
+        self.least_p_value = _p_value(np.abs(most_varied), n_tests=len(self.z))
 
     @property
     def threshold(self) -> float:
         """The z of one score that makes the run go on. A right step seldom reaches it."""
-        return float(-ndtri(0.1 / max(self.live.sum(), 2)))
+        return float(-ndtri(0.1 / max(self.varies.sum(), 2)))
 
     @property
     def suspicion(self) -> float:
         """The largest z of either family, over that family's threshold."""
-        n_ties = max(self.live[: self.comparison.n_tied].sum() * self.comparison.n_tied, 2)
-        return max(np.abs(self.z).max() / self.threshold, abs(self.tie_z) / -ndtri(0.05 / n_ties))
+        n_factors = self.comparison.n_factors
+        n_products = max(self.varies[:n_factors].sum() * n_factors, 2)
+        product_threshold = -ndtri(0.05 / n_products)
+        return max(np.abs(self.z).max() / self.threshold, abs(self.product_z) / product_threshold)
 
-    def finding(self) -> Finding:
+    def z_score(self, kind: Kind, name: str) -> float:
+        """That of one score of one summary; 0 if the score never differs between the moves."""
+        column = self.comparison.column(kind, name)
+        return float(self.z[column]) if self.varies[column] else 0.0
+
+    def findings(self) -> list[Finding]:
+        """One for each single score that varies."""
+        return [self._finding(column) for column in np.flatnonzero(self.varies).tolist()]
+
+    def clearest_finding(self) -> Finding:
         """The plainest quantity that moved nearly as clearly as any."""
-        if self.is_tie:
-            a, b = (self.comparison.quantity(each) for each in self.tie)
-            product = self.scores[..., self.tie[0]] * self.scores[..., self.tie[1]]
-            return Finding(f"the correlation of {a} with {b}", _shift(product), self.tie_z)
-        z = np.abs(self.z)
-        return self.single(int(np.argmax(z >= 0.75 * z.max())))
+        if self.product_is_clearest:
+            a, b = map(self.comparison.quantity, self.factors)
+            return Finding(f"the correlation of {a} with {b}", _shift(self.product), self.product_z)
+        is_clear = np.abs(self.z) >= 0.75 * np.abs(self.z).max()
+        return self._finding(int(is_clear.argmax()))
 
-    def single(self, column: int) -> Finding:
-        """The finding for one column of the scores."""
+    def _finding(self, column: int) -> Finding:
         quantity = self.comparison.quantity(column)
         return Finding(quantity, _shift(self.scores[..., column]), float(self.z[column]))
 
-    def visible_shifts(self) -> Named:
+    def visible_shifts(self) -> list[float]:
         """For each summary that moves, the shift that would be noticed nine times in ten."""
-        m, usual = len(self.comparison.names), self.comparison.usual_move
-        # The standard error's share, but never less than the wealth needs.
-        sums = np.maximum((self.threshold + ndtri(0.9)) * np.sqrt(self.squares), LEAST_SUM)
-        deviations = self.scores[0].std(axis=0)
-        shifts = 2 * sums / self.n / deviations
-        for j, name in enumerate(self.comparison.names):
-            if self.live[MOVE * m + j] and deviations[j] > 0.1:
-                # A move's score is in units of the move, which may be far shorter than an sd.
-                yield name, min(shifts[j], shifts[MOVE * m + j] * 1.5 * usual[j] / deviations[j])
+        z_needed = self.threshold + ndtri(0.9)
+        sums_needed = np.maximum(z_needed * np.sqrt(self.squares), LEAST_SUM)
+        n_replicates = self.scores.shape[1]
+        sd = self.scores[0].std(axis=0)
+        shifts = 2 * sums_needed / n_replicates / sd
+        visible = []
+        for number, name in enumerate(self.comparison.names):
+            level = self.comparison.column(Kind.LEVEL, name)
+            direction = self.comparison.column(Kind.DIRECTION, name)
+            if self.varies[direction] and sd[level] > 0.1:
+                # A direction's score is in units of the move, which may be far shorter than an sd.
+                move_in_sd = 1.5 * self.comparison.median_length[number] / sd[level]
+                visible.append(min(shifts[level], shifts[direction] * move_in_sd))
+        return visible
 
 
-def log_wealth(differences: Floats) -> Floats:
+def log_wealth(differences: NDArray[np.floating]) -> Floats:
     """For each column of numbers from −1 to 1, the logarithm of what betting 1 on them has won."""
-    stakes = np.concatenate([STAKES, -STAKES])[:, None, None]
-    return logsumexp(np.log1p(stakes * differences).sum(axis=1), axis=0) - np.log(len(stakes))
+    stakes = np.concatenate([STAKES, -STAKES])
+    at_each_stake = np.log1p(stakes[:, None, None] * differences).sum(axis=1)
+    return logsumexp(at_each_stake, axis=0) - np.log(len(stakes))
 
 
-def _gram(matrix: Floats) -> Floats:
+def _p_value(differences: NDArray[np.floating], n_tests: int) -> float:
+    """One over the greatest wealth of any column, with Bonferroni's correction."""
+    log_p = np.log(N_FAMILIES * n_tests) - log_wealth(differences).max()
+    return float(np.exp(min(log_p, 0)))
+
+
+def _gram(matrix: Scores) -> Scores:
     return matrix.T @ matrix
 
 
-def _shift(pair: Floats) -> float:
-    return float((pair[1].mean() - pair[0].mean()) / max(pair.std(), 1e-12))
+def _shift(scores: Scores) -> float:
+    """From the first move's mean score to the later move's, in standard deviations."""
+    first, later = scores
+    return float((later.mean() - first.mean()) / max(scores.std(), 1e-12))

@@ -82,7 +82,7 @@ def check_partitions(
                 if len(z) != n_rows or not np.isfinite(z).all():
                     raise ValueError(f"it gave {z}, where {n_rows} cluster numbers are due")
             except Exception as error:
-                summary = f"the step {describe_error(error)}"
+                summary = f"the step raised {describe_error(error)}"
                 return Result("enumeration", "fail", summary, evidence={"input": {"z": before}})
             visited[number] = z
     return compare_visits(visited, partitions, softmax(log_weights)[None], false_alarm)

@@ -2,7 +2,7 @@
 
 import re
 import traceback
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -45,7 +45,7 @@ class Result:
             raise AssertionError(str(self))
 
 
-def verdict(passed: Any) -> str:
+def verdict(passed: object) -> str:
     """The status for a truth value."""
     return "pass" if passed else "fail"
 
@@ -70,10 +70,10 @@ def plain(value: Any, inside: tuple = ()) -> Any:
     return re.sub(r" at 0x\w+", "", repr(value))
 
 
-def describe(value: Any, indent: str) -> list[str]:
+def describe(value: object, indent: str) -> list[str]:
     """Short lines for a person, with numbers rounded to six digits."""
 
-    def text(item: Any) -> str:
+    def text(item: object) -> str:
         if isinstance(item, dict):
             return "{" + ", ".join(f"{key}: {text(each)}" for key, each in item.items()) + "}"
         if isinstance(item, list):
@@ -86,10 +86,17 @@ def describe(value: Any, indent: str) -> list[str]:
     return [indent + text(value)]
 
 
-def describe_error(error: BaseException) -> str:
-    """An exception, with the last line of the caller's own code that it passed through."""
-    frames = traceback.extract_tb(error.__traceback__)
-    ours = str(Path(__file__).parents[1]), "site-packages", "numpy"
-    theirs = [frame for frame in frames if not any(part in frame.filename for part in ours)]
-    where = f" in {theirs[-1].name}, line {theirs[-1].lineno}" if theirs else ""
-    return f"raised {type(error).__name__}{where}: {error}"
+def _place_in_callers_code(frame: traceback.FrameSummary) -> str:
+    libraries = str(Path(__file__).parents[1]), "site-packages", "numpy"
+    if any(library in frame.filename for library in libraries):
+        return ""
+    return f" in {frame.name}, line {frame.lineno}"
+
+
+def describe_error(
+    error: BaseException, locate: Callable[[traceback.FrameSummary], str] = _place_in_callers_code
+) -> str:
+    """An exception, with the last place that it passed through and that ``locate`` can name."""
+    places = [locate(frame) for frame in traceback.extract_tb(error.__traceback__)]
+    last = next((place for place in reversed(places) if place), "")
+    return f"{type(error).__name__}{last}: {error}"

@@ -13,7 +13,8 @@ from numpy.random import Generator
 
 # It gives −∞ for an impossible value.
 LogDensity = Callable[[Any], float]
-N_DRAWS, MOST_LABELS = 4, 30
+N_DRAWS = 4
+MOST_LABELS = 30
 
 
 class Probe(NamedTuple):
@@ -22,6 +23,11 @@ class Probe(NamedTuple):
     value: Any
     law: float
     joint: float
+
+    @property
+    def is_possible(self) -> bool:
+        """Whether the value is in both supports."""
+        return bool(np.isfinite(self.law) and np.isfinite(self.joint))
 
 
 def nearby_values(current: np.ndarray, rng: Generator) -> list[Any]:
@@ -48,12 +54,13 @@ def draws_of(law: Any, shape: tuple[int, ...], rng: Generator) -> list[np.ndarra
     ]
 
 
-def real_probes(
-    current: np.ndarray, drawn: list, law: LogDensity, joint: LogDensity, rng: Generator
+def continuous_probes(
+    current: np.ndarray, drawn: list[np.ndarray], law: LogDensity, joint: LogDensity, rng: Generator
 ) -> list[Probe]:
     """Of a real or positive number or array, a probability, a simplex or a covariance matrix."""
     anchor = drawn[0] if drawn else current
-    sure, doubtful = [current, *drawn], []
+    sure = [current, *drawn]
+    doubtful = []
     if _is_positive_definite(anchor) and _is_positive_definite(current):
         roots = rng.normal(size=(3, len(anchor), len(anchor) + 2))
         sure += [root @ root.T / len(root.T) for root in roots]
@@ -62,42 +69,53 @@ def real_probes(
     elif anchor.size == 1 or np.isfinite(law(0.999 * anchor)):
         near = nearby_values(current.astype(float), rng)
         doubtful = [*near, -near[0], -near[-1], 10 * near[-1] + current]
-    probes = [Probe(each, law(each), joint(each)) for each in sure + doubtful]
-    # Such a draw has rounded to the edge of the support.
-    edge = [0 < j <= len(drawn) and np.isinf(each.law) for j, each in enumerate(probes)]
-    return [
-        each
-        for j, each in enumerate(probes)
-        if (j < len(sure) and not edge[j])
-        or (j >= len(sure) and np.all(each.value * current > 0) and np.isfinite(each[1:]).all())
-        or (j >= len(sure) and any(_falls(f, anchor, each.value) for f in (law, joint)))
-    ]
+    probes = []
+    for number, value in enumerate(sure):
+        probe = Probe(value, law(value), joint(value))
+        is_draw = 0 < number <= len(drawn)
+        if is_draw and np.isinf(probe.law):
+            continue  # It has rounded to the edge of the support.
+        probes.append(probe)
+    for value in doubtful:
+        probe = Probe(value, law(value), joint(value))
+        is_plausible = np.all(value * current > 0) and probe.is_possible
+        if is_plausible or _falls(law, anchor, value) or _falls(joint, anchor, value):
+            probes.append(probe)
+    return probes
 
 
-def whole_probes(
-    whole: np.ndarray, current: np.ndarray, drawn: list, law: LogDensity, joint: LogDensity
+def discrete_probes(
+    array: np.ndarray,
+    current: np.ndarray,
+    drawn: list[np.ndarray],
+    law: LogDensity,
+    joint: LogDensity,
 ) -> list[Probe]:
     """Of a flag, a label or a count: all that are in use, and one more at either end."""
-    known = np.unique(np.concatenate([whole.ravel(), *map(np.ravel, drawn)]).astype(int)).tolist()
+    seen = np.concatenate([array.ravel(), *map(np.ravel, drawn)])
+    known = np.unique(seen.astype(int)).tolist()
     if current.size > 1:
-        last = np.arange(current.size).reshape(current.shape) == current.size - 1
-        others = [np.where(last, label, current) for label in known[:MOST_LABELS]]
-        probes = [Probe(each, law(each), joint(each)) for each in [current, *drawn, *others]]
-        return [x for j, x in enumerate(probes) if j <= len(drawn) or np.isfinite(x[1:]).all()]
-    start, is_flag = int(current.item()), {*known} <= {0, 1} or {*known} <= {-1, 1}
-    own = [start, *(int(each.item()) for each in drawn)]
-    more = [0, 1] if whole.dtype == bool else [*range(known[-1] + 2)[:MOST_LABELS], known[-1] + 1]
-    more += [] if whole.dtype == bool else [1, start + 1, start - 1, known[0] - 1, -1]
-    probes, mass = [], 0.0
-    for label in dict.fromkeys([*own, *known[:MOST_LABELS], *more]):
+        return _block_probes(current, drawn, known, law, joint)
+    start = int(current.item())
+    is_flag = {*known} <= {0, 1} or {*known} <= {-1, 1}
+    sure = [start, *(int(draw.item()) for draw in drawn)]
+    if array.dtype == bool:
+        doubtful = [0, 1]
+    else:
+        above = known[-1] + 1
+        below = known[0] - 1
+        doubtful = [*range(above + 1)[:MOST_LABELS], above, 1, start + 1, start - 1, below, -1]
+    probes = []
+    mass = 0.0
+    for label in dict.fromkeys([*sure, *known[:MOST_LABELS], *doubtful]):
         value = np.full(current.shape, label)[()]
         probe = Probe(value, law(value), joint(value))
         # With all its mass spent, the law has only a formula left, or an index that wraps around.
-        if abs(mass - 1) < 1e-9 < np.exp(probe.law) / 10:
+        if abs(mass - 1) < 1e-9 and np.exp(probe.law) > 1e-8:
             probe = probe._replace(law=-np.inf)
         mass += np.exp(probe.law)
         has_mass = np.isfinite(probe.law) and (label >= 0 or _falls(law, start, value))
-        if label in own or has_mass or (label in known and np.isfinite(probe.law)):
+        if label in sure or has_mass or (label in known and np.isfinite(probe.law)):
             probes.append(probe)
         elif is_flag or (label >= 0 and probe.joint in [each.joint for each in probes]):
             continue  # An index that wraps around is another name for a label.
@@ -106,11 +124,30 @@ def whole_probes(
     return probes
 
 
+def _block_probes(
+    current: np.ndarray,
+    drawn: list[np.ndarray],
+    labels: list[int],
+    law: LogDensity,
+    joint: LogDensity,
+) -> list[Probe]:
+    """Of several labels that are drawn at once: the draws, and each label in the last place."""
+    probes = [Probe(value, law(value), joint(value)) for value in [current, *drawn]]
+    is_last = np.arange(current.size).reshape(current.shape) == current.size - 1
+    for label in labels[:MOST_LABELS]:
+        value = np.where(is_last, label, current)
+        probe = Probe(value, law(value), joint(value))
+        if probe.is_possible:
+            probes.append(probe)
+    return probes
+
+
 def with_one_new_label(
     probes: list[Probe], others: np.ndarray, law: LogDensity, joint: LogDensity
 ) -> list[Probe]:
     """For a restaurant. Every unused label names the same new table, so their chances add up."""
-    used, found = np.unique(others).tolist(), {int(each.value): each for each in probes}
+    used = np.unique(others).tolist()
+    found = {int(each.value): each for each in probes}
     unused = [each for label, each in found.items() if label not in used]
     new = max(used) + 1
     chance = np.logaddexp.reduce([-np.inf, *(each.law for each in unused)])
@@ -124,5 +161,7 @@ def _is_positive_definite(value: np.ndarray) -> bool:
 
 
 def _falls(density: LogDensity, start: Any, value: Any, to_nothing: bool = True) -> bool:
-    here, far = density(value), [density(start + n * (value - start)) for n in (100, 10_000)]
+    """Whether the density falls far beyond the value; if ``to_nothing``, a fall to 0 counts."""
+    here = density(value)
+    far = [density(start + n * (value - start)) for n in (100, 10_000)]
     return max(far) < here - 1 and (to_nothing or np.isfinite(far[0]))

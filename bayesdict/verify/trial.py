@@ -1,32 +1,41 @@
 """One step, run from exact draws of the joint: its replicates, and the verdict on them."""
 
 from collections import Counter
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Sequence
+from types import NoneType
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
-from bayesdict.core.arrays import Floats
+from bayesdict.core.arrays import Floats, Integers
 from bayesdict.verify.fields import Fields, next_state
-from bayesdict.verify.joint import LOG_JOINT, Joint, Snapshot
+from bayesdict.verify.joint import LOG_JOINT, Data, Joint, Snapshot, State, Step
 from bayesdict.verify.paired import Comparison, Look
 from bayesdict.verify.result import Result, describe_error
 from bayesdict.verify.summaries import is_data
 
-Step = Callable[[Any, Any, Generator], Any]
-FIRST_BATCH, LARGEST_BATCH = 64, 512
+# A snapshot at the start and at the end of the first move, then the same for the later move.
+Replicate = list[Snapshot]
+FIRST_BATCH = 64
+LARGEST_BATCH = 512
 # A step with small moves is repeated until its moves are long enough to show an error.
 MOST_REPEATS = 256
-# Borderline evidence earns up to this many times the usual replicates.
-MOST_EFFORT = 8
+
+
+class Mixing(NamedTuple):
+    """How a step moves one array, on the scale of ranks."""
+
+    decorrelation: float  #: 1 − the autocorrelation: 1 for a fresh draw, near 0 for a slow walk.
+    error: float  #: The standard error of that.
+    mean_squared_jump: float
 
 
 class Trial:
-    """Each replicate is a chain from an exact draw, whose first move is compared with its last.
+    """Each replicate is a chain from an exact draw, whose first move is compared with a later one.
 
-    The last is ``lag`` moves later. ``between(state, data, rng)`` gives new data before each move
-    but the first.
+    That one comes ``lag`` moves after the first. ``redraw_data(state, data, rng)`` gives new data
+    before each move but the first.
     """
 
     def __init__(
@@ -36,189 +45,223 @@ class Trial:
         joint: Joint,
         false_alarm: float,
         lag: int = 1,
-        between: Step | None = None,
+        redraw_data: Step | None = None,
     ) -> None:
-        self.name, self.step, self.joint, self.false_alarm = name, step, joint, false_alarm
-        self.lag, self.between = lag, between
-        self.distance_names = list(joint.layout.distances(joint.tables, joint.tables))
-        self.comparison = Comparison(joint.names, self.distance_names, joint.exact)
-        self.look: Look | None = None
-        self.failure: Result | None = None
-        self.n_replicates, self.repeats, self.returned = 0, 1, type(None)
+        self.name = name
+        self.step = step
+        self.joint = joint
+        self.false_alarm = false_alarm
+        self.lag = lag
+        self.redraw_data = redraw_data
+        array_names = list(joint.layout.distances(joint.tables, joint.tables))
+        self.comparison = Comparison(joint.names, array_names, joint.exact)
+        self.look: Look | None = None  #: The latest look at the evidence.
+        self.failure: Result | None = None  #: One that needs no statistics, such as an exception.
+        self.n_replicates = 0
+        self.repeats = 1  #: The calls of the step that make one move.
+        self.returned: type = NoneType  #: What the step returned, if that was no state.
         self.starts: list[Floats] = []  #: The summaries at the start of each of the two moves.
         self.n_changes: Counter[str] = Counter()  #: For each entry of each field of the state.
-        self._moves: list[Floats] = []
+        self._jumps: list[Floats] = []  #: The changes in rank, at the present number of repeats.
 
     def run(self, n_replicates: int, rng: Generator) -> None:
         """Add replicates, and look at the evidence."""
-        n_replicates += self.n_replicates
-        while self.n_replicates < n_replicates and self.failure is None:
-            size = min(max(self.n_replicates, FIRST_BATCH), LARGEST_BATCH)
-            chains: list[list[Snapshot]] = []
-            while len(chains) < min(size, n_replicates - self.n_replicates):
+        goal = self.n_replicates + n_replicates
+        while self.n_replicates < goal and self.failure is None:
+            size = min(max(self.n_replicates, FIRST_BATCH), LARGEST_BATCH, goal - self.n_replicates)
+            batch = []
+            for _ in range(size):
                 state, data = self.joint.draw(rng)
-                chains.append([self.joint.snapshot(state, data)])
+                replicate = [self.joint.snapshot(state, data)]
                 try:
-                    self._follow(state, data, chains[-1], rng)
+                    self._run_chain(state, data, replicate, rng)
                 except Exception as error:
-                    if not self._has_fault([chains[-1]]):
-                        self._fail(f"it {describe_error(error)}", chains[-1][-1])
+                    # A NaN from an earlier move says more than the exception that it led to.
+                    self._check_finite([replicate])
+                    if self.failure is None:
+                        self._fail(f"it raised {describe_error(error)}", replicate[-1])
                     return
-            self.add(chains)
-        self.weigh()
+                batch.append(replicate)
+            self.add(batch)
+        self.take_look()
 
-    def _follow(self, state: Any, data: Any, chain: list[Snapshot], rng: Generator) -> None:
-        for move in range(self.lag + 1):
-            if move and self.between:
-                data = self.between(state, data, rng)
-            if move == self.lag:
-                is_new = move > 1 or self.between
-                chain.append(self.joint.snapshot(state, data) if is_new else chain[-1])
-            for _ in range(self.repeats):
-                returned = self.step(state, data, rng)
-                state = next_state(state, returned)
-            if move in (0, self.lag):
-                chain.append(self.joint.snapshot(state, data))
-        self.returned = type(None if returned is state else returned)
+    def _run_chain(self, state: State, data: Data, replicate: Replicate, rng: Generator) -> None:
+        """Make all the moves, and append the other three snapshots."""
+        state = self._move(state, data, rng)
+        replicate.append(self.joint.snapshot(state, data))
+        for _ in range(self.lag - 1):
+            data = self._next_data(state, data, rng)
+            state = self._move(state, data, rng)
+        data = self._next_data(state, data, rng)
+        if self.lag == 1 and self.redraw_data is None:
+            replicate.append(replicate[-1])  # The later move starts where the first ended.
+        else:
+            replicate.append(self.joint.snapshot(state, data))
+        state = self._move(state, data, rng)
+        replicate.append(self.joint.snapshot(state, data))
 
-    def add(self, chains: list[list[Snapshot]]) -> None:
-        """Take replicates, each a snapshot at both ends of both moves."""
-        if self._has_fault(chains):
+    def _move(self, state: State, data: Data, rng: Generator) -> State:
+        for _ in range(self.repeats):
+            returned = self.step(state, data, rng)
+            state = next_state(state, returned)
+        self.returned = NoneType if returned is state else type(returned)
+        return state
+
+    def _next_data(self, state: State, data: Data, rng: Generator) -> Data:
+        if self.redraw_data is None:
+            return data
+        return self.redraw_data(state, data, rng)
+
+    def add(self, batch: Sequence[Replicate]) -> None:
+        """Take replicates into the comparison."""
+        self._check_finite(batch)
+        if self.failure is not None:
             return
-        layout, n = self.joint.layout, len(chains)
-        if problem := self.joint.misshapen([chain[1] for chain in chains[:16]]):
-            return self._fail(f"it left {problem}", *chains[0][:2])
-        # Where the later move starts at the end of the first, that snapshot is summarised once.
-        is_shared = chains[0][1] is chains[0][2]
-        distinct, places = ([0, 1, 3], [0, 1, 1, 2]) if is_shared else ([0, 1, 2, 3], [0, 1, 2, 3])
-        tables = layout.tables([chain[end].watched for end in distinct for chain in chains])
-        rows = np.arange(n) + n * np.array(places)[:, None]
-        values = self.joint.values(tables)[rows].reshape(2, 2, n, -1)
-        start, end = (_rows(tables, rows[first::2].ravel()) for first in (0, 1))
-        distances = np.reshape(list(layout.distances(start, end).values()), (-1, 2, n))
-        self._moves.append(self.comparison.add(values, distances.transpose(1, 2, 0)))
+        if problem := self.joint.misshapen([replicate[1] for replicate in batch[:16]]):
+            self._fail(f"it left {problem}", before=batch[0][0], after=batch[0][1])
+            return
+        layout = self.joint.layout
+        tables, rows = self._tabulate(batch)
+        values = self.joint.values(tables)[rows]
+        before = _select(tables, rows[:, 0].ravel())
+        after = _select(tables, rows[:, 1].ravel())
+        by_array = list(layout.distances(before, after).values())
+        distances = np.reshape(by_array, (-1, 2, len(batch))).transpose(1, 2, 0)
+        jumps = self.comparison.add(values, distances)
+        self._jumps.append(jumps)
         self.starts.append(values[:, 0])
         for name in layout.shapes:
-            changed = ~np.isclose(start[name], end[name], rtol=1e-12, atol=0, equal_nan=True)
-            self.n_changes[name] += changed.sum(axis=0) if name in layout.fixed else changed.sum()
-        self.n_replicates += n
+            changed = ~np.isclose(before[name], after[name], rtol=1e-12, atol=0, equal_nan=True)
+            self.n_changes[name] += changed.sum(axis=0 if name in layout.fixed else None)
+        self.n_replicates += len(batch)
 
-    def _has_fault(self, chains: list[list[Snapshot]]) -> bool:
-        if fault := self.joint.fault([chain[0] for chain in chains]):
-            raise ValueError(f"An exact draw from simulate has {fault[1]}.")
-        for end in range(1, len(chains[0])):
-            if fault := self.joint.fault([chain[end] for chain in chains]):
-                chain = chains[fault[0]]
-                self._fail(f"it gave {fault[1]}", chain[end - 1], chain[end])
-                return True
-        return False
+    def _tabulate(self, batch: Sequence[Replicate]) -> tuple[Fields, Integers]:
+        """The snapshots as tables, and the row of each: 2 moves × 2 ends × replicates."""
+        if batch[0][1] is batch[0][2]:  # A shared snapshot is summarised only once.
+            distinct = [0, 1, 3]
+            blocks = np.array([[0, 1], [1, 2]])
+        else:
+            distinct = [0, 1, 2, 3]
+            blocks = np.array([[0, 1], [2, 3]])
+        records = [replicate[end].watched for end in distinct for replicate in batch]
+        rows = len(batch) * blocks[:, :, None] + np.arange(len(batch))
+        return self.joint.layout.tables(records), rows
+
+    def _check_finite(self, batch: Sequence[Replicate]) -> None:
+        """Fail at the first move that gave NaN or infinity."""
+        self.joint.check_exact([replicate[0] for replicate in batch])
+        for end in range(1, len(batch[0])):
+            if fault := self.joint.fault([replicate[end] for replicate in batch]):
+                replicate = batch[fault.number]
+                self._fail(f"it gave {fault.what}", before=replicate[end - 1], after=replicate[end])
+                return
 
     def _fail(self, summary: str, before: Snapshot, after: Snapshot | None = None) -> None:
-        data = {name: each for name, each in before.watched.items() if is_data(name)}
-        evidence = {"input": before.state | data} | ({"got": after.state} if after else {})
+        data = {name: array for name, array in before.watched.items() if is_data(name)}
+        evidence = {"input": before.state | data}
+        if after is not None:
+            evidence["got"] = after.state
         self.failure = Result(self.name, "fail", summary, evidence=evidence)
 
-    def weigh(self) -> None:
-        """Look at the evidence."""
+    def take_look(self) -> None:
+        """Compute the p-value of all the replicates so far."""
         if self.failure is None:
             self.look = self.comparison.look()
 
     @property
     def has_failed(self) -> bool:
         """Whether the step is known to be wrong."""
-        return self.failure is not None or bool(self.look and self.look.p_value < self.false_alarm)
-
-    def is_borderline(self, effort: float) -> bool:
-        """Whether to go on, after this multiple of the usual effort.
-
-        A true error's z grows as the root of the effort, so the bar may rise more slowly than that.
-        """
-        is_suspicious = self.look is not None and self.look.suspicion > effort**0.25
-        return is_suspicious and effort < MOST_EFFORT and not self.has_failed
+        if self.failure is not None:
+            return True
+        return self.look is not None and self.look.p_value < self.false_alarm
 
     @property
     def changed(self) -> list[str]:
         """The fields that the step has ever changed."""
         return [name for name, n in self.n_changes.items() if np.any(n) and name != LOG_JOINT]
 
-    def _renewals(self) -> dict[str, tuple[float, float, float]]:
-        """For each array that moves: 1 − its autocorrelation, the error of that, and its variance.
+    def _mixing(self) -> dict[str, Mixing]:
+        """For each array that moves, the medians over its summaries.
 
-        A fresh draw undoes half of the move before it, on average; a slow walk undoes nothing.
+        A fresh draw undoes half of the jump before it, on average; a slow walk undoes nothing.
         """
-        first, later = np.concatenate(self._moves, axis=1)
-        variances = (first**2 + later**2).mean(axis=0) / 2
-        renewals = -2 * (first * later).mean(axis=0) / variances
-        errors = 2 * np.sqrt((first * later).var(axis=0) / len(first)) / variances
-        sources = np.array([self.joint.sources.get(name, "") for name in self.joint.names])
-        table = np.array([renewals, errors, variances]).T
+        if not self._jumps:
+            return {}
+        first, later = np.concatenate(self._jumps, axis=1)
+        products = first * later
+        mean_square = (first**2 + later**2).mean(axis=0) / 2
+        decorrelation = -2 * products.mean(axis=0) / mean_square
+        error = 2 * np.sqrt(products.var(axis=0) / len(products)) / mean_square
+        table = np.column_stack([decorrelation, error, mean_square])
+        arrays = np.array([self.joint.sources.get(name, "") for name in self.joint.names])
+        moves = mean_square > 0
         return {
-            name: tuple(np.median(table[(sources == name) & (variances > 0)], axis=0))
-            for name in set(sources[variances > 0].tolist()) - {"", LOG_JOINT}
+            name: Mixing(*np.median(table[moves & (arrays == name)], axis=0))
+            for name in set(arrays[moves].tolist()) - {"", LOG_JOINT}
         }
 
-    def lengthen_small_moves(self) -> bool:
-        """Whether the step is now repeated more often: all its moves were small, or some tiny."""
-        renewals = self._renewals().values()
-        sizes = [variance if renewal < 0.25 else np.inf for renewal, _, variance in renewals]
-        if (not sizes or max(sizes) < 0.1 or min(sizes) < 0.001) and self.repeats < MOST_REPEATS:
-            self.repeats, self._moves = 4 * self.repeats, []
-        return not self._moves
+    def needs_longer_moves(self) -> bool:
+        """Whether more repeats would help: every array walks in small jumps, or one in tiny."""
+        if self.repeats >= MOST_REPEATS:
+            return False
+        arrays = self._mixing().values()
+        walks = [each.mean_squared_jump for each in arrays if each.decorrelation < 0.25]
+        all_are_small = len(walks) == len(arrays) and all(jump < 0.1 for jump in walks)
+        return all_are_small or any(jump < 0.001 for jump in walks)
 
-    def creeping(self) -> list[str]:
+    def lengthen_moves(self) -> None:
+        """From now on, call the step four times as often in each move."""
+        self.repeats *= 4
+        self._jumps = []
+
+    def nearly_constant(self) -> list[str]:
         """The arrays whose moves are too small for any error in them to show."""
-        renewals = self._renewals() if self._moves else {}
         return sorted(
             name
-            for name, (renewal, error, variance) in renewals.items()
-            if renewal < max(2 * error, 0.03) and variance < 0.004
+            for name, (decorrelation, error, mean_squared_jump) in self._mixing().items()
+            if decorrelation < max(2 * error, 0.03) and mean_squared_jump < 0.004
         )
 
     def result(self) -> Result:
         """The verdict so far."""
         if self.failure is not None:
             return self.failure
-        look, n = self.look, self.n_replicates
+        look = self.look
         assert look is not None
-        findings = [look.single(column) for column in np.flatnonzero(look.live).tolist()]
-        evidence: dict[str, Any] = {"n_replicates": n, "repeats": self.repeats}
-        evidence |= {"p_value": look.p_value}
-        evidence |= {"z_scores": {each.quantity: each.z for each in findings}}
-        effort = f"{n} replicates" + f" of {self.repeats} repeats" * (self.repeats > 1)
+        z_scores = {finding.quantity: finding.z for finding in look.findings()}
+        evidence = {
+            "n_replicates": self.n_replicates,
+            "repeats": self.repeats,
+            "p_value": look.p_value,
+            "z_scores": z_scores,
+        }
+        effort = f"{self.n_replicates} replicates"
+        if self.repeats > 1:
+            effort += f" of {self.repeats} repeats"
         if self.has_failed:
-            finding = look.finding()
-            evidence["z_scores"][finding.quantity] = finding.z
+            finding = look.clearest_finding()
+            z_scores[finding.quantity] = finding.z
             summary = f"{finding} (p < {max(look.p_value, 1e-300):.0e}, {effort})"
             return Result(self.name, "fail", summary, evidence=evidence | finding._asdict())
-        if doubt := self._doubt(look):
-            return Result(self.name, "inconclusive", doubt, evidence=evidence)
-        visible = max((shift for _, shift in look.visible_shifts()), default=np.inf)
+        if reason := self._why_inconclusive(look):
+            return Result(self.name, "inconclusive", reason, evidence=evidence)
+        visible = max(look.visible_shifts())
         summary = f"a shift of {visible:.2g} sd in any summary would have shown ({effort})"
         return Result(self.name, "pass", summary, evidence=evidence | {"visible_shift": visible})
 
-    def _doubt(self, look: Look) -> str:
+    def _why_inconclusive(self, look: Look) -> str:
         """Why the trial could not have failed, if so."""
-        if not [name for name in self.changed if not is_data(name)]:
-            what = (
-                "none of the summaries" if self.joint.summaries else "nothing that simulate draws"
-            )
-            if self.returned is type(None):
-                return f"it changed {what}"
-            return f"it changed {what}, and returned {self.returned.__name__}, where a state is due"
-        if look.least_p_value >= self.false_alarm or not any(look.visible_shifts()):
+        if all(is_data(name) for name in self.changed):
+            reason = "it changed nothing that simulate draws"
+            if self.joint.summaries:
+                reason = "it changed none of the summaries"
+            if self.returned is not NoneType:
+                reason += f", and returned {self.returned.__name__}, where a state is due"
+            return reason
+        if look.least_p_value >= self.false_alarm or not look.visible_shifts():
             return f"it moved too little in {self.n_replicates} replicates for an error to show"
         return ""
 
 
-def ignoring_the_data_would_show(
-    joint: Joint, false_alarm: float, n_replicates: int, rng: Generator
-) -> bool:
-    """The negative control: whether a step that draws the state from its prior fails."""
-    control = Trial("control", lambda state, data, rng: joint.draw(rng)[0], joint, false_alarm)
-    while joint.has_data and control.n_replicates < n_replicates and not control.has_failed:
-        control.run(max(control.n_replicates, FIRST_BATCH), rng)
-    return control.has_failed or not joint.has_data
-
-
-def _rows(tables: Fields, rows: Any) -> Fields:
+def _select(tables: Fields, rows: Integers) -> Fields:
     return {name: table[rows] for name, table in tables.items()}

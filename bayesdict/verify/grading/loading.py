@@ -11,7 +11,7 @@ from bayesdict.verify.grading.finding import NAMES, Submission
 from bayesdict.verify.grading.isolation import Lost, step
 from bayesdict.verify.grading.notebooks import CELL, run_notebook
 from bayesdict.verify.grading.sources import is_notebook, needs_ipython, source_of
-from bayesdict.verify.result import Result
+from bayesdict.verify.result import Result, describe_error
 
 MODULE = "submission"
 
@@ -71,11 +71,15 @@ def describe_their_error(error: BaseException, filename: str = "") -> str:
     """An exception of theirs, with the last place in that file or in a cell that it came by."""
     if isinstance(error, Lost):
         return str(error)
-    places = [""]
-    for frame in traceback.extract_tb(error.__traceback__):
+
+    def locate(frame: traceback.FrameSummary) -> str:
         if frame.filename.startswith(CELL):
-            places.append(f" at line {frame.lineno} of {frame.filename.strip('<>')}")
-        elif frame.filename == filename:
-            places.append(f" at line {frame.lineno}")
-    advice = "; nobody can answer input() during grading" if isinstance(error, EOFError) else ""
-    return f"{type(error).__name__}{places[-1]}: {error}{advice}"
+            return f" at line {frame.lineno} of {frame.filename.strip('<>')}"
+        if frame.filename == filename:
+            return f" at line {frame.lineno}"
+        return ""
+
+    description = describe_error(error, locate)
+    if isinstance(error, EOFError):
+        description += "; nobody can answer input() during grading"
+    return description
