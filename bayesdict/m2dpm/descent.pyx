@@ -19,16 +19,17 @@ from bayesdict.isvm.conditionals cimport Svm, Target, score
 from bayesdict.isvm.families cimport least_surprise
 from bayesdict.m2dpm.updates cimport (
     Newborn,
-    best_newborn,
-    reweight,
-    seat_cost,
-    set_centre,
+    assignment_cost_of,
+    classifier_cost_of,
+    newborn_of,
+    set_cluster_centre,
     set_newborn,
-    solve_row,
-    svm_cost,
+    set_reweighted_classifier,
+    set_row_duals,
 )
 
-cdef int REWEIGHTINGS = model.REWEIGHTINGS, EPOCHS = model.EPOCHS
+cdef int REWEIGHTINGS = model.REWEIGHTINGS
+cdef int EPOCHS = model.EPOCHS
 cdef double SMALLEST_OMEGA = model.SMALLEST_OMEGA
 
 
@@ -38,7 +39,9 @@ def update_centres(state: State, data: Data, settings: Settings) -> None:
     cdef Py_ssize_t k
     clusters.add_up()
     for k in range(clusters.count):
-        set_centre(&clusters.gate, &clusters.mu[k, 0], clusters.sizes[k], &clusters.totals[k, 0])
+        set_cluster_centre(
+            &clusters.gate, &clusters.mu[k, 0], clusters.sizes[k], &clusters.totals[k, 0]
+        )
     clusters.write_to(state)
 
 
@@ -47,49 +50,62 @@ def update_classifiers(state: State, data: Data, settings: Settings) -> None:
     cdef Clusters clusters = Clusters(state, data, settings, 1)
     cdef double[:, ::1] duals = duals_of(state, data)
     cdef Svm* svm = &clusters.svm
-    cdef const Py_ssize_t[::1] rows = clusters.grouped_rows, y = clusters.grouped_labels
-    cdef double[:, ::1] pairs = np.empty((clusters.n_rows, 2))
-    cdef double[::1] omega = np.empty(clusters.n_rows), trial = np.empty(clusters.eta.shape[1])
     cdef ClassifierLaw law
     if svm.n_classes == 2:
         few = most_members(data.U, settings.c, settings.nu)
         law = ClassifierLaw(settings, svm.width, clusters.n_rows, few)
+    # Scratch space. A Target is two doubles.
+    cdef double[::1] trial = np.empty(clusters.eta.shape[1])
+    cdef double[::1] omega = np.empty(clusters.n_rows)
+    cdef double[:, ::1] pairs = np.empty((clusters.n_rows, 2))
     cdef Target* targets = <Target*> &pairs[0, 0]
+    cdef double[:, ::1] scratch = np.empty((2, svm.n_classes))
     cdef double* scores = &clusters.scores[0]
-    cdef double* old
+    # The cluster in hand.
+    cdef double* eta
+    cdef const double* U
+    cdef const Py_ssize_t* labels
+    cdef const Py_ssize_t* rows
+    cdef Py_ssize_t k, first, count
+    cdef Py_ssize_t n_bytes = clusters.eta.strides[0]
+    cdef double old_cost, new_cost
     cdef double spent = 0
-    cdef const double* u
-    cdef Py_ssize_t k, first, count, n_bytes = clusters.eta.strides[0]
     with nogil:
         clusters.group()
         for k in range(clusters.count):
-            first, count = clusters.starts[k], clusters.sizes[k]
-            old, u = &clusters.eta[k, 0], &clusters.grouped_U[first, 0]
+            first = clusters.starts[k]
+            count = clusters.sizes[k]
+            eta = &clusters.eta[k, 0]
+            U = &clusters.grouped_U[first, 0]
+            labels = &clusters.grouped_labels[first]
+            rows = &clusters.grouped_rows[first]
             if svm.n_classes == 2:
-                memcpy(&trial[0], old, n_bytes)
-                law.take(u, count)
+                memcpy(&trial[0], eta, n_bytes)
+                law.take(U, count)
                 for _ in range(REWEIGHTINGS):
-                    reweight(
-                        svm, targets, &omega[0], &trial[0], u, &y[first], count, SMALLEST_OMEGA
+                    set_reweighted_classifier(
+                        svm, &trial[0], law, labels, SMALLEST_OMEGA, targets, &omega[0]
                     )
-                    law.draw(&trial[0], targets, &omega[0], NULL)
             else:
-                descend_in_dual(
-                    svm, &trial[0], duals, &rows[first], u, &y[first], count, scores, &spent
+                dual_coordinate_descent(
+                    svm, &trial[0], duals, rows, U, labels, count, scratch, &spent
                 )
-            if (
-                svm_cost(svm, &trial[0], u, &y[first], count, scores)
-                <= svm_cost(svm, old, u, &y[first], count, scores)
-            ):
-                memcpy(old, &trial[0], n_bytes)
+            old_cost = classifier_cost_of(svm, eta, U, labels, count, scores)
+            new_cost = classifier_cost_of(svm, &trial[0], U, labels, count, scores)
+            if new_cost <= old_cost:
+                memcpy(eta, &trial[0], n_bytes)
     clusters.write_to(state)
 
 
-cdef int descend_in_dual(
+cdef int dual_coordinate_descent(
     const Svm* svm, double* eta, double[:, ::1] duals, const Py_ssize_t* rows, const double* U,
-    const Py_ssize_t* labels, Py_ssize_t count, double* scratch, double* spent,
+    const Py_ssize_t* labels, Py_ssize_t count, double[:, ::1] scratch, double* spent,
 ) except -1 nogil:
-    cdef Py_ssize_t i, j, width = svm.width
+    """Improve the duals of one cluster's rows, one row at a time, and set η to match them."""
+    cdef Py_ssize_t i, j
+    cdef Py_ssize_t width = svm.width
+    cdef double* scores = &scratch[0, 0]
+    cdef double* best = &scratch[1, 0]
     cdef const double* u
     cdef double* a
     cdef double q
@@ -99,16 +115,17 @@ cdef int descend_in_dual(
             add_scaled(eta + j * width, width, U + i * width, duals[rows[i], j])
     for _ in range(EPOCHS):
         for i in range(count):
-            u, a = U + i * width, &duals[rows[i], 0]
+            u = U + i * width
+            a = &duals[rows[i], 0]
             q = short_dot(u, u, width)
             if q == 0:
-                continue
-            score(svm, scratch, eta, u)
-            solve_row(svm, scratch, a, q, labels[i])
+                continue  # A row of zeros cannot move η.
+            score(svm, scores, eta, u)
+            set_row_duals(svm, best, a, scores, q, labels[i])
             for j in range(svm.n_classes):
-                if scratch[j] != a[j]:
-                    add_scaled(eta + j * width, width, u, scratch[j] - a[j])
-                    a[j] = scratch[j]
+                if best[j] != a[j]:
+                    add_scaled(eta + j * width, width, u, best[j] - a[j])
+                    a[j] = best[j]
             spend(spent, svm.n_classes * (width + 100))
     return 0
 
@@ -118,40 +135,51 @@ def update_assignments(state: State, data: Data, settings: Settings) -> None:
     cdef Clusters clusters = Clusters(state, data, settings, 1)
     cdef double[:, ::1] duals = duals_of(state, data)
     cdef Svm* svm = &clusters.svm
-    cdef double gate_weight = settings.gate_weight, penalty = settings.penalty
+    cdef double gate_weight = settings.gate_weight
+    cdef double penalty = settings.penalty
     cdef Py_ssize_t i, k, home, best, label
     cdef const double* x
     cdef const double* u
-    cdef double least, lowest, distance, loss, spent = 0
+    cdef double baseline, divergence, loss, cost, lowest
+    cdef double spent = 0
     cdef Newborn newborn
     with nogil:
         for i in range(clusters.n_rows):
-            x, u = &clusters.X[i, 0], &clusters.U[i, 0]
-            home, label = clusters.z[i], clusters.labels[i]
+            x = &clusters.X[i, 0]
+            u = &clusters.U[i, 0]
+            label = clusters.labels[i]
+            # Take the row out of its cluster.
+            home = clusters.z[i]
             if clusters.sizes[home] == 1 and penalty == INFINITY:
                 continue  # Its cluster could not be born again.
             clusters.sizes[home] -= 1
             if clusters.sizes[home] == 0:
                 clusters.remove(home)
                 home = clusters.count
-            least = least_surprise(&clusters.gate, x)
-            newborn = best_newborn(svm, short_dot(u, u, svm.width), penalty)
-            best, lowest = home, newborn.cost
+            # Find the cheapest cluster. A tie leaves the row at home.
+            baseline = least_surprise(&clusters.gate, x)
+            newborn = newborn_of(svm, short_dot(u, u, svm.width), penalty)
+            best = home
+            lowest = newborn.cost
             if home < clusters.count:
+                divergence = clusters.surprise_at(home, x) - baseline
                 loss = clusters.loss(&clusters.eta[home, 0], u, label)
-                lowest = seat_cost(svm, gate_weight, clusters.surprise_at(home, x) - least, loss)
+                lowest = assignment_cost_of(svm, gate_weight, divergence, loss)
             for k in range(clusters.count):
-                distance = clusters.surprise_at(k, x) - least
+                divergence = clusters.surprise_at(k, x) - baseline
                 # A loss can only add to the cost, so most clusters are ruled out without one.
-                if k != home and seat_cost(svm, gate_weight, distance, 0) < lowest:
+                if k != home and assignment_cost_of(svm, gate_weight, divergence, 0) < lowest:
                     loss = clusters.loss(&clusters.eta[k, 0], u, label)
-                    if seat_cost(svm, gate_weight, distance, loss) < lowest:
-                        best, lowest = k, seat_cost(svm, gate_weight, distance, loss)
+                    cost = assignment_cost_of(svm, gate_weight, divergence, loss)
+                    if cost < lowest:
+                        best = k
+                        lowest = cost
             if newborn.cost < lowest:
                 best = clusters.count
+            # Put the row there.
             if best == clusters.count:
                 clusters.add()
-                set_centre(&clusters.gate, &clusters.mu[best, 0], 1, x)
+                set_cluster_centre(&clusters.gate, &clusters.mu[best, 0], 1, x)
                 clusters.refresh(best)
                 set_newborn(svm, &clusters.eta[best, 0], u, label, newborn.tau)
             if best != home:

@@ -1,8 +1,9 @@
 """One M2DPM fit: rounds of the three steps until the objective stops falling."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bayesdict.core.arrays import Floats, Integers
 from bayesdict.core.build import steps_of
@@ -15,7 +16,7 @@ from bayesdict.isvm.wide import Span
 from bayesdict.m2dpm.model import Settings, State, objective
 
 # A round's cost is linear in the columns anyway, so with more rows finding their span costs more.
-MOST_ROWS_TO_TURN = 500
+MOST_ROWS_FOR_SPAN = 500
 
 
 class Fit(NamedTuple):
@@ -28,7 +29,7 @@ class Fit(NamedTuple):
 def minimise(
     data: Data,
     settings: Settings,
-    start: Any = None,
+    start: ArrayLike | None = None,
     backend: str = "cython",
     max_iter: int = 50,
     tol: float = 1e-4,
@@ -42,20 +43,24 @@ def minimise(
     ``reassign=False`` every row stays in its first cluster.
     """
     check_not_negative("tol", tol)
-    n, steps = len(data.X), steps_of("m2dpm.descent", backend)
+    max_iter = check_count("max_iter", max_iter, 1)
+    steps = steps_of("m2dpm.descent", backend)
     settings.family.check_fits(data.X.shape[1], 1)
     settings.family.check_inside(data.X)
+    n = len(data.X)
     z: Integers = np.zeros(n, dtype=np.intp)
     if start is not None:
-        z = np.unique(as_indices("start", start, n, n), return_inverse=True)[1]
+        _, z = np.unique(as_indices("start", start, n, n), return_inverse=True)
     objectives: list[float] = []
     with serial_blas():
-        span = Span(data.U, data.n_scores, n <= MOST_ROWS_TO_TURN)
+        # With fewer rows than columns, the weights lie in the span of the rows.
+        span = Span(data.U, data.n_scores, n <= MOST_ROWS_FOR_SPAN)
         data = data._with_features(span.rows)
-        state = State(z, *blank_parameters(z, data, settings.family), np.zeros((n, data.n_classes)))
-        for _ in range(check_count("max_iter", max_iter, 1)):
+        mu, eta = blank_parameters(z, data, settings.family)
+        state = State(z, mu, eta, duals=np.zeros((n, data.n_classes)))
+        for _ in range(max_iter):
             pulse()
-            if objectives and reassign:
+            if objectives and reassign:  # The first round keeps the start's clusters.
                 steps.update_assignments(state, data, settings)
             steps.update_centres(state, data, settings)
             steps.update_classifiers(state, data, settings)

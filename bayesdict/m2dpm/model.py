@@ -13,8 +13,9 @@ from bayesdict.core.checks import check_positive
 from bayesdict.isvm.families import Family
 from bayesdict.isvm.model import Data, Partition, hinge_losses
 
-# The effort spent on each classifier in a round, with two classes and with more.
-REWEIGHTINGS, EPOCHS = 3, 20
+# The effort spent on each classifier in a round.
+REWEIGHTINGS = 3  # With two classes.
+EPOCHS = 20  # With more: the passes of dual coordinate descent.
 # A row on the margin has ω = 0, and reweighting divides by ω.
 SMALLEST_OMEGA = 1e-6
 
@@ -50,9 +51,10 @@ def objective(state: Partition, data: Data, settings: Settings) -> float:
     An infinite penalty is left out, since the number of clusters is then fixed.
     """
     divergences = settings.family.divergence(data.X, state.mu.take(state.z, axis=0))
-    return float(
-        settings.gate_weight * divergences.sum()
-        + 2 * settings.c * hinge_losses(state, data, settings.margin).sum()
-        + np.sum(state.eta**2) / (2 * settings.nu**2)
-        + (settings.penalty * len(state.mu) if settings.penalty < math.inf else 0)
-    )
+    losses = hinge_losses(state, data, settings.margin)
+    total = settings.gate_weight * divergences.sum()
+    total += 2 * settings.c * losses.sum()
+    total += np.sum(state.eta**2) / (2 * settings.nu**2)
+    if settings.penalty < math.inf:
+        total += settings.penalty * len(state.mu)
+    return float(total)

@@ -18,16 +18,19 @@ def cluster_centre(family: Family, count: int, total: Floats) -> Floats:
 
 
 def classifier_cost(eta: Floats, U: Floats, labels: Integers, settings: Settings) -> float:
-    """The terms of J that involve one cluster's classifier: :eq:`m2dpm-svm`."""
-    pairs = zip(class_scores(U, eta), labels, strict=True)
-    losses = sum(gibbs.hinge_loss(scores, label, settings.margin) for scores, label in pairs)
+    """The terms of J that involve one cluster's classifier: :eq:`m2dpm-classifier-cost`."""
+    losses = 0.0
+    for scores, label in zip(class_scores(U, eta), labels, strict=True):
+        losses += gibbs.hinge_loss(scores, label, settings.margin)
     return float(np.sum(eta**2) / (2 * settings.nu**2) + 2 * settings.c * losses)
 
 
 def reweighted_classifier(eta: Floats, U: Floats, labels: Integers, settings: Settings) -> Floats:
     """One reweighting step for a cluster with two classes: :eq:`m2dpm-reweight`."""
-    y, margins = 2.0 * labels - 1, np.full(len(U), settings.margin)
-    omega = np.maximum(settings.c * np.abs(margins - y * (U @ eta[0])), SMALLEST_OMEGA)
+    y = 2.0 * labels - 1
+    margins = np.full(len(U), settings.margin)
+    slacks = margins - y * (U @ eta[0])
+    omega = np.maximum(settings.c * np.abs(slacks), SMALLEST_OMEGA)
     prior = Prior(settings.family, settings.c, settings.nu, settings.margin)
     return gibbs.cluster_classifier(U, y, margins, omega, prior).mean[None]
 
@@ -38,21 +41,26 @@ def row_duals(duals: Floats, scores: Floats, q: float, label: int, settings: Set
     G = scores + settings.margin * ~own - q * duals
     caps = 2 * settings.c * settings.nu**2 * own
     # Σ_j a_j rises with θ, in straight pieces that bend where each class reaches its cap.
-    bends = np.sort(G + q * caps)
-    lines = (np.cumsum(bends[::-1]) - q * caps.sum()) / np.arange(1, len(G) + 1)
-    return np.minimum(caps, (lines.max() - G) / q)
+    breakpoints = np.sort(G + q * caps)[::-1]
+    n_free = np.arange(1, len(G) + 1)
+    # Each piece, carried on as a line, has a root. The sum is concave, so its own is the largest.
+    roots = (np.cumsum(breakpoints) - q * caps.sum()) / n_free
+    theta = roots.max()
+    return np.minimum(caps, (theta - G) / q)
 
 
 def newborn(u: Floats, label: int, n_classes: int, settings: Settings) -> tuple[Floats, float]:
     """The best classifier for a cluster of one row, and Q(new): :eq:`m2dpm-newborn`."""
-    c, nu, margin = settings.c, settings.nu, settings.margin
     if n_classes == 2:
         direction = np.array([2.0 * label - 1])
     else:
         direction = np.where(np.arange(n_classes) == label, 1, -1 / (n_classes - 1))
     q = (u @ u) * (direction @ direction)
-    tau = min(2 * c * nu**2, margin / q) if q else 0
-    cost = settings.penalty + 2 * c * (margin - tau * q) + tau**2 * q / (2 * nu**2)
+    C = 2 * settings.c * settings.nu**2
+    tau = min(C, settings.margin / q) if q > 0 else 0
+    loss = settings.margin - tau * q
+    squared_norm = tau**2 * q
+    cost = settings.penalty + 2 * settings.c * loss + squared_norm / (2 * settings.nu**2)
     return tau * np.outer(direction, u), cost
 
 
@@ -60,12 +68,14 @@ def assignment_costs(
     x: Floats, u: Floats, label: int, mu: Floats, eta: Floats, settings: Settings
 ) -> Floats:
     """Q(k) for each of the K clusters, and last Q(new): :eq:`m2dpm-assignment`."""
-    costs = [
-        settings.gate_weight * gibbs.divergence(settings.family, x, mu_k)
-        + 2 * settings.c * gibbs.hinge_loss(class_scores(u, eta_k), label, settings.margin)
-        for mu_k, eta_k in zip(mu, eta, strict=True)
-    ]
-    return np.array([*costs, newborn(u, label, max(eta.shape[1], 2), settings)[1]])
+    costs = []
+    for mu_k, eta_k in zip(mu, eta, strict=True):
+        divergence = gibbs.divergence(settings.family, x, mu_k)
+        loss = gibbs.hinge_loss(class_scores(u, eta_k), label, settings.margin)
+        costs.append(settings.gate_weight * divergence + 2 * settings.c * loss)
+    n_classes = max(eta.shape[1], 2)  # Two classes share one row of weights.
+    _, new_cost = newborn(u, label, n_classes, settings)
+    return np.array([*costs, new_cost])
 
 
 def update_centres(state: State, data: Data, settings: Settings) -> None:
@@ -79,19 +89,33 @@ def update_classifiers(state: State, data: Data, settings: Settings) -> None:
     """Step 2 of :eq:`m2dpm-round`, in place."""
     for k, old in enumerate(state.eta):
         rows = np.flatnonzero(state.z == k)
-        U, labels, eta = data.U[rows], data.labels[rows], old
+        U = data.U[rows]
+        labels = data.labels[rows]
         if data.n_classes == 2:
+            eta = old
             for _ in range(REWEIGHTINGS):
                 eta = reweighted_classifier(eta, U, labels, settings)
         else:
-            eta = state.duals[rows].T @ U
-            for i in np.tile(rows[U.any(axis=1)], EPOCHS):
-                u = data.U[i]
-                duals = row_duals(state.duals[i], eta @ u, u @ u, data.labels[i], settings)
-                eta += np.outer(duals - state.duals[i], u)
-                state.duals[i] = duals
+            eta = _dual_coordinate_descent(state.duals, rows, data, settings)
         if classifier_cost(eta, U, labels, settings) <= classifier_cost(old, U, labels, settings):
             state.eta[k] = eta
+
+
+def _dual_coordinate_descent(
+    duals: Floats, rows: Integers, data: Data, settings: Settings
+) -> Floats:
+    """Improve these rows' duals in place, one row at a time, and return the η that they make."""
+    eta = duals[rows].T @ data.U[rows]
+    for _ in range(EPOCHS):
+        for i in rows:
+            u = data.U[i]
+            q = u @ u
+            if q == 0:
+                continue  # A row of zeros cannot move η.
+            best = row_duals(duals[i], eta @ u, q, data.labels[i], settings)
+            eta += np.outer(best - duals[i], u)
+            duals[i] = best
+    return eta
 
 
 def update_assignments(state: State, data: Data, settings: Settings) -> None:
@@ -99,14 +123,18 @@ def update_assignments(state: State, data: Data, settings: Settings) -> None:
     for i, (x, u, label) in enumerate(zip(data.X, data.U, data.labels, strict=True)):
         if state.sizes[state.z[i]] == 1 and settings.penalty == np.inf:
             continue  # Its cluster could not be born again.
-        home, state.z[i] = state.z[i], -1
+        # Take the row out of its cluster.
+        home = state.z[i]
+        state.z[i] = -1
         if state.sizes[home] == 0:
             state.remove(home)
             home = len(state.mu)
+        # Find the cheapest cluster. A tie leaves the row at home.
         costs = assignment_costs(x, u, label, state.mu, state.eta, settings)
         best = home if costs[home] <= costs.min() else int(costs.argmin())
+        # Put the row there.
         if best == len(state.mu):
-            eta = newborn(u, label, data.n_classes, settings)[0]
+            eta, _ = newborn(u, label, data.n_classes, settings)
             state.add(cluster_centre(settings.family, 1, x), eta)
         if best != home:
             state.duals[i] = 0

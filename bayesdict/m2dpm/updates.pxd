@@ -1,19 +1,21 @@
 # The one compiled home of each formula of M2DPM. updates.pyx wraps these for Python, and
-# descent.pyx inlines the same bodies.
+# descent.pyx inlines the same bodies. Each is named after its twin in reference.py: NAME_of returns
+# the twin's result, and set_NAME writes it into an array.
 
-from libc.math cimport fmax, fmin
+from libc.math cimport INFINITY, fmax, fmin
 
 from bayesdict.core.vectors cimport short_dot
+from bayesdict.isvm._kernel.classifier cimport ClassifierLaw
 from bayesdict.isvm.conditionals cimport Svm, Target, hinge, omega_law, score
 from bayesdict.isvm.families cimport MULTINOMIAL, Gate
 
 
-cdef inline void set_centre(
+cdef inline void set_cluster_centre(
     const Gate* gate, double* mu, double count, const double* total
 ) noexcept nogil:
     """:eq:`m2dpm-centre`"""
     cdef Py_ssize_t j
-    if gate.kind == MULTINOMIAL:
+    if gate.kind == MULTINOMIAL:  # Its μ adds up to 1.
         count = 0
         for j in range(gate.width):
             count += total[j]
@@ -21,50 +23,65 @@ cdef inline void set_centre(
         mu[j] = total[j] / count
 
 
-cdef inline double svm_cost(
+cdef inline double classifier_cost_of(
     const Svm* svm, const double* eta, const double* U, const Py_ssize_t* labels,
     Py_ssize_t count, double* scores,
 ) noexcept nogil:
-    """:eq:`m2dpm-svm`"""
+    """`scores` is scratch space: :eq:`m2dpm-classifier-cost`."""
     cdef Py_ssize_t i
+    cdef double squared_norm = short_dot(eta, eta, svm.n_scores * svm.width)
     cdef double losses = 0
     for i in range(count):
         score(svm, scores, eta, U + i * svm.width)
         losses += hinge(svm, scores, labels[i])
-    return short_dot(eta, eta, svm.n_scores * svm.width) / (2 * svm.nu ** 2) + 2 * svm.c * losses
+    return squared_norm / (2 * svm.nu ** 2) + 2 * svm.c * losses
 
 
-cdef inline void reweight(
-    const Svm* svm, Target* targets, double* omega, const double* eta, const double* U,
-    const Py_ssize_t* labels, Py_ssize_t count, double smallest_omega,
-) noexcept nogil:
-    """The ω at which the bound touches. η is then its conditional's mean: :eq:`m2dpm-reweight`."""
+cdef inline int set_reweighted_classifier(
+    const Svm* svm, double* eta, ClassifierLaw law, const Py_ssize_t* labels,
+    double smallest_omega, Target* targets, double* omega,
+) except -1 nogil:
+    """`law` holds the cluster's rows, and the last two are scratch space: :eq:`m2dpm-reweight`."""
     cdef Py_ssize_t i
-    cdef double slack
-    for i in range(count):
-        targets[i] = Target(2 * labels[i] - 1, svm.margin)
-        slack = svm.margin - targets[i].sign * short_dot(eta, U + i * svm.width, svm.width)
+    cdef double y, slack
+    for i in range(law.count):
+        y = 2 * labels[i] - 1
+        targets[i] = Target(y, svm.margin)
+        slack = svm.margin - y * short_dot(eta, law.U + i * svm.width, svm.width)
         omega[i] = fmax(omega_law(svm, slack), smallest_omega)
+    return law.draw(eta, targets, omega, NULL)  # With no generator, a draw is the mean.
 
 
-cdef inline void solve_row(
-    const Svm* svm, double* scores, const double* duals, double q, Py_ssize_t label
+cdef inline void set_row_duals(
+    const Svm* svm, double* out, const double* duals, const double* scores, double q,
+    Py_ssize_t label,
 ) noexcept nogil:
-    """Replace a row's scores by its best dual variables: :eq:`m2dpm-dual`."""
-    cdef Py_ssize_t j, count, last_count = svm.n_classes + 1
-    cdef double C = 2 * svm.c * svm.nu ** 2, theta = -1e308, total
-    for j in range(svm.n_classes):  # The θ at which class j reaches its cap.
-        scores[j] += (q * C if j == label else svm.margin) - q * duals[j]
-    while True:  # Each pass raises θ and caps more classes, until none is added.
-        count, total = 0, -q * C
-        for j in range(svm.n_classes):
-            if scores[j] > theta:
-                count, total = count + 1, total + scores[j]
-        if count == 0 or count >= last_count:
-            break
-        theta, last_count = total / count, count
+    """:eq:`m2dpm-dual`"""
+    cdef double C = 2 * svm.c * svm.nu ** 2
+    cdef double* breakpoints = out  # The θ at which each class reaches its cap.
+    cdef Py_ssize_t j, n_free
+    cdef Py_ssize_t n_free_before = svm.n_classes + 1
+    cdef double cap, total
+    cdef double theta = -INFINITY
     for j in range(svm.n_classes):
-        scores[j] = (C if j == label else 0) + fmin(0, (theta - scores[j]) / q)
+        if j == label:
+            breakpoints[j] = scores[j] + (q * C - q * duals[j])
+        else:
+            breakpoints[j] = scores[j] + (svm.margin - q * duals[j])
+    while True:  # Each pass raises θ and caps more classes, until none is added.
+        n_free = 0
+        total = -q * C
+        for j in range(svm.n_classes):
+            if breakpoints[j] > theta:
+                n_free += 1
+                total += breakpoints[j]
+        if n_free == 0 or n_free >= n_free_before:
+            break
+        theta = total / n_free
+        n_free_before = n_free
+    for j in range(svm.n_classes):
+        cap = C if j == label else 0
+        out[j] = cap + fmin(0, (theta - breakpoints[j]) / q)
 
 
 cdef struct Newborn:
@@ -72,29 +89,32 @@ cdef struct Newborn:
     double cost
 
 
-cdef inline Newborn best_newborn(const Svm* svm, double q, double penalty) noexcept nogil:
+cdef inline Newborn newborn_of(const Svm* svm, double q, double penalty) noexcept nogil:
     """τ and Q(new), for q = u·u: :eq:`m2dpm-newborn`."""
+    cdef double tau = 0
     if svm.n_classes > 2:
         q *= svm.n_classes / (svm.n_classes - 1.0)
-    cdef double tau = fmin(2 * svm.c * svm.nu ** 2, svm.margin / q) if q else 0
-    return Newborn(
-        tau, penalty + 2 * svm.c * (svm.margin - tau * q) + tau * tau * q / (2 * svm.nu ** 2)
-    )
+    if q > 0:
+        tau = fmin(2 * svm.c * svm.nu ** 2, svm.margin / q)
+    cdef double loss = svm.margin - tau * q
+    cdef double squared_norm = tau * tau * q
+    return Newborn(tau, penalty + 2 * svm.c * loss + squared_norm / (2 * svm.nu ** 2))
 
 
 cdef inline void set_newborn(
     const Svm* svm, double* eta, const double* u, Py_ssize_t label, double tau
 ) noexcept nogil:
     """η*: :eq:`m2dpm-newborn`."""
-    cdef Py_ssize_t j, a, pinned = svm.n_classes - svm.n_scores
+    cdef Py_ssize_t j, a
+    cdef Py_ssize_t first_class = svm.n_classes - svm.n_scores  # Of two, class 0 has no weights.
     cdef double weight
     for j in range(svm.n_scores):
-        weight = tau if j + pinned == label else -tau / (svm.n_classes - 1)
+        weight = tau if first_class + j == label else -tau / (svm.n_classes - 1)
         for a in range(svm.width):
             eta[j * svm.width + a] = weight * u[a]
 
 
-cdef inline double seat_cost(
+cdef inline double assignment_cost_of(
     const Svm* svm, double gate_weight, double divergence, double loss
 ) noexcept nogil:
     """Q(k): :eq:`m2dpm-assignment`."""

@@ -12,7 +12,6 @@ from bayesdict.isvm.conditionals import divergence
 from bayesdict.isvm.families import Family
 from bayesdict.m2dpm.model import SMALLEST_OMEGA, Settings
 
-from bayesdict.isvm._kernel.classifier cimport ClassifierLaw
 from bayesdict.isvm._kernel.clusters cimport gate_of
 from bayesdict.isvm.conditionals cimport svm_of
 
@@ -22,27 +21,27 @@ def cluster_centre(family: Family, count: int, total: np.ndarray) -> np.ndarray:
     cdef const double[::1] sums = as_floats("total", total, None)
     cdef Gate gate = gate_of(family, len(sums), 1)
     cdef double[::1] mu = np.empty(len(sums))
-    set_centre(&gate, &mu[0], check_count("count", count, 1), &sums[0])
+    set_cluster_centre(&gate, &mu[0], check_count("count", count, 1), &sums[0])
     return mu.base
 
 
 def classifier_cost(
     eta: np.ndarray, U: np.ndarray, labels: np.ndarray, settings: Settings
 ) -> float:
-    """The terms of J that involve one cluster's classifier: :eq:`m2dpm-svm`."""
+    """The terms of J that involve one cluster's classifier: :eq:`m2dpm-classifier-cost`."""
     cdef const double[:, ::1] weights = as_floats("eta", eta, None, None)
     cdef Svm svm = _svm(settings, weights.shape[0], weights.shape[1])
     cdef const double[:, ::1] rows = as_floats("U", U, None, svm.width)
     cdef const Py_ssize_t[::1] y = as_indices("labels", labels, len(rows), svm.n_classes)
     cdef double[::1] scores = np.empty(svm.n_classes)
-    return svm_cost(&svm, &weights[0, 0], &rows[0, 0], &y[0], len(rows), &scores[0])
+    return classifier_cost_of(&svm, &weights[0, 0], &rows[0, 0], &y[0], len(rows), &scores[0])
 
 
 def reweighted_classifier(
     eta: np.ndarray, U: np.ndarray, labels: np.ndarray, settings: Settings
 ) -> np.ndarray:
     """One reweighting step for a cluster with two classes: :eq:`m2dpm-reweight`."""
-    cdef const double[:, ::1] weights = as_floats("eta", eta, 1, None)
+    cdef double[:, ::1] weights = as_floats("eta", eta, 1, None).copy()
     cdef Svm svm = _svm(settings, 1, weights.shape[1])
     cdef const double[:, ::1] rows = as_floats("U", U, None, svm.width)
     cdef const Py_ssize_t[::1] y = as_indices("labels", labels, len(rows), 2)
@@ -50,22 +49,22 @@ def reweighted_classifier(
     cdef double[::1] omega = np.empty(len(rows))
     cdef Target* targets = <Target*> &pairs[0, 0]
     cdef ClassifierLaw law = ClassifierLaw(settings, svm.width, len(rows), 0)
-    reweight(&svm, targets, &omega[0], &weights[0, 0], &rows[0, 0], &y[0], len(y), SMALLEST_OMEGA)
     law.take(&rows[0, 0], len(rows))
-    law.condition_on(targets, &omega[0])
-    return np.array([law.mean])
+    set_reweighted_classifier(&svm, &weights[0, 0], law, &y[0], SMALLEST_OMEGA, targets, &omega[0])
+    return weights.base
 
 
 def row_duals(
     duals: np.ndarray, scores: np.ndarray, q: float, label: int, settings: Settings
 ) -> np.ndarray:
     """One row's best dual variables, with the other rows' held fixed: :eq:`m2dpm-dual`."""
-    cdef double[::1] result = as_floats("scores", scores, None).copy()
-    cdef const double[::1] old = as_floats("duals", duals, len(result))
-    cdef Svm svm = svm_of(settings, len(result), 0)
-    label = check_index("label", label, len(result))
-    solve_row(&svm, &result[0], &old[0], check_positive("q", q), label)
-    return result.base
+    cdef const double[::1] f = as_floats("scores", scores, None)
+    cdef const double[::1] old = as_floats("duals", duals, len(f))
+    cdef Svm svm = svm_of(settings, len(f), 0)
+    cdef double[::1] best = np.empty(len(f))
+    label = check_index("label", label, len(f))
+    set_row_duals(&svm, &best[0], &old[0], &f[0], check_positive("q", q), label)
+    return best.base
 
 
 def newborn(
@@ -74,7 +73,7 @@ def newborn(
     """The best classifier for a cluster of one row, and Q(new): :eq:`m2dpm-newborn`."""
     cdef const double[::1] row = as_floats("u", u, None)
     cdef Svm svm = svm_of(settings, check_count("n_classes", n_classes, 2), len(row))
-    cdef Newborn best = best_newborn(&svm, np.dot(row, row), settings.penalty)
+    cdef Newborn best = newborn_of(&svm, np.dot(row, row), settings.penalty)
     cdef double[:, ::1] eta = np.empty((svm.n_scores, svm.width))
     set_newborn(&svm, &eta[0, 0], &row[0], check_index("label", label, n_classes), best.tau)
     return eta.base, best.cost
@@ -89,13 +88,16 @@ def assignment_costs(
     cdef Svm svm = _svm(settings, weights.shape[1], weights.shape[2])
     cdef const double[::1] row = as_floats("u", u, svm.width)
     cdef double[::1] scores = np.empty(svm.n_classes)
-    cdef Py_ssize_t k, y = check_index("label", label, svm.n_classes)
+    cdef Py_ssize_t k
+    cdef Py_ssize_t y = check_index("label", label, svm.n_classes)
     costs = []
     for k in range(len(mu)):
         score(&svm, &scores[0], &weights[k, 0, 0], &row[0])
+        loss = hinge(&svm, &scores[0], y)
         distance = divergence(settings.family, x, mu[k])
-        costs.append(seat_cost(&svm, settings.gate_weight, distance, hinge(&svm, &scores[0], y)))
-    return np.array([*costs, newborn(u, y, svm.n_classes, settings)[1]])
+        costs.append(assignment_cost_of(&svm, settings.gate_weight, distance, loss))
+    _, new_cost = newborn(u, y, svm.n_classes, settings)
+    return np.array([*costs, new_cost])
 
 
 cdef Svm _svm(settings, Py_ssize_t n_scores, Py_ssize_t width) except *:

@@ -12,33 +12,35 @@ from libc.math cimport INFINITY
 from libc.string cimport memcpy, memset
 
 from bayesdict.core.draws cimport GammaLaw
+from bayesdict.core.linalg cimport cholesky, set_scaled_identity
 from bayesdict.core.pace cimport spend
 from bayesdict.core.vectors cimport short_dot
 from bayesdict.isvm._kernel.clusters cimport gate_of
 from bayesdict.isvm.conditionals cimport Svm, hinge, score, svm_of
 from bayesdict.isvm.families cimport Gate
-from bayesdict.m2dpm.updates cimport solve_row
+from bayesdict.m2dpm.updates cimport set_row_duals
 from bayesdict.variational.updates cimport (
     Row,
-    add_pull,
-    average_scores,
-    best_variance,
-    expected_surprise,
-    follow_pull,
-    prepare_factor,
-    room_for_row,
+    add_to_classifier_step_hessian,
+    add_to_classifier_step_sum,
+    expected_log_likelihood_terms,
+    prepare_expected_log_likelihood,
     row_cost,
     row_in,
-    set_factor,
-    set_log_weights,
-    set_metric_root,
+    set_averaged_scores,
+    set_classifier_step,
+    set_expected_log_weights,
+    set_mean_factor,
+    set_responsibilities,
     set_shortfalls,
-    set_sticks,
-    solve_responsibilities,
+    set_stick_factors,
+    variance_estimate_of,
+    workspace_size,
 )
 
-cdef int SADDLE_STEPS = model.SADDLE_STEPS, MOST_MOVES = model.MOST_MOVES
-cdef double BALANCE = model.BALANCE
+cdef int SADDLE_STEPS = model.SADDLE_STEPS
+cdef int MOST_MOVES = model.MOST_MOVES
+cdef double SHORTFALL_TOLERANCE = model.SHORTFALL_TOLERANCE
 
 
 @cython.final
@@ -56,11 +58,16 @@ cdef class Views:
 
     def __init__(self, state, data, prior):
         state.check(data)
-        self.X, self.n, self.T = data.X, len(data.X), len(state.eta)
+        self.n = len(data.X)
+        self.T = len(state.eta)
+        self.X = data.X
         self.U = as_floats("data.U", data.U, self.n, None)
         self.labels = as_indices("data.labels", data.labels, self.n, data.n_classes)
-        self.r, self.sticks, self.duals = state.r, state.sticks, state.duals
-        self.factors, self.eta = state.factors, state.eta
+        self.r = state.r
+        self.sticks = state.sticks
+        self.factors = state.factors
+        self.eta = state.eta
+        self.duals = state.duals
         self.gate = gate_of(prior.family, self.X.shape[1], state.variance)
         self.svm = svm_of(prior, data.n_classes, self.U.shape[1])
 
@@ -69,7 +76,7 @@ def update_sticks(state: State, data: Data, prior: Prior) -> None:
     """Step 1 of :eq:`variational-round`, in place."""
     cdef Views q = Views(state, data, prior)
     cdef double[::1] counts = state.r.sum(axis=0)
-    set_sticks(&q.sticks[0, 0], &counts[0], q.T, state.alpha)
+    set_stick_factors(&q.sticks[0, 0], &counts[0], q.T, state.alpha)
 
 
 def update_means(state: State, data: Data, prior: Prior) -> None:
@@ -78,7 +85,7 @@ def update_means(state: State, data: Data, prior: Prior) -> None:
     cdef Py_ssize_t k
     with nogil:
         for k in range(q.T):
-            set_factor(&q.gate, &q.factors[k, 0, 0], &q.r[0, k], q.T, &q.X[0, 0], q.n)
+            set_mean_factor(&q.gate, &q.factors[k, 0, 0], &q.r[0, k], q.T, &q.X[0, 0], q.n)
 
 
 def update_variance(state: State, data: Data, prior: Prior) -> None:
@@ -86,7 +93,7 @@ def update_variance(state: State, data: Data, prior: Prior) -> None:
     cdef Views q = Views(state, data, prior)
     cdef double[::1] slope = np.empty(q.gate.width)
     if prior.variance:
-        state.variance = best_variance(
+        state.variance = variance_estimate_of(
             &q.gate, &q.r[0, 0], &q.X[0, 0], &q.factors[0, 0, 0], q.n, q.T,
             GammaLaw(prior.variance.shape, prior.variance.rate), &slope[0],
         )
@@ -95,49 +102,75 @@ def update_variance(state: State, data: Data, prior: Prior) -> None:
 def update_classifiers(state: State, data: Data, prior: Prior) -> None:
     """Step 4 of :eq:`variational-round`, in place."""
     cdef Views q = Views(state, data, prior)
-    cdef Py_ssize_t j, k, width = q.svm.width, size = state.eta.size
-    cdef double[:, :, ::1] trial = state.eta.copy(), pulls = np.empty_like(state.eta)
-    # An empty cluster needs no factorisation: nothing pulls on it, and one step takes it to 0.
+    cdef Py_ssize_t j, k
+    cdef Py_ssize_t size = state.eta.size
+    cdef double kappa = model.proximal_weight(prior)
+    cdef double[:, :, ::1] trial = state.eta.copy()
+    cdef double[:, :, ::1] next_trial = np.empty_like(state.eta)
+    # An empty cluster needs no factorisation: its sum is 0, and one step takes it to 0.
     cdef const Py_ssize_t[::1] in_use = np.flatnonzero(state.r.any(axis=0))
-    cdef double[:, :, ::1] roots = np.empty((len(in_use), width, width))
-    cdef double[:, ::1] metric = np.empty((width, width))
-    cdef double[::1] scratch = np.empty(q.svm.n_classes)
-    cdef double cost, lowest = INFINITY, kappa = model.stiffness(prior)
+    cdef double[:, :, ::1] roots = np.empty((len(in_use), q.svm.width, q.svm.width))
+    cdef double[:, ::1] hessian = np.empty((q.svm.width, q.svm.width))
+    cdef double[:, ::1] scratch = np.empty((3, q.svm.n_classes))
+    cdef double squared_norm, losses, cost
+    cdef double lowest = INFINITY
     with nogil:
         for j in range(in_use.shape[0]):
-            k = in_use[j]
-            set_metric_root(
-                &roots[j, 0, 0], &metric[0, 0], width, &q.r[0, k], q.T, &q.U[0, 0], q.n, kappa
-            )
+            factorise_hessian(q, &roots[j, 0, 0], &hessian[0, 0], in_use[j], kappa)
         for _ in range(SADDLE_STEPS):
-            memset(&pulls[0, 0, 0], 0, size * sizeof(double))
-            cost = short_dot(&trial[0, 0, 0], &trial[0, 0, 0], size) / (2 * q.svm.nu ** 2)
-            cost += 2 * q.svm.c * step_duals(q, trial, pulls, kappa, &scratch[0])
-            if cost < lowest:
-                lowest = cost
+            # Move every row's duals, and add up the trial's cost on the way.
+            memset(&next_trial[0, 0, 0], 0, size * sizeof(double))
+            losses = move_duals(q, next_trial, trial, kappa, scratch)
+            squared_norm = short_dot(&trial[0, 0, 0], &trial[0, 0, 0], size)
+            cost = squared_norm / (2 * q.svm.nu ** 2) + 2 * q.svm.c * losses
+            if cost < lowest:  # A step can raise the cost, so the best trial is kept.
                 memcpy(&q.eta[0, 0, 0], &trial[0, 0, 0], size * sizeof(double))
+                lowest = cost
+            # Move every cluster's weights.
             for j in range(in_use.shape[0]):
                 k = in_use[j]
-                follow_pull(&q.svm, &trial[k, 0, 0], &pulls[k, 0, 0], &roots[j, 0, 0])
-            memcpy(&trial[0, 0, 0], &pulls[0, 0, 0], size * sizeof(double))
+                set_classifier_step(&q.svm, &next_trial[k, 0, 0], &trial[k, 0, 0], &roots[j, 0, 0])
+            memcpy(&trial[0, 0, 0], &next_trial[0, 0, 0], size * sizeof(double))
 
 
-cdef double step_duals(
-    Views q, double[:, :, ::1] eta, double[:, :, ::1] pulls, double kappa, double* scratch
-) except? -1 nogil:
-    """One pass moves every row's duals, adds up their pulls, and returns η's total loss."""
-    cdef Py_ssize_t i, j, k
-    cdef double losses = 0
-    cdef double* a
+cdef int factorise_hessian(
+    Views q, double* root, double* hessian, Py_ssize_t k, double kappa
+) except -1 nogil:
+    """Set `root` to the Cholesky factor of I + M_k/κ, which serves all the steps of a round."""
+    cdef Py_ssize_t i
+    cdef Py_ssize_t width = q.svm.width
+    set_scaled_identity(hessian, width, 1)
     for i in range(q.n):
+        if q.r[i, k]:
+            add_to_classifier_step_hessian(&q.svm, hessian, q.r[i, k], &q.U[i, 0], kappa)
+            spend(&q.spent, width * width)
+    cholesky(root, hessian, width)
+    return spend(&q.spent, (<double> width) ** 3 / 6)
+
+
+cdef double move_duals(
+    Views q, double[:, :, ::1] sums, double[:, :, ::1] eta, double kappa, double[:, ::1] scratch
+) except? -1 nogil:
+    """One pass moves every row's duals, adds up each cluster's Σ r ã u, and returns η's loss."""
+    cdef Py_ssize_t i, j, k
+    cdef double* scores = &scratch[0, 0]
+    cdef double* best = &scratch[1, 0]
+    cdef double* extrapolated = &scratch[2, 0]
+    cdef const double* u
+    cdef double* a
+    cdef double losses = 0
+    for i in range(q.n):
+        u = &q.U[i, 0]
         a = &q.duals[i, 0]
-        average_scores(&q.svm, scratch, &q.r[i, 0], q.T, &eta[0, 0, 0], &q.U[i, 0])
-        losses += hinge(&q.svm, scratch, q.labels[i])
-        solve_row(&q.svm, scratch, a, kappa, q.labels[i])
+        set_averaged_scores(&q.svm, scores, &q.r[i, 0], q.T, &eta[0, 0, 0], u)
+        losses += hinge(&q.svm, scores, q.labels[i])
+        set_row_duals(&q.svm, best, a, scores, kappa, q.labels[i])
         for j in range(q.svm.n_classes):
-            a[j], scratch[j] = scratch[j], 2 * scratch[j] - a[j]
+            extrapolated[j] = 2 * best[j] - a[j]
+            a[j] = best[j]
         for k in range(q.T):
-            add_pull(&q.svm, &pulls[k, 0, 0], q.r[i, k], &q.U[i, 0], scratch)
+            if q.r[i, k]:
+                add_to_classifier_step_sum(&q.svm, &sums[k, 0, 0], q.r[i, k], u, extrapolated)
         spend(&q.spent, q.T * q.svm.n_scores * (q.svm.width + 10))
     return losses
 
@@ -145,25 +178,32 @@ cdef double step_duals(
 def update_responsibilities(state: State, data: Data, prior: Prior) -> None:
     """Step 5 of :eq:`variational-round`, in place."""
     cdef Views q = Views(state, data, prior)
+    cdef double[::1] log_weights = np.empty(q.T)
     cdef double[:, ::1] slopes = np.empty((q.T, q.gate.width))
-    cdef double[::1] offsets = np.empty(q.T), log_weights = np.empty(q.T)
+    cdef double[::1] offsets = np.empty(q.T)
     cdef double[::1] scores = np.empty(q.svm.n_classes)
-    cdef double[::1] room = np.empty(room_for_row(q.T, q.svm.n_classes))
-    cdef Row row = row_in(&room[0], q.T, q.svm.n_classes)
+    cdef double[::1] workspace = np.empty(workspace_size(q.T, q.svm.n_classes))
+    cdef Row row = row_in(&workspace[0], q.T, q.svm.n_classes)
     cdef Py_ssize_t i, k
-    cdef double surprised
+    cdef double terms, old_cost, new_cost
     with nogil:
-        set_log_weights(&log_weights[0], &q.sticks[0, 0], q.T)
+        set_expected_log_weights(&log_weights[0], &q.sticks[0, 0], q.T)
         for k in range(q.T):
-            offsets[k] = prepare_factor(&q.gate, &q.factors[k, 0, 0], &slopes[k, 0])
+            offsets[k] = prepare_expected_log_likelihood(
+                &q.gate, &q.factors[k, 0, 0], &slopes[k, 0]
+            )
         for i in range(q.n):
             for k in range(q.T):
                 # The likelihood's base is left out, since every cluster has the same.
-                surprised = expected_surprise(&q.gate, &q.X[i, 0], &slopes[k, 0], offsets[k])
-                row.log_gates[k] = log_weights[k] - surprised / q.gate.variance
+                terms = expected_log_likelihood_terms(
+                    &q.gate, &q.X[i, 0], &slopes[k, 0], offsets[k]
+                )
+                row.log_gates[k] = log_weights[k] + terms / q.gate.variance
                 score(&q.svm, &scores[0], &q.eta[k, 0, 0], &q.U[i, 0])
                 set_shortfalls(&q.svm, &row, k, &scores[0], q.labels[i])
-            solve_responsibilities(&q.svm, &row, q.labels[i], MOST_MOVES, BALANCE)
-            if row_cost(&q.svm, &row, row.r) <= row_cost(&q.svm, &row, &q.r[i, 0]):
+            set_responsibilities(&q.svm, &row, q.labels[i], MOST_MOVES, SHORTFALL_TOLERANCE)
+            old_cost = row_cost(&q.svm, &row, &q.r[i, 0])
+            new_cost = row_cost(&q.svm, &row, row.r)
+            if new_cost <= old_cost:
                 memcpy(&q.r[i, 0], row.r, q.T * sizeof(double))
             spend(&q.spent, q.T * q.svm.n_classes * (q.svm.width + 1000))

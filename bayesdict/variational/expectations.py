@@ -4,8 +4,6 @@ A cluster's ``factor`` holds the parameters of q(μ) as two rows, in the order o
 multinomial family has one parameter, and ignores the second row.
 """
 
-from typing import Any
-
 import numpy as np
 from scipy.special import betaln, digamma, gammaln
 
@@ -13,14 +11,16 @@ from bayesdict.core.arrays import Floats
 from bayesdict.core.distributions import Beta, Dirichlet, Gamma, InverseGamma, Normal
 from bayesdict.isvm.families import Family
 
+Factor = Normal | Gamma | Beta | InverseGamma | Dirichlet
 
-def law_of(family: Family, factor: Floats) -> Any:
+
+def law_of(family: Family, factor: Floats) -> Factor:
     """q(μ) as a distribution, which is of the same kind as the prior."""
     prior = family.prior()
     return type(prior)(*factor[: len(prior)])
 
 
-def mean_of(law: Any) -> Floats:
+def mean_of(law: Factor) -> Floats:
     """The mean of μ."""
     match law:
         case Normal(mean, _):
@@ -31,10 +31,11 @@ def mean_of(law: Any) -> Floats:
             return a / (a + b)
         case InverseGamma(a, b):
             return b / (a - 1)
-    return law.concentration / law.concentration.sum()
+        case Dirichlet(a):
+            return a / a.sum()
 
 
-def mean_log_likelihood(family: Family, X: Floats, factor: Floats, variance: float) -> Floats:
+def expected_log_likelihoods(family: Family, X: Floats, factor: Floats, variance: float) -> Floats:
     """The mean of ln p(x | μ) under q(μ), for each row: :eq:`variational-likelihood`."""
     match law_of(family, factor):
         case Normal(mean, precision):
@@ -50,7 +51,7 @@ def mean_log_likelihood(family: Family, X: Floats, factor: Floats, variance: flo
     return family.log_base(X, variance) + affinity / variance
 
 
-def kl_divergence(q: Any, p: Any) -> float:
+def kl_divergence(q: Factor, p: Factor) -> float:
     """KL(q ‖ p) for two distributions of one kind, summed over entries: :eq:`variational-kl`."""
     match q, p:
         case Normal(m, t), Normal(m0, t0):
@@ -61,8 +62,10 @@ def kl_divergence(q: Any, p: Any) -> float:
         case Dirichlet(a), Dirichlet(a0):
             terms = gammaln(a0) - gammaln(a) + (a - a0) * (digamma(a) - digamma(a.sum()))
             terms = terms.sum() + gammaln(a.sum()) - gammaln(a0.sum())
-        case _:  # A divergence is the same for 1/μ as for μ, so this serves both Gammas.
-            (a, b), (a0, b0) = q, p
+        # A divergence is the same for 1/μ as for μ, so one formula serves both.
+        case (Gamma(a, b), Gamma(a0, b0)) | (InverseGamma(a, b), InverseGamma(a0, b0)):
             terms = gammaln(a0) - gammaln(a) + a0 * np.log(b / b0)
             terms += (a - a0) * digamma(a) - (b - b0) * a / b
+        case _:
+            raise TypeError(f"Cannot compare a {type(q).__name__} with a {type(p).__name__}.")
     return float(np.sum(terms))

@@ -1,17 +1,13 @@
 """One variational fit: rounds of the five steps until the objective stops falling."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bayesdict.core.arrays import Floats, Integers
 from bayesdict.core.build import steps_of
-from bayesdict.core.checks import (
-    as_indices,
-    check_count,
-    check_memory,
-    check_not_negative,
-)
+from bayesdict.core.checks import as_indices, check_count, check_memory, check_not_negative
 from bayesdict.core.progress import pulse
 from bayesdict.core.threads import serial_blas
 from bayesdict.isvm.model import Data, Prior
@@ -29,7 +25,7 @@ class Fit(NamedTuple):
 def minimise(
     data: Data,
     prior: Prior,
-    start: Any,
+    start: ArrayLike,
     backend: str = "cython",
     max_iter: int = 50,
     tol: float = 1e-3,
@@ -44,27 +40,30 @@ def minimise(
     are. ``alpha`` stays fixed, and so does ``variance`` unless the prior covers it.
     """
     steps = steps_of("variational.descent", backend)
-    least_fall = len(data.X) * check_not_negative("tol", tol)
+    least_decrease = len(data.X) * check_not_negative("tol", tol)
     if prior.alpha is not None:
         raise ValueError("The variational fit keeps α fixed, so prior.alpha must be None.")
     prior.family.check_fits(data.X.shape[1], variance)
     prior.family.check_support(data.X)
     T = check_count("max_clusters", max_clusters, 1)
+    max_iter = check_count("max_iter", max_iter, 1)
+    z = as_indices("start", start, len(data.X), T)
     objectives: list[float] = []
     with serial_blas():
+        # With fewer rows than columns, the weights lie in the span of the rows.
         span = Span(data.U, data.n_scores)
         data = data._with_features(span.rows)
-        state = _first_state(as_indices("start", start, len(data.X), T), T, data, alpha, variance)
-        for _ in range(check_count("max_iter", max_iter, 1)):
+        state = _first_state(z, T, data, alpha, variance)
+        for _ in range(max_iter):
             pulse()
-            if objectives:
+            if objectives:  # The first round keeps the start's clusters.
                 steps.update_responsibilities(state, data, prior)
             steps.update_sticks(state, data, prior)
             steps.update_means(state, data, prior)
             steps.update_variance(state, data, prior)
             steps.update_classifiers(state, data, prior)
             objectives.append(objective(state, data, prior))
-            if len(objectives) > 1 and objectives[-2] - objectives[-1] <= least_fall:
+            if len(objectives) > 1 and objectives[-2] - objectives[-1] <= least_decrease:
                 break
         state.eta = span.weights(state.eta)
     return Fit(state, np.array(objectives))
@@ -72,7 +71,8 @@ def minimise(
 
 def _first_state(z: Integers, T: int, data: Data, alpha: float, variance: float) -> State:
     """Hard responsibilities and m = 0. The first round replaces the other factors."""
-    (n, d), width = data.X.shape, data.U.shape[1]
+    n, d = data.X.shape
+    width = data.U.shape[1]
     check_memory(
         8 * T * (2 * n + 2 * d + width * (width + 3 * data.n_scores)),
         f"A fit with {T:,} classifiers on {d:,} columns",
@@ -80,8 +80,14 @@ def _first_state(z: Integers, T: int, data: Data, alpha: float, variance: float)
     )
     # The sticks favour early clusters, so the largest come first.
     by_size = np.argsort(-np.bincount(z, minlength=T), kind="stable")
-    r, eta = (z[:, None] == by_size).astype(float), np.zeros((T, data.n_scores, width))
-    duals = np.zeros((n, data.n_classes))
-    state = State(r, np.ones((T - 1, 2)), np.ones((T, 2, d)), eta, duals, alpha, variance)
+    state = State(
+        r=(z[:, None] == by_size).astype(float),
+        sticks=np.ones((T - 1, 2)),
+        factors=np.ones((T, 2, d)),
+        eta=np.zeros((T, data.n_scores, width)),
+        duals=np.zeros((n, data.n_classes)),
+        alpha=alpha,
+        variance=variance,
+    )
     state.check(data)
     return state

@@ -14,12 +14,12 @@ from bayesdict.core.arrays import Floats
 from bayesdict.core.checks import check_layout, check_positive
 from bayesdict.core.distributions import Beta
 from bayesdict.isvm.model import Data, Prior, class_scores
-from bayesdict.variational.expectations import kl_divergence, law_of, mean_log_likelihood
+from bayesdict.variational.expectations import expected_log_likelihoods, kl_divergence, law_of
 
-# The effort spent on the classifiers in a round, and at most on one row's responsibilities.
-SADDLE_STEPS, MOST_MOVES = 20, 500
+SADDLE_STEPS = 20  # The effort spent on the classifiers in a round.
+MOST_MOVES = 500  # The most spent on one row's responsibilities.
 # A row's multipliers are settled once its classes' shortfalls are this close.
-BALANCE = 1e-10
+SHORTFALL_TOLERANCE = 1e-10
 
 
 @dataclass(eq=False)
@@ -40,7 +40,8 @@ class State:
 
     def check(self, data: Data) -> None:
         """Raise ValueError unless the shapes and types fit ``data``."""
-        (n, d), T = data.X.shape, len(self.eta)
+        n, d = data.X.shape
+        T = len(self.eta)
         check_layout("state.r", self.r, np.float64, n, T)
         check_layout("state.sticks", self.sticks, np.float64, T - 1, 2)
         check_layout("state.factors", self.factors, np.float64, T, 2, d)
@@ -50,7 +51,7 @@ class State:
             check_positive(name, getattr(self, name))
 
 
-def stiffness(prior: Prior) -> float:
+def proximal_weight(prior: Prior) -> float:
     """κ = 4ℓ/C, which holds back each saddle step. It affects their speed, never their limit."""
     return 2 * prior.margin / (prior.c * prior.nu**2)
 
@@ -66,14 +67,23 @@ def averaged_hinge_losses(state: State, data: Data, margin: float) -> Floats:
 
 def clustering_cost(state: State, data: Data, prior: Prior) -> float:
     """The terms of F that involve no label or classifier: :eq:`variational-objective`."""
-    family, counts, (a, b) = prior.family, state.r.sum(axis=0), state.sticks.T
-    total = kl_divergence(Beta(a, b), Beta(1, state.alpha)) + xlogy(state.r, state.r).sum()
-    # A row of cluster k stops at stick k, after passing each stick before it.
-    stopping, passing = counts[:-1], counts[:0:-1].cumsum()[::-1]
-    total -= stopping @ (digamma(a) - digamma(a + b)) + passing @ (digamma(b) - digamma(a + b))
-    for r, factor, count in zip(state.r.T, state.factors, counts, strict=True):
+    family = prior.family
+    counts = state.r.sum(axis=0)
+    a, b = state.sticks.T
+    # The sticks.
+    total = kl_divergence(Beta(a, b), Beta(1, state.alpha))
+    # The assignments. A row of cluster k stops at stick k, after passing each stick before it.
+    total += xlogy(state.r, state.r).sum()
+    stopping = counts[:-1]
+    passing = np.cumsum(counts[:0:-1])[::-1]
+    mean_log_taken = digamma(a) - digamma(a + b)
+    mean_log_left = digamma(b) - digamma(a + b)
+    total -= stopping @ mean_log_taken + passing @ mean_log_left
+    # The means and the rows.
+    for r, factor in zip(state.r.T, state.factors, strict=True):
         total += kl_divergence(law_of(family, factor), family.prior())
-        total -= r @ mean_log_likelihood(family, data.X, factor, state.variance) if count else 0
+        if r.any():
+            total -= r @ expected_log_likelihoods(family, data.X, factor, state.variance)
     if prior.variance:
         total -= prior.variance.logpdf(state.variance)
     return float(total)

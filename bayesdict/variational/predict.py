@@ -9,7 +9,7 @@ from bayesdict.core.arrays import Floats, Integers
 from bayesdict.isvm.families import Family
 from bayesdict.isvm.model import class_scores
 from bayesdict.isvm.predict import Link
-from bayesdict.variational.expectations import mean_log_likelihood
+from bayesdict.variational.expectations import expected_log_likelihoods
 from bayesdict.variational.model import State
 from bayesdict.variational.reference import expected_log_weights
 
@@ -30,10 +30,14 @@ class AveragedMixture(NamedTuple):
 
     def gate(self, family: Family, X: Floats, hard: bool = False) -> Floats:
         """The responsibilities of unlabelled rows, always soft: :eq:`variational-prediction`."""
-        fits = [mean_log_likelihood(family, X, factor, self.variance) for factor in self.factors]
-        return softmax(self.log_weights + np.transpose(fits), axis=1)
+        log_likelihoods = [
+            expected_log_likelihoods(family, X, factor, self.variance) for factor in self.factors
+        ]
+        return softmax(self.log_weights + np.transpose(log_likelihoods), axis=1)
 
     def probabilities(self, gate: Floats, U: Floats, link: Link) -> Floats:
         """Average the scores, and then make them probabilities: :eq:`variational-prediction`."""
-        pairs = zip(gate.T, self.eta, strict=True)
-        return link(np.sum([r[:, None] * class_scores(U, eta) for r, eta in pairs], axis=0))
+        scores = sum(
+            r[:, None] * class_scores(U, eta) for r, eta in zip(gate.T, self.eta, strict=True)
+        )
+        return link(np.asarray(scores))

@@ -3,8 +3,6 @@
 :mod:`bayesdict.variational.updates` has the same updates, compiled.
 """
 
-from typing import Any
-
 import numpy as np
 from scipy.optimize import brentq
 from scipy.special import digamma, softmax, xlogy
@@ -16,8 +14,14 @@ from bayesdict.isvm.families import Family
 from bayesdict.isvm.model import Data, Prior, class_scores
 from bayesdict.m2dpm import Settings
 from bayesdict.m2dpm import reference as m2dpm
-from bayesdict.variational.expectations import mean_log_likelihood
-from bayesdict.variational.model import BALANCE, MOST_MOVES, SADDLE_STEPS, State, stiffness
+from bayesdict.variational.expectations import Factor, expected_log_likelihoods
+from bayesdict.variational.model import (
+    MOST_MOVES,
+    SADDLE_STEPS,
+    SHORTFALL_TOLERANCE,
+    State,
+    proximal_weight,
+)
 
 
 def stick_factors(counts: Floats, alpha: float) -> Beta:
@@ -32,19 +36,21 @@ def expected_log_weights(sticks: Floats) -> Floats:
     return np.append(log_taken, 0) + np.append(0, log_left.cumsum())
 
 
-def mean_factor(family: Family, r: Floats, X: Floats, variance: float) -> Any:
+def mean_factor(family: Family, r: Floats, X: Floats, variance: float) -> Factor:
     """The best q(μ_k), given each row's responsibility for k: :eq:`variational-mu`."""
     return family.posterior(r.sum(), r @ X, variance)
 
 
 def expected_log_likelihood(family: Family, x: Floats, factor: Floats, variance: float) -> float:
     """The mean of ln p(x | μ) under one cluster's q(μ): :eq:`variational-likelihood`."""
-    return mean_log_likelihood(family, x[None], factor, variance).item()
+    return expected_log_likelihoods(family, x[None], factor, variance).item()
 
 
 def variance_estimate(r: Floats, X: Floats, factors: Floats, prior: Prior) -> float:
     """The best σ² for the Gaussian family: :eq:`variational-variance`."""
-    (shape, rate), means, precisions = prior.learned("variance"), factors[:, 0], factors[:, 1]
+    shape, rate = prior.learned("variance")
+    means = factors[:, 0]
+    precisions = factors[:, 1]
     squares = np.sum((X[:, None] - means) ** 2 + 1 / precisions, axis=2)
     return float((rate + np.sum(r * squares) / 2) / (shape + X.size / 2 + 1))
 
@@ -56,42 +62,52 @@ def averaged_scores(r: Floats, u: Floats, eta: Floats) -> Floats:
 
 def classifier_step(eta: Floats, r: Floats, U: Floats, duals: Floats, kappa: float) -> Floats:
     """One cluster's m_k after a step against these duals: :eq:`variational-classifier`."""
-    pull = (r * duals.T[-len(eta) :]) @ U
-    metric = np.eye(U.shape[1]) + (r * U.T) @ U / kappa
-    return eta + np.linalg.solve(metric, (pull - eta).T).T
+    n_scores, width = eta.shape
+    weighted_sum = (r * duals.T[-n_scores:]) @ U  # Of two classes, class 0 has no weights.
+    M = (r * U.T) @ U
+    hessian = np.eye(width) + M / kappa
+    return eta + np.linalg.solve(hessian, (weighted_sum - eta).T).T
 
 
 def responsibilities(log_gates: Floats, scores: Floats, label: int, prior: Prior) -> Floats:
     """One row's best r, given each cluster's g_k and scores: :eq:`variational-r`."""
     own = np.arange(scores.shape[1]) == label
     shortfalls = scores + prior.margin * ~own - scores[:, [label]]
-    w, drift = 2.0 * prior.c * own, np.zeros(len(own))
+    w = 2.0 * prior.c * own
+    recent_moves = np.zeros(len(w))
     for move in range(MOST_MOVES):
         log_r = log_gates - shortfalls @ w
         means = softmax(log_r) @ shortfalls
-        up, down = means.argmax(), np.where(w > 0, means, np.inf).argmin()
-        if means[up] - means[down] <= BALANCE:
+        up = means.argmax()
+        down = np.where(w > 0, means, np.inf).argmin()
+        if means[up] - means[down] <= SHORTFALL_TOLERANCE:
             break
-        direction = np.zeros(len(w))
-        direction[up], direction[down] = 1, -1
         # Pairs can zigzag, so every fourth move follows the sum of the two before it.
-        if move % 4 == 3 and means @ drift > 0:
-            direction = drift / drift.max()
-        most = np.min(w[direction < 0] / -direction[direction < 0])
-        change = direction * _best_move(log_r, shortfalls @ direction, most)
-        w, drift = np.maximum(w + change, 0), change + drift * (move % 4 == 2)
+        if move % 4 == 3 and means @ recent_moves > 0:
+            direction = recent_moves / recent_moves.max()
+        else:
+            direction = np.zeros(len(w))
+            direction[up] = 1
+            direction[down] = -1
+        falling = direction < 0
+        limit = np.min(w[falling] / -direction[falling])  # No multiplier may go below 0.
+        change = direction * _best_move(log_r, shortfalls @ direction, limit)
+        w = np.maximum(w + change, 0)
+        recent_moves = recent_moves + change if move % 4 == 2 else change
     return softmax(log_gates - shortfalls @ w)
 
 
-def _best_move(log_r: Floats, gaps: Floats, most: float) -> float:
+def _best_move(log_r: Floats, delta: Floats, limit: float) -> float:
     """How far to move the multipliers in one direction: :eq:`variational-move`."""
 
     def slope(t: float) -> float:
-        return softmax(log_r - t * gaps) @ gaps
+        return softmax(log_r - t * delta) @ delta
 
-    if slope(most) >= 0:
-        return most
-    return brentq(slope, 0, most, xtol=1e-15, disp=False) if slope(0) > 0 else 0
+    if slope(limit) >= 0:
+        return limit
+    if slope(0) <= 0:
+        return 0
+    return brentq(slope, 0, limit, xtol=1e-15, disp=False)
 
 
 def update_sticks(state: State, data: Data, prior: Prior) -> None:
@@ -114,18 +130,25 @@ def update_variance(state: State, data: Data, prior: Prior) -> None:
 
 def update_classifiers(state: State, data: Data, prior: Prior) -> None:
     """Step 4 of :eq:`variational-round`, in place."""
-    settings, kappa = Settings(prior.family, prior.c, prior.nu, prior.margin), stiffness(prior)
-    trial, lowest = state.eta.copy(), np.inf
+    settings = Settings(prior.family, prior.c, prior.nu, prior.margin)
+    kappa = proximal_weight(prior)
+    trial = state.eta.copy()
+    lowest = np.inf
     for _ in range(SADDLE_STEPS):
-        cost, old = np.sum(trial**2) / (2 * prior.nu**2), state.duals.copy()
+        # Move every row's duals, and add up the trial's cost on the way.
+        old = state.duals.copy()
+        cost = np.sum(trial**2) / (2 * prior.nu**2)
         for i, (r, u, label) in enumerate(zip(state.r, data.U, data.labels, strict=True)):
             scores = averaged_scores(r, u, trial)
             cost += 2 * prior.c * gibbs.hinge_loss(scores, label, prior.margin)
             state.duals[i] = m2dpm.row_duals(old[i], scores, kappa, label, settings)
-        if cost < lowest:
-            state.eta[:], lowest = trial, cost
+        if cost < lowest:  # A step can raise the cost, so the best trial is kept.
+            state.eta[:] = trial
+            lowest = cost
+        # Move every cluster's weights.
+        extrapolated = 2 * state.duals - old
         for k, r in enumerate(state.r.T):
-            trial[k] = classifier_step(trial[k], r, data.U, 2 * state.duals - old, kappa)
+            trial[k] = classifier_step(trial[k], r, data.U, extrapolated, kappa)
 
 
 def update_responsibilities(state: State, data: Data, prior: Prior) -> None:
@@ -134,9 +157,11 @@ def update_responsibilities(state: State, data: Data, prior: Prior) -> None:
         log_gates = expected_log_weights(state.sticks)
         for k, factor in enumerate(state.factors):
             log_gates[k] += expected_log_likelihood(prior.family, x, factor, state.variance)
-        row = log_gates, np.array([class_scores(u, eta) for eta in state.eta]), label, prior
-        r = responsibilities(*row)
-        if _row_cost(r, *row) <= _row_cost(state.r[i], *row):
+        scores = np.array([class_scores(u, eta) for eta in state.eta])
+        r = responsibilities(log_gates, scores, label, prior)
+        old_cost = _row_cost(state.r[i], log_gates, scores, label, prior)
+        new_cost = _row_cost(r, log_gates, scores, label, prior)
+        if new_cost <= old_cost:
             state.r[i] = r
 
 

@@ -11,9 +11,10 @@ from bayesdict.core.checks import as_floats, check_count, check_index, check_pos
 from bayesdict.core.distributions import Beta
 from bayesdict.isvm.families import Family
 from bayesdict.isvm.model import Prior
-from bayesdict.variational.expectations import law_of
-from bayesdict.variational.model import BALANCE, MOST_MOVES
+from bayesdict.variational.expectations import Factor, law_of
+from bayesdict.variational.model import MOST_MOVES, SHORTFALL_TOLERANCE
 
+from bayesdict.core.linalg cimport cholesky, set_scaled_identity
 from bayesdict.isvm._kernel.clusters cimport gate_of
 from bayesdict.isvm.conditionals cimport svm_of
 from bayesdict.isvm.families cimport log_base
@@ -27,7 +28,7 @@ def stick_factors(counts: np.ndarray, alpha: float) -> Beta:
     cdef const double[::1] totals = as_floats("counts", counts, None)
     cdef Py_ssize_t T = check_count("The number of clusters", len(totals), 1)
     cdef double[:, ::1] sticks = np.empty((T - 1, 2))
-    set_sticks(&sticks[0, 0], &totals[0], T, check_positive("alpha", alpha))
+    set_stick_factors(&sticks[0, 0], &totals[0], T, check_positive("alpha", alpha))
     return Beta(*sticks.base.T)
 
 
@@ -38,17 +39,17 @@ def expected_log_weights(sticks: np.ndarray) -> np.ndarray:
     """
     cdef const double[:, ::1] laws = as_floats("sticks", sticks, None, 2)
     cdef double[::1] log_weights = np.empty(len(laws) + 1)
-    set_log_weights(&log_weights[0], &laws[0, 0], len(log_weights))
+    set_expected_log_weights(&log_weights[0], &laws[0, 0], len(log_weights))
     return log_weights.base
 
 
-def mean_factor(family: Family, r: np.ndarray, X: np.ndarray, variance: float) -> tuple:
+def mean_factor(family: Family, r: np.ndarray, X: np.ndarray, variance: float) -> Factor:
     """The best q(μ_k), given each row's responsibility for k: :eq:`variational-mu`."""
     cdef const double[:, ::1] rows = as_floats("X", X, None, None)
     cdef const double[::1] shares = as_floats("r", r, len(rows))
     cdef Gate gate = gate_of(family, rows.shape[1], check_positive("variance", variance))
     cdef double[:, ::1] factor = np.empty((2, gate.width))
-    set_factor(&gate, &factor[0, 0], &shares[0], 1, &rows[0, 0], len(rows))
+    set_mean_factor(&gate, &factor[0, 0], &shares[0], 1, &rows[0, 0], len(rows))
     return law_of(family, factor.base)
 
 
@@ -64,9 +65,9 @@ def expected_log_likelihood(
     cdef Gate gate = gate_of(family, len(row), check_positive("variance", variance))
     cdef const double[:, ::1] law = as_floats("factor", factor, 2, gate.width)
     cdef double[::1] slope = np.empty(gate.width)
-    cdef double offset = prepare_factor(&gate, &law[0, 0], &slope[0])
-    cdef double surprised = expected_surprise(&gate, &row[0], &slope[0], offset)
-    return log_base(&gate, &row[0]) - surprised / gate.variance
+    cdef double offset = prepare_expected_log_likelihood(&gate, &law[0, 0], &slope[0])
+    cdef double terms = expected_log_likelihood_terms(&gate, &row[0], &slope[0], offset)
+    return log_base(&gate, &row[0]) + terms / gate.variance
 
 
 def variance_estimate(r: np.ndarray, X: np.ndarray, factors: np.ndarray, prior: Prior) -> float:
@@ -80,7 +81,7 @@ def variance_estimate(r: np.ndarray, X: np.ndarray, factors: np.ndarray, prior: 
     cdef const double[:, ::1] shares = as_floats("r", r, len(rows), len(laws))
     cdef double[::1] slope = np.empty(gate.width)
     shape, rate = prior.learned("variance")
-    return best_variance(
+    return variance_estimate_of(
         &gate, &shares[0, 0], &rows[0, 0], &laws[0, 0, 0], len(rows), len(laws),
         GammaLaw(shape, rate), &slope[0],
     )
@@ -96,7 +97,7 @@ def averaged_scores(r: np.ndarray, u: np.ndarray, eta: np.ndarray) -> np.ndarray
     cdef const double[::1] shares = as_floats("r", r, len(weights))
     cdef const double[::1] row = as_floats("u", u, svm.width)
     cdef double[::1] scores = np.empty(svm.n_classes)
-    average_scores(&svm, &scores[0], &shares[0], len(weights), &weights[0, 0, 0], &row[0])
+    set_averaged_scores(&svm, &scores[0], &shares[0], len(weights), &weights[0, 0, 0], &row[0])
     return scores.base
 
 
@@ -112,17 +113,18 @@ def classifier_step(
     cdef const double[:, ::1] rows = as_floats("U", U, None, svm.width)
     cdef const double[:, ::1] a = as_floats("duals", duals, len(rows), svm.n_classes)
     cdef const double[::1] shares = as_floats("r", r, len(rows))
-    cdef double[:, ::1] pull = np.zeros_like(weights), root, metric
+    cdef double[:, ::1] result = np.zeros_like(weights)
+    cdef double[:, ::1] hessian = np.empty((svm.width, svm.width))
+    cdef double[:, ::1] root = np.empty((svm.width, svm.width))
     cdef Py_ssize_t i
-    root, metric = np.empty((2, svm.width, svm.width))
     kappa = check_positive("kappa", kappa)
-    set_metric_root(
-        &root[0, 0], &metric[0, 0], svm.width, &shares[0], 1, &rows[0, 0], len(rows), kappa
-    )
+    set_scaled_identity(&hessian[0, 0], svm.width, 1)
     for i in range(len(rows)):
-        add_pull(&svm, &pull[0, 0], shares[i], &rows[i, 0], &a[i, 0])
-    follow_pull(&svm, &weights[0, 0], &pull[0, 0], &root[0, 0])
-    return pull.base
+        add_to_classifier_step_hessian(&svm, &hessian[0, 0], shares[i], &rows[i, 0], kappa)
+        add_to_classifier_step_sum(&svm, &result[0, 0], shares[i], &rows[i, 0], &a[i, 0])
+    cholesky(&root[0, 0], &hessian[0, 0], svm.width)
+    set_classifier_step(&svm, &result[0, 0], &weights[0, 0], &root[0, 0])
+    return result.base
 
 
 def responsibilities(
@@ -133,16 +135,17 @@ def responsibilities(
     ``scores`` has a row for each cluster and a column for each class.
     """
     cdef const double[::1] g = as_floats("log_gates", log_gates, None)
-    cdef Py_ssize_t k, T = check_count("The number of clusters", len(g), 1)
+    cdef Py_ssize_t k
+    cdef Py_ssize_t T = check_count("The number of clusters", len(g), 1)
     cdef const double[:, ::1] f = as_floats("scores", scores, T, None)
     cdef Svm svm = svm_of(prior, f.shape[1], 0)
-    cdef double[::1] room = np.empty(room_for_row(T, svm.n_classes))
-    cdef Row row = row_in(&room[0], T, svm.n_classes)
+    cdef double[::1] workspace = np.empty(workspace_size(T, svm.n_classes))
+    cdef Row row = row_in(&workspace[0], T, svm.n_classes)
     label = check_index("label", label, svm.n_classes)
     for k in range(T):
         row.log_gates[k] = g[k]
         set_shortfalls(&svm, &row, k, &f[k, 0], label)
-    solve_responsibilities(&svm, &row, label, MOST_MOVES, BALANCE)
+    set_responsibilities(&svm, &row, label, MOST_MOVES, SHORTFALL_TOLERANCE)
     return np.array([row.r[k] for k in range(T)])
 
 

@@ -13,6 +13,7 @@ from bayesdict.verify import check_function, check_small_variance_limit, m2dpm_c
 from bayesdict.verify.catalogue import MODELS
 from bayesdict.verify.models.m2dpm import STEPS, as_m2dpm, m2dpm_descent
 from tests.isvm.cases import mixtures
+from tests.m2dpm.cases import arguments
 from tests.strategies import generators, moderate
 
 both_twins = pytest.mark.parametrize("module", [updates, reference], ids=["cython", "python"])
@@ -39,6 +40,19 @@ def test_the_twins_take_the_same_step(problem, name):
     assert_array_equal(state.z, plain.z)
     for part in "mu", "eta", "duals":
         assert_allclose(getattr(state, part), getattr(plain, part), rtol=1e-6, atol=1e-8)
+
+
+@pytest.mark.parametrize("name", MODELS["m2dpm"].identities)
+@given(st.data())
+def test_cython_equals_its_twin(name, data):
+    values = data.draw(arguments(name))
+    compiled, plain = getattr(updates, name)(*values), getattr(reference, name)(*values)
+    if name == "newborn":
+        assert compiled[1] == pytest.approx(plain[1], rel=1e-9)
+        compiled, plain = compiled[0], plain[0]
+    # A row on the margin has the weight 1/SMALLEST_OMEGA, which multiplies the rounding.
+    tolerance = 1e-4 if name == "reweighted_classifier" else 1e-9
+    assert_allclose(compiled, plain, rtol=tolerance, atol=tolerance, strict=True)
 
 
 @both_twins

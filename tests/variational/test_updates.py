@@ -21,6 +21,7 @@ from bayesdict.verify.models.isvm.cases import isvm_case
 from bayesdict.verify.models.variational import STEPS, as_variational, variational_descent
 from tests.isvm.cases import mixtures
 from tests.strategies import generators, sizes
+from tests.variational.cases import arguments
 
 
 @st.composite
@@ -46,6 +47,17 @@ def test_the_twins_take_the_same_step(problem, name):
     getattr(reference, name)(plain, data, prior)
     for part, value in vars(state).items():
         assert_allclose(value, getattr(plain, part), rtol=1e-6, atol=1e-8, err_msg=part)
+
+
+@pytest.mark.parametrize("name", MODELS["variational-isvm"].identities)
+@given(st.data())
+def test_cython_equals_its_twin(name, data):
+    values = data.draw(arguments(name))
+    compiled, plain = getattr(updates, name)(*values), getattr(reference, name)(*values)
+    assert type(compiled) is type(plain)
+    # The responsibilities come from a search, and the twins use different root finders.
+    tolerance = 1e-6 if name == "responsibilities" else 1e-9
+    assert_allclose(compiled, plain, rtol=tolerance, atol=tolerance, strict=True)
 
 
 @pytest.mark.parametrize("name", MODELS["variational-isvm"].identities)
