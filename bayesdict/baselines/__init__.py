@@ -1,4 +1,10 @@
-"""Two simpler mixtures of classifiers, to compare the infinite SVM with: ``dpmnl``, ``dpsvm``."""
+"""Two simpler mixtures of classifiers, to compare the infinite SVM with.
+
+1. ``dpsvm``: DP-means, and then an SVM in each cluster.
+2. ``dpmnl``: the formulas and the sweep of a mixture of multinomial logits.
+3. ``leapfrog``: the loop of its Hamiltonian move.
+4. ``dpmnl_chain``: its chain, which repeats the sweep.
+"""
 
 from bayesdict._lazy import lazy_names
 from bayesdict.registry import HOMES

@@ -1,26 +1,17 @@
 """The sampler of dpMNL, in NumPy. It borrows the infinite SVM's state, data and prior."""
 
-import math
-from typing import Any
-
 import numpy as np
 from numpy.random import Generator
 from scipy.sparse import csr_array
 from scipy.special import log_expit, log_softmax, softmax
 
-from bayesdict.core.arrays import Floats
-from bayesdict.core.chain import Chain
-from bayesdict.core.checks import check_memory
+from bayesdict.baselines.leapfrog import leapfrog
+from bayesdict.core.arrays import Floats, Integers
 from bayesdict.core.distributions import Dirichlet, cholesky
-from bayesdict.core.noise import Noise
-from bayesdict.core.progress import abandonable, pulse
 from bayesdict.isvm.model import Data, Prior, State, own_scores, unlabelled_log_joint
-from bayesdict.isvm.predict import Mixture
 from bayesdict.isvm.reference import gate_variance
-from bayesdict.isvm.start import blank_parameters, first_partition
 
-SWEEP, START = 0, 2  # Noise blocks.
-LEAPFROGS, WARM_UP_PASSES = 8, 10
+LEAPFROG_STEPS = 8
 
 
 def log_probabilities(scores: Floats) -> Floats:
@@ -33,76 +24,109 @@ def log_probabilities(scores: Floats) -> Floats:
 def log_joint(state: State, data: Data, prior: Prior) -> float:
     """The logarithm of the target, with the factors of :eq:`dpmnl-logit`."""
     scores, own = own_scores(state, data)
-    return unlabelled_log_joint(state, data, prior) + float(log_softmax(scores, axis=1)[own].sum())
+    log_likelihood = log_softmax(scores, axis=1)[own].sum()
+    return unlabelled_log_joint(state, data, prior) + float(log_likelihood)
 
 
 def draw_gates(state: State, data: Data, prior: Prior, rng: Generator) -> None:
     """Draw every μ, and then σ² if it is learned, as Gibbs-iSVM does."""
-    totals = (state.z == np.arange(len(state.mu))[:, None]) @ data.X
+    members = state.z == np.arange(len(state.mu))[:, None]
+    totals = members @ data.X
     state.mu = prior.family.posterior(state.sizes[:, None], totals, state.variance).draw(rng)
     if prior.variance:
-        state.variance = float(gate_variance(data.X - state.mu[state.z], prior).draw(rng))
+        residuals = data.X - state.mu[state.z]
+        state.variance = float(gate_variance(residuals, prior).draw(rng))
+
+
+class Hamiltonian:
+    """The energy of every cluster's weights and momenta, for fixed assignments.
+
+    Both are arrays of clusters × width × scores, so that a cluster's matrices multiply them.
+    """
+
+    def __init__(self, z: Integers, n_clusters: int, data: Data, nu: float) -> None:
+        """Find each cluster's mass matrix M: :eq:`dpmnl-hamiltonian`."""
+        n, width = data.U.shape
+        self.z = z
+        self.nu = nu
+        self.own = data.labels[:, None] == np.arange(data.n_classes)
+        # Each row sits in the columns of its own cluster, so that one product scores them all.
+        columns = (width * z[:, None] + np.arange(width)).ravel()
+        row_starts = width * np.arange(n + 1)
+        self.design = csr_array((data.U.ravel(), columns, row_starts), (n, n_clusters * width))
+        self.transposed = self.design.T
+        gram = (self.transposed @ data.U).reshape(n_clusters, width, width)
+        mass = np.eye(width) / nu**2 + gram / 4
+        self.mass_root = np.array([cholesky(each) for each in mass])
+        inverse_root = np.linalg.inv(self.mass_root)
+        self.inverse_mass = inverse_root.mT @ inverse_root
+
+    def energy(self, eta: Floats, momentum: Floats) -> Floats:
+        """H for each cluster: :eq:`dpmnl-hamiltonian`."""
+        log_prior = -np.sum(eta**2, axis=(1, 2)) / (2 * self.nu**2)
+        log_likelihood = np.bincount(self.z, self._log_probabilities(eta)[self.own])
+        kinetic = np.sum(momentum * self.velocity(momentum), axis=(1, 2)) / 2
+        return kinetic - log_prior - log_likelihood
+
+    def force(self, eta: Floats) -> Floats:
+        """The negative gradient of H by the weights: :eq:`dpmnl-hamiltonian`."""
+        errors = self.own - np.exp(self._log_probabilities(eta))
+        errors = errors[:, -eta.shape[2] :]  # Of two classes, class 0 has no weights.
+        return (self.transposed @ errors).reshape(eta.shape) - eta / self.nu**2
+
+    def velocity(self, momentum: Floats) -> Floats:
+        """M⁻¹v, the gradient of H by the momenta."""
+        return self.inverse_mass @ momentum
+
+    def _log_probabilities(self, eta: Floats) -> Floats:
+        return log_probabilities(self.design @ eta.reshape(-1, eta.shape[2]))
 
 
 def draw_classifiers(state: State, data: Data, prior: Prior, rng: Generator) -> float:
     """One Hamiltonian move for each η, and the share of them accepted: :eq:`dpmnl-hamiltonian`."""
-    (K, n_scores, width), n = state.eta.shape, len(data.U)
-    # Each row sits in the columns of its own cluster, so that one product scores them all.
-    columns = (width * state.z[:, None] + np.arange(width)).ravel()
-    design = csr_array((data.U.ravel(), columns, width * np.arange(n + 1)), (n, K * width))
-    transposed, own = design.T, data.labels[:, None] == np.arange(data.n_classes)
-    mass = np.eye(width) / prior.nu**2 + (transposed @ data.U).reshape(K, width, width) / 4
-    root = np.array([cholesky(each) for each in mass])
-    whitener = np.linalg.inv(root)
-    inverse_mass = whitener.mT @ whitener
-
-    def log_chances(eta: Floats) -> Floats:
-        pulse()
-        return log_probabilities(design @ eta.reshape(K * width, n_scores))
-
-    def force(eta: Floats) -> Floats:
-        errors = (own - np.exp(log_chances(eta)))[:, -n_scores:]
-        return (transposed @ errors).reshape(eta.shape) - eta / prior.nu**2
-
-    def energy(eta: Floats, momentum: Floats) -> Floats:
-        squares = np.sum(eta**2 / prior.nu**2 + momentum * (inverse_mass @ momentum), axis=(1, 2))
-        return squares / 2 - np.bincount(state.z, log_chances(eta)[own])
-
-    eta = state.eta.mT  # A column for each class, which the matrices above multiply.
-    momentum = root @ rng.standard_normal(eta.shape)
-    before = energy(eta, momentum)
+    K, n_scores, width = state.eta.shape
+    H = Hamiltonian(state.z, K, data, prior.nu)
+    eta = state.eta.mT
+    momentum = H.mass_root @ rng.standard_normal(eta.shape)
     step = rng.uniform(0.5, 1.5, (K, 1, 1)) * (n_scores * width) ** -0.25
-    momentum += step / 2 * force(eta)
-    for kick in [step] * (LEAPFROGS - 1) + [step / 2]:
-        eta = eta + step * (inverse_mass @ momentum)
-        momentum += kick * force(eta)
-    accepted = rng.standard_exponential(K) > energy(eta, momentum) - before
+    before = H.energy(eta, momentum)
+    eta, momentum = leapfrog(eta, momentum, H.velocity, H.force, step, LEAPFROG_STEPS)
+    after = H.energy(eta, momentum)
+    # A standard exponential exceeds the rise with the chance min(1, e^(before − after)).
+    accepted = rng.standard_exponential(K) > after - before
     state.eta[accepted] = eta.mT[accepted]
     return float(accepted.mean())
 
 
 def draw_assignments(state: State, data: Data, prior: Prior, rng: Generator) -> None:
     """Draw every z at once, by slicing the clusters' weights: :eq:`dpmnl-slice`."""
+    n, d = data.X.shape
+    # The weights of the occupied clusters, and what is left for the empty ones.
     *weights, left = Dirichlet(np.append(state.sizes, float(state.alpha))).draw(rng)
-    slices = np.take(weights, state.z) * (1 - rng.random(len(state.z)))
+    slices = np.take(weights, state.z) * (1 - rng.random(n))
+    # Break off empty clusters until no further one could reach any slice.
     lowest = slices.min()
     while left >= lowest:
         weights.append(left * rng.beta(1, state.alpha))
         left -= weights[-1]
-    n_new, family = len(weights) - len(state.mu), prior.family
-    new_mu = family.posterior(0, np.zeros((n_new, data.X.shape[1]))).draw(rng)
+    n_new = len(weights) - len(state.mu)
+    new_mu = prior.family.posterior(0, np.zeros((n_new, d))).draw(rng)
     new_eta = prior.nu * rng.standard_normal((n_new, *state.eta.shape[1:]))
-    mu, eta = np.concatenate([state.mu, new_mu]), np.concatenate([state.eta, new_eta])
-    log_weights = family.affinity(data.X, mu) / state.variance
+    mu = np.concatenate([state.mu, new_mu])
+    eta = np.concatenate([state.eta, new_eta])
+    # Each row weighs the clusters that its slice allows.
     allowed = slices[:, None] <= weights
-    rows = allowed.nonzero()[0]
-    chances = log_probabilities(np.tensordot(data.U, eta, (1, 2))[allowed])
-    log_weights[allowed] += chances[np.arange(len(rows)), data.labels[rows]]
+    rows, _ = allowed.nonzero()
+    scores = np.tensordot(data.U, eta, (1, 2))[allowed]
+    log_weights = prior.family.affinity(data.X, mu) / state.variance
+    log_weights[allowed] += log_probabilities(scores)[np.arange(len(rows)), data.labels[rows]]
     log_weights[~allowed] = -np.inf
-    running = softmax(log_weights, axis=1).cumsum(axis=1)
-    z = np.argmax(running > rng.random((len(slices), 1)) * running[:, -1:], axis=1)
+    # Draw by inverting each row's cumulative probabilities, and drop the empty clusters.
+    cumulative = softmax(log_weights, axis=1).cumsum(axis=1)
+    z = np.argmax(cumulative > rng.random((n, 1)) * cumulative[:, -1:], axis=1)
     occupied, state.z = np.unique(z, return_inverse=True)
-    state.mu, state.eta = mu[occupied], eta[occupied]
+    state.mu = mu[occupied]
+    state.eta = eta[occupied]
 
 
 def sweep(state: State, data: Data, prior: Prior, rng: Generator, reassign: bool = True) -> float:
@@ -112,43 +136,3 @@ def sweep(state: State, data: Data, prior: Prior, rng: Generator, reassign: bool
     if reassign:
         draw_assignments(state, data, prior, rng)
     return accepted
-
-
-class DPMNLChain(Chain[Mixture]):
-    """A chain that begins at a k-means partition of its own, with classifiers that suit it."""
-
-    def __init__(
-        self, data: Data, prior: Prior, alpha: float, variance: float, noise: Noise, n_draws: int
-    ) -> None:
-        super().__init__(noise, n_draws)
-        self.data, self.prior, rng = data, prior, noise.stream(START)
-        z = first_partition(data, prior.family, alpha, variance, rng)
-        (n, width), K = data.U.shape, z.max() + 1
-        n_sticks = K + math.ceil(alpha * math.log(n))
-        check_memory(
-            32 * (K * width**2 + n_sticks * n * data.n_classes),
-            f"dpMNL on {n:,} rows and {width - 1:,} columns, with alpha={alpha:g},",
-            "Use fewer rows or a lower alpha, or reduce the columns first, with PCA for example.",
-        )
-        self.state = State(z, *blank_parameters(z, data, prior.family), alpha, variance)
-        for _ in range(WARM_UP_PASSES):
-            accepted = sweep(self.state, data, prior, rng, reassign=False)
-        self._record(self._traced(accepted))
-
-    def _sweep(self, noise: Noise, n_threads: int) -> dict[str, Any]:
-        state = self.state.copy()  # So that Ctrl-C need not wait for a long sweep to end.
-        with abandonable():
-            accepted = sweep(state, self.data, self.prior, noise.stream(SWEEP))
-        self.state = state
-        return self._traced(accepted)
-
-    def _traced(self, accepted: float) -> dict[str, Any]:
-        return {
-            "log_joint": log_joint(self.state, self.data, self.prior),
-            "n_clusters": len(self.state.mu),
-            "variance": self.state.variance,
-            "accepted": accepted,
-        }
-
-    def _draw(self) -> Mixture:
-        return Mixture.of(self.state, 1 / self.state.variance)

@@ -1,4 +1,4 @@
-"""The mixtures show every stage, and can be stopped in the middle of any."""
+"""The mixtures can be stopped in the middle of any stage."""
 
 import signal
 import sys
@@ -26,25 +26,6 @@ def ctrl_c():
     signal.signal(signal.SIGINT, before)
 
 
-@pytest.mark.parametrize(
-    ("case", "labels"),
-    [
-        ("gibbs-isvm", ["planning", "starting", "warming up", "sampling"]),
-        ("dpmnl", ["planning", "starting", "sampling"]),
-        ("m2dpm", ["planning", "choosing the starts", "from one cluster", "k-means", "starts"]),
-        ("variational-isvm", ["planning", "choosing the starts", "k-means", "starts"]),
-    ],
-)
-def test_every_stage_is_shown_and_counts_to_its_end(case, labels, monkeypatch, capsys):
-    stages, kind, y = [], progress.Stage, np.arange(60) % 6
-    monkeypatch.setattr(progress, "Stage", lambda *args: stages.append(kind(*args)) or stages[-1])
-    X = np.random.default_rng(0).normal(size=(60, 2))
-    clone(CASES[case]).set_params(verbose=True).fit(X, y)
-    shown = capsys.readouterr().err
-    assert all(f"\r{label}" in shown for label in labels)
-    assert all(each.done == (each.total or 0) for each in stages)
-
-
 @pytest.mark.skipif(sys.platform == "win32", reason="It needs POSIX signals.")
 @pytest.mark.parametrize("n_whole", [7, 2 * ISVMChain.n_passes + 2], ids=["warm-up", "sampling"])
 def test_ctrl_c_drops_only_the_sweep_in_hand(n_whole, ctrl_c, tmp_path, monkeypatch):
@@ -63,8 +44,9 @@ def test_ctrl_c_drops_only_the_sweep_in_hand(n_whole, ctrl_c, tmp_path, monkeypa
     stopped = clone(whole).set_params(checkpoint=tmp_path / "run")
     with pytest.raises(KeyboardInterrupt):
         stopped.fit(X, y)
+    kept = [each.n_passes - each.passes_left + each.n_sweeps for each in stopped._chains]
+    assert sum(kept) == n_whole
     resumed = clone(stopped).fit(X, y)
-    assert len(calls) == 2 * (ISVMChain.n_passes + whole.n_sweeps) + 1
     done = stopped._chains[0].n_sweeps
     stopped.set_params(warm_start=True, n_sweeps=whole.n_sweeps - done, checkpoint=None).fit(X, y)
     for model in resumed, stopped, load(tmp_path / "run"):

@@ -1,29 +1,30 @@
 """What every mixture of classifiers can do once fitted: predict, and describe its clusters."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
-from joblib import Parallel, delayed
-from joblib.parallel import get_active_backend
+from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.utils.validation import check_is_fitted
 
+from bayesdict.baselines.dpmnl_chain import DPMNLChain
 from bayesdict.core.arrays import Floats, Integers
-from bayesdict.core.progress import stage, stoppable
-from bayesdict.core.threads import job_count, serial_blas, thread_count, thread_map
+from bayesdict.core.threads import serial_blas, thread_count, thread_map
 from bayesdict.estimators.draws import stack_draws
 from bayesdict.estimators.inputs import check_new_rows
 from bayesdict.estimators.mixins import Estimator, MostProbableMixin
 from bayesdict.estimators.mixtures.plan import sharpened, views
 from bayesdict.estimators.plan import Plan
+from bayesdict.isvm.chain import ISVMChain
 from bayesdict.isvm.families import Family, Gaussian
 from bayesdict.isvm.model import Partition
 from bayesdict.isvm.predict import Mixture, label_probabilities
 from bayesdict.variational.predict import AveragedMixture
 
 BATCH_ROWS = 4096
+N_DRAWS = 100  # The most draws that a chain keeps, by default.
 # M2DPM's newborn has its row for a centre, and a 0 there would put other rows infinitely far away.
 SMOOTHING = 0.01
 
@@ -41,33 +42,29 @@ class Fitted(NamedTuple):
         """The mean of the mixtures' class probabilities."""
         link = partial(softmax, axis=1)
         if self.hinge:
-            link = partial(label_probabilities, c=self.hinge[0], margin=self.hinge[1])
-        terms = (m.probabilities(m.gate(family, X, self.hard_gate), U, link) for m in self.mixtures)
-        return np.asarray(sum(terms)) / len(self.mixtures)
+            c, margin = self.hinge
+            link = partial(label_probabilities, c=c, margin=margin)
+        total = sum(
+            mixture.probabilities(mixture.gate(family, X, self.hard_gate), U, link)
+            for mixture in self.mixtures
+        )
+        return np.asarray(total) / len(self.mixtures)
 
 
-def summarise_chains(chains: list[Any], hinge: tuple[float, float] | None) -> Fitted:
+def summarise_chains(
+    chains: Sequence[ISVMChain | DPMNLChain], hinge: tuple[float, float] | None
+) -> Fitted:
     """Average the kept draws of all chains, and show the first chain's last state."""
-    draws, last = [draw for chain in chains for draw in chain.draws.values()], chains[0].state
+    draws = [draw for chain in chains for draw in chain.draws.values()]
+    last = chains[0].state
     return Fitted(draws, Mixture.of(last, 1 / last.variance), hinge)
 
 
 def smoothed(X: Floats, target: Floats | None) -> Floats:
     """The rows, moved a little towards the target if there is one."""
-    return X if target is None else (1 - SMOOTHING) * X + SMOOTHING * target
-
-
-def fit_from_each(model: Any, fit_from: Callable, starts: Sequence[Any]) -> list[Any]:
-    """The fit from each start, in their order, however many run at once."""
-    one_by_one = get_active_backend(prefer="threads")[0].supports_return_generator
-    return_as = "generator" if one_by_one else "list"
-    parallel = Parallel(job_count(model.n_jobs), prefer="threads", return_as=return_as)
-    with stage("starts", len(starts), "fit") as bar, stoppable(fit_from) as fit:
-        fits = []
-        for result in parallel(delayed(fit)(start) for start in starts):
-            fits.append(result)
-            bar.advance()
-    return fits
+    if target is None:
+        return X
+    return (1 - SMOOTHING) * X + SMOOTHING * target
 
 
 class MixtureClassifier(MostProbableMixin, Estimator):
@@ -76,26 +73,27 @@ class MixtureClassifier(MostProbableMixin, Estimator):
     plan_: Plan
     _fitted: Fitted
 
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: ArrayLike) -> Floats:
         """The probability of each class for each row: :eq:`isvm-prediction`."""
-        X, U = self._views(check_new_rows(self, X))
+        gated, U = self._views(check_new_rows(self, X))
 
         def average(first: int) -> Floats:
             rows = slice(first, first + BATCH_ROWS)
-            return self._fitted.probabilities(self.plan_.family, X[rows], U[rows])
+            return self._fitted.probabilities(self.plan_.family, gated[rows], U[rows])
 
         n_threads = thread_count(getattr(self, "n_threads", 1))
         with serial_blas():
-            batches = thread_map(average, range(0, len(X), BATCH_ROWS), n_threads)
+            batches = thread_map(average, range(0, len(U), BATCH_ROWS), n_threads)
         return sharpened(np.vstack(batches), getattr(self.plan_, "sharpness", 1))
 
-    def predict_cluster(self, X: Any) -> Integers:
+    def predict_cluster(self, X: ArrayLike) -> Integers:
         """The cluster with the most weight in the gate of each row, numbered as in ``labels_``."""
-        X = self._views(check_new_rows(self, X))[0]
-        return self._fitted.shown.gate(self.plan_.family, X, self._fitted.hard_gate).argmax(axis=1)
+        gated, _ = self._views(check_new_rows(self, X))
+        gate = self._fitted.shown.gate(self.plan_.family, gated, self._fitted.hard_gate)
+        return gate.argmax(axis=1)
 
     @property
-    def _column_names(self) -> Any:
+    def _column_names(self) -> np.ndarray | None:
         return getattr(self, "feature_names_in_", None)
 
     def _views(self, X: Floats) -> tuple[Floats, Floats]:
@@ -105,16 +103,19 @@ class MixtureClassifier(MostProbableMixin, Estimator):
 
     def _keep(self, fitted: Fitted, shown: Partition) -> None:
         """Keep the record, and set the cluster attributes from this state, in the units of X."""
-        self._fitted, self.labels_ = fitted, shown.z.copy()
-        for name, value in self._named(shown).items():
+        self._fitted = fitted
+        self.labels_ = shown.z.copy()
+        for name, value in self._in_units_of_x(shown).items():
             setattr(self, f"{name}_", value)
 
-    def _named(self, clusters: Partition | Mixture) -> dict[str, Any]:
+    def _in_units_of_x(self, clusters: Partition | Mixture) -> dict[str, Any]:
         """The clusters' parameters in the units of X."""
-        scaler, centres = self.plan_.scaler, clusters.mu.copy()
+        scaler = self.plan_.scaler
+        centres = clusters.mu.copy()
         if isinstance(self.plan_.family, Gaussian):
             centres = scaler.centre + scaler.spread * centres * ~scaler.constant
         coef = clusters.eta[..., :-1] / scaler.spread * ~scaler.constant
+        # The last weight multiplies the constant column of U, which holds √d.
         intercept = np.sqrt(len(scaler.centre)) * clusters.eta[..., -1] - coef @ scaler.centre
         return {
             "n_clusters": len(centres),
@@ -132,8 +133,9 @@ class SampledMixtureClassifier(MixtureClassifier):
     def draws_(self) -> dict[str, np.ndarray]:
         """The kept draws in the units of ``X``, by chain and draw: see :ref:`kept-draws`."""
         check_is_fitted(self)
-        mixtures: Any = self._fitted.mixtures
-        draws, scaler = [self._named(each) for each in mixtures], self.plan_.scaler
+        mixtures = cast("Sequence[Mixture]", self._fitted.mixtures)
+        draws = [self._in_units_of_x(mixture) for mixture in mixtures]
+        scaler = self.plan_.scaler
         if isinstance(self.plan_.family, Gaussian):
             for draw, mixture in zip(draws, mixtures, strict=True):
                 draw["noise_std"] = scaler.spread * ~scaler.constant / np.sqrt(mixture.sharpness)

@@ -4,12 +4,14 @@ from dataclasses import KW_ONLY, dataclass
 from os import PathLike
 from typing import Any, Self
 
-from bayesdict.baselines.dpmnl import DPMNLChain
+from numpy.typing import ArrayLike
+
+from bayesdict.baselines.dpmnl_chain import DPMNLChain
 from bayesdict.core.noise import Noise
 from bayesdict.core.progress import stage
 from bayesdict.estimators.inputs import parameters_of
 from bayesdict.estimators.mixtures import schema
-from bayesdict.estimators.mixtures.base import SampledMixtureClassifier, summarise_chains
+from bayesdict.estimators.mixtures.base import N_DRAWS, SampledMixtureClassifier, summarise_chains
 from bayesdict.estimators.mixtures.plan import plan_mixture, prior_of, training_data
 from bayesdict.estimators.plan import Plan
 from bayesdict.estimators.sampling import Run, sampling
@@ -80,22 +82,28 @@ class DPMNLClassifier(SampledMixtureClassifier):
     checkpoint: str | PathLike | None = None
     checkpoint_every: float = 60.0
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Run the chains on the rows ``X`` and labels ``y``."""
         with sampling(self, X, y, FIXED) as run:
-            asked, rng = parameters_of(self), Noise(run.seed).stream(PLANNING)
-            plan = run.plan or plan_mixture(run.X, run.labels, asked, rng, self._column_names)
-            self.prior_ = prior_of(plan, asked)
+            parameters = parameters_of(self)
+            rng = Noise(run.seed).stream(PLANNING)
+            plan = run.plan or plan_mixture(run.X, run.labels, parameters, rng, self._column_names)
+            self.prior_ = prior_of(plan, parameters)
             chains = run.chains or self._start_chains(plan, run)
             run.advance(plan, chains)
             self._keep(summarise_chains(chains, hinge=None), chains[0].state)
         return self
 
     def _start_chains(self, plan: Plan, run: Run) -> list[DPMNLChain]:
-        if (alpha := float(self.alpha)) > LARGEST_ALPHA:
+        alpha = float(self.alpha)
+        if alpha > LARGEST_ALPHA:
             raise ValueError(f"alpha must be at most {LARGEST_ALPHA} for dpMNL; got {alpha:g}.")
-        data, n_draws = training_data(plan, run.X, run.labels), self.n_draws or 100
-        keys = [Noise(run.seed, number) for number in range(plan.n_chains)]
-        with stage("starting", len(keys), "chain") as bar:
-            start = bar.counting(DPMNLChain)
-            return [start(data, self.prior_, alpha, plan.variance, key, n_draws) for key in keys]
+        data = training_data(plan, run.X, run.labels)
+        n_draws = self.n_draws or N_DRAWS
+        chains = []
+        with stage("starting", plan.n_chains, "chain") as bar:
+            for number in range(plan.n_chains):
+                noise = Noise(run.seed, number)
+                chains.append(DPMNLChain(data, self.prior_, alpha, plan.variance, noise, n_draws))
+                bar.advance()
+        return chains

@@ -4,12 +4,14 @@ from dataclasses import KW_ONLY, dataclass
 from os import PathLike
 from typing import Any, Self
 
+from numpy.typing import ArrayLike
+
 from bayesdict.core.build import check_backend
 from bayesdict.core.noise import Noise
 from bayesdict.core.progress import stage
 from bayesdict.estimators.inputs import parameters_of
 from bayesdict.estimators.mixtures import schema
-from bayesdict.estimators.mixtures.base import SampledMixtureClassifier, summarise_chains
+from bayesdict.estimators.mixtures.base import N_DRAWS, SampledMixtureClassifier, summarise_chains
 from bayesdict.estimators.mixtures.plan import plan_mixture, prior_of, training_data
 from bayesdict.estimators.plan import Plan
 from bayesdict.estimators.sampling import Run, sampling
@@ -122,31 +124,41 @@ class GibbsISVMClassifier(SampledMixtureClassifier):
     checkpoint: str | PathLike | None = None
     checkpoint_every: float = 60.0
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Run the chains on the rows ``X`` and labels ``y``."""
         check_backend(self.backend)
         with sampling(self, X, y, FIXED, steering=("split_merge",)) as run:
-            asked, rng = parameters_of(self), Noise(run.seed).stream(PLANNING)
-            plan = run.plan or plan_mixture(run.X, run.labels, asked, rng, self._column_names)
-            self.prior_ = prior = prior_of(plan, asked)
+            parameters = parameters_of(self)
+            rng = Noise(run.seed).stream(PLANNING)
+            plan = run.plan or plan_mixture(run.X, run.labels, parameters, rng, self._column_names)
+            self.prior_ = prior_of(plan, parameters)
             chains = run.chains or self._start_chains(plan, run)
-            for chain in chains:
-                chain.split_merge = split_merge_rate(self.split_merge, chain.data)
-                chain.backend = self.backend
-            data = chains[0].data
-            if self.n_jobs is None and data.U.size * data.n_scores >= LEAST_WORK_FOR_THREADS:
-                run.n_jobs = max(run.n_jobs, run.n_threads)
+            self._configure(chains, run)
             run.advance(plan, chains)
-            self._keep(summarise_chains(chains, (prior.c, prior.margin)), chains[0].state)
+            fitted = summarise_chains(chains, hinge=(self.prior_.c, self.prior_.margin))
+            self._keep(fitted, chains[0].state)
         return self
 
     def _start_chains(self, plan: Plan, run: Run) -> list[ISVMChain]:
-        data, prior, chains = training_data(plan, run.X, run.labels), self.prior_, []
+        data = training_data(plan, run.X, run.labels)
+        n_draws = self.n_draws or N_DRAWS
+        chains = []
         with stage("starting", plan.n_chains, "chain") as bar:
-            for key in (Noise(run.seed, number) for number in range(plan.n_chains)):
-                state = start_state(data, prior, self.alpha, plan.variance, key)
-                chain = ISVMChain(state, data, prior, key, self.n_draws or 100, self.backend)
+            for number in range(plan.n_chains):
+                noise = Noise(run.seed, number)
+                state = start_state(data, self.prior_, self.alpha, plan.variance, noise)
+                chain = ISVMChain(state, data, self.prior_, noise, n_draws, self.backend)
                 chain.step()  # Settings that cannot work fail here, while an earlier fit stands.
                 chains.append(chain)
                 bar.advance()
         return chains
+
+    def _configure(self, chains: list[ISVMChain], run: Run) -> None:
+        """Apply the settings that a warm start may change."""
+        data = chains[0].data
+        for chain in chains:
+            chain.split_merge = split_merge_rate(self.split_merge, data)
+            chain.backend = self.backend
+        # A sweep runs on one thread, so on large data each thread takes a chain.
+        if self.n_jobs is None and data.U.size * data.n_scores >= LEAST_WORK_FOR_THREADS:
+            run.n_jobs = max(run.n_jobs, run.n_threads)

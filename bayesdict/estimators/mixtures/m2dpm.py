@@ -4,25 +4,23 @@ from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import Any, Self
 
+from numpy.typing import ArrayLike
+
 from bayesdict.baselines.dpsvm import minimise_in_two_stages
 from bayesdict.core.arrays import Integers
 from bayesdict.core.checks import check_choice, check_count
 from bayesdict.core.noise import Noise, as_seed
 from bayesdict.core.progress import stage
-from bayesdict.core.threads import serial_blas
 from bayesdict.estimators.inputs import check_labelled, fitting, parameters_of
 from bayesdict.estimators.mixtures import schema
-from bayesdict.estimators.mixtures.base import Fitted, MixtureClassifier, fit_from_each, smoothed
+from bayesdict.estimators.mixtures.base import Fitted, MixtureClassifier, smoothed
 from bayesdict.estimators.mixtures.plan import plan_averaging, plan_mixture, training_data
+from bayesdict.estimators.mixtures.starts import PLANNING, descend_from_each, k_means_starts
 from bayesdict.estimators.sampling import announce
 from bayesdict.isvm.model import Data
 from bayesdict.isvm.predict import Mixture
-from bayesdict.isvm.start import k_means
-from bayesdict.isvm.wide import Span
 from bayesdict.m2dpm.fit import Fit, minimise
 from bayesdict.m2dpm.model import Settings
-
-PLANNING, STARTS = range(2)  # Noise blocks.
 
 
 @dataclass(eq=False, repr=False)
@@ -99,52 +97,54 @@ class M2DPMClassifier(MixtureClassifier):
     max_iter: int = 50
     tol: float = 1e-4
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Minimise the objective on the rows ``X`` and labels ``y``, from each start."""
         check_choice("gate", self.gate, ("soft", "hard"))
         check_count("n_starts", self.n_starts, 0)
         noise = Noise(as_seed(self.random_state))
         with fitting(self):
             X, labels = check_labelled(self, X, y)
-            asked, rng = parameters_of(self), noise.stream(PLANNING)
-            plan = plan_mixture(X, labels, asked, rng, self._column_names)
+            # Plan.
+            rng = noise.stream(PLANNING)
+            plan = plan_mixture(X, labels, parameters_of(self), rng, self._column_names)
             self.settings_ = Settings(
                 plan.family, self.c, plan.nu, gate_weight=plan.gate_weight, penalty=plan.penalty
             )
             data = training_data(plan, X, labels)
             target = None if self.family == "gaussian" else plan.family.column_means(data.X)
             data.X = smoothed(data.X, target)
-            self.plan_ = plan_averaging(
-                plan, data, self.n_starts, partial(self._average, noise), rng
-            )
+            average = partial(self._average, noise)
+            self.plan_ = plan_averaging(plan, data, self.n_starts, average, rng)
             announce(self)
+            # Start and run: first the fit to show, and then those to average.
             with stage("from one cluster"):
                 fit = self._descend(data, None)
-            fitted = self._average(noise, data, self.plan_.n_starts, fit)
-            self._keep(fitted._replace(smoothing_target=target), fit.state)
-            self.objective_, self.n_iter_ = float(fit.objectives[-1]), len(fit.objectives)
+            shown = self._summarise(fit)
+            if self.plan_.n_starts == 0:
+                fitted = self._predictor([shown])
+            else:
+                fitted = average(data, self.plan_.n_starts)
+            # Summarise.
+            self._keep(fitted._replace(shown=shown, smoothing_target=target), fit.state)
+            self.objective_ = float(fit.objectives[-1])
+            self.n_iter_ = len(fit.objectives)
         return self
 
-    def _average(self, noise: Noise, data: Data, n_starts: int, first: Fit | None = None) -> Fitted:
-        """The fits from so many starts, beside the ``first``, which is from one cluster."""
-        with stage("k-means", n_starts, "start") as bar:
-            start = bar.counting(_start)
-            starts = [start(data, noise, number, n_starts) for number in range(n_starts)]
-        with serial_blas():
-            span = Span(data.U, data.n_scores, is_wanted=bool(starts))  # Once, for all the fits.
-            descend = partial(self._descend_shuffled, data._with_features(span.rows))
-            mixtures = fit_from_each(self, descend, starts)
-            mixtures = [each._replace(eta=span.weights(each.eta)) for each in mixtures]
-        shown = Mixture.of((first or self._descend(data, None)).state, self.settings_.gate_weight)
-        return Fitted(mixtures or [shown], shown, (self.c, Settings.margin), self.gate == "hard")
+    def _average(self, noise: Noise, data: Data, n_starts: int) -> Fitted:
+        # A round visits the rows in turn, so their order is part of a start.
+        starts = k_means_starts(data, n_starts, noise, shuffle=True)
+        mixtures = descend_from_each(starts, data, self._descend, self._summarise, self.n_jobs)
+        return self._predictor(mixtures)
 
-    def _descend(self, data: Data, start: Integers | None) -> Fit:
-        return self._minimise(data, self.settings_, start, self.backend, self.max_iter, self.tol)
+    def _descend(self, data: Data, z: Integers | None) -> Fit:
+        return self._minimise(data, self.settings_, z, self.backend, self.max_iter, self.tol)
 
-    def _descend_shuffled(self, data: Data, start: tuple[Integers, Integers]) -> Mixture:
-        order, z = start
-        shuffled = Data(data.X[order], data.labels[order], data.U[order])
-        return Mixture.of(self._descend(shuffled, z[order]).state, self.settings_.gate_weight)
+    def _summarise(self, fit: Fit) -> Mixture:
+        return Mixture.of(fit.state, self.settings_.gate_weight)
+
+    def _predictor(self, mixtures: list[Mixture]) -> Fitted:
+        hinge = self.settings_.c, self.settings_.margin
+        return Fitted(mixtures, mixtures[0], hinge, hard_gate=self.gate == "hard")
 
 
 class DPSVMClassifier(M2DPMClassifier):
@@ -170,9 +170,3 @@ class DPSVMClassifier(M2DPMClassifier):
     """
 
     _minimise = staticmethod(minimise_in_two_stages)  # type: ignore[assignment]
-
-
-def _start(data: Data, noise: Noise, number: int, n_starts: int) -> tuple[Integers, Integers]:
-    # From coarse to fine: descent seldom merges clusters, so the starts must vary their number.
-    rng, share = noise.stream(STARTS, number), (number + 1) / n_starts
-    return rng.permutation(len(data.X)), k_means(data, rng, share).z

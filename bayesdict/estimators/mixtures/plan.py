@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.random import Generator
@@ -20,6 +20,9 @@ from bayesdict.isvm.families import FAMILIES, Family, Gaussian
 from bayesdict.isvm.model import Data, Prior
 from bayesdict.isvm.start import k_means
 
+if TYPE_CHECKING:
+    from bayesdict.estimators.mixtures.base import Fitted
+
 SCALINGS = {
     "columns": "the default, since one ν and one variance serve all columns",
     "common": "as given",
@@ -33,10 +36,16 @@ MANY_CLASSES, TRIAL_STARTS = 5, 3
 
 @stage("planning")
 def plan_mixture(
-    X: Floats, labels: Integers, asked: Parameters, rng: Generator, column_names: Any
+    X: Floats,
+    labels: Integers,
+    parameters: Parameters,
+    rng: Generator,
+    column_names: np.ndarray | None,
 ) -> Plan:
-    """The plan for these rows. It has a choice for each parameter in ``asked`` that needs one."""
-    name, scaling, (n, d) = asked.get("family", "gaussian"), asked["scaling"], X.shape
+    """The plan for these rows. It has a choice for each of the parameters that needs one."""
+    n, d = X.shape
+    name = parameters.get("family", "gaussian")
+    scaling = parameters["scaling"]
     check_choice("family", name, FAMILIES)
     FAMILIES[name].check_support(X, column_names)
     check_choice("scaling", scaling, SCALINGS)
@@ -47,41 +56,44 @@ def plan_mixture(
     gated, U = views(X, scaler, family)
     data = Data(gated, labels, U)
     within = k_means(data, rng).variance
-    variance = Choice(within, "the variance within k-means clusters, as a first value")
-    if name != "gaussian":
+    if name == "gaussian":
+        variance = Choice(within, "the variance within k-means clusters, as a first value")
+    else:
         variance = Choice(1.0, "only the Gaussian family has a variance")
     choices = {
         "scaling": Choice(scaling, SCALINGS[scaling]),
         "scaler": Choice(scaler, "the classifiers see these rows, and so does a Gaussian gate"),
         "family": Choice(family, "its prior is centred on the column means"),
-        "nu": _positive(asked, "nu")
+        "nu": _given_positive(parameters, "nu")
         or Choice(4 / math.sqrt(d * within), "a prior draw's scores vary by 4 across a cluster"),
     }
-    if "variance" in asked:
-        choices["variance"] = _positive(asked, "variance") or variance
+    if "variance" in parameters:
+        choices["variance"] = _given_positive(parameters, "variance") or variance
         family.check_fits(d, choices["variance"].value)
-    if "penalty" in asked:
-        choices["gate_weight"] = _positive(asked, "gate_weight") or Choice(
+    if "penalty" in parameters:
+        choices["gate_weight"] = _given_positive(parameters, "gate_weight") or Choice(
             1 / variance.value, "1 over the variance within k-means clusters, if Gaussian"
         )
-        choices["penalty"] = given(asked["penalty"]) or Choice(
+        choices["penalty"] = given(parameters["penalty"]) or Choice(
             float(chdtri(d, 1 / n)), f"a χ² value that one row in {n:,} exceeds"
         )
-    if "n_chains" in asked:
-        choices["n_chains"] = given(asked["n_chains"]) or (
-            Choice(4, "chains are cheap on so few rows, and settle on different partitions")
-            if n <= MOST_ROWS_FOR_SEVERAL_CHAINS
-            else Choice(1, f"there are over {MOST_ROWS_FOR_SEVERAL_CHAINS} rows")
-        )
-    if "split_merge" in asked:
+    if "n_chains" in parameters:
+        choices["n_chains"] = given(parameters["n_chains"]) or _default_n_chains(n)
+    if "split_merge" in parameters:
         choices["default_split_merge"] = Choice(
             split_merge_rate(None, data), "fewer as a cluster's weights grow beyond 100"
         )
     return Plan.of(**choices)
 
 
+def _default_n_chains(n_rows: int) -> Choice:
+    if n_rows > MOST_ROWS_FOR_SEVERAL_CHAINS:
+        return Choice(1, f"there are over {MOST_ROWS_FOR_SEVERAL_CHAINS} rows")
+    return Choice(4, "chains are cheap on so few rows, and settle on different partitions")
+
+
 def plan_averaging(
-    plan: Plan, data: Data, n_starts: int, fit: Callable[[Data, int], Any], rng: Generator
+    plan: Plan, data: Data, n_starts: int, fit: Callable[[Data, int], "Fitted"], rng: Generator
 ) -> Plan:
     """Add how many fits an optimiser averages, and how it sharpens their probabilities.
 
@@ -111,18 +123,20 @@ def plan_averaging(
 
 def sharpened(probabilities: Floats, power: float) -> Floats:
     """The probabilities to this power, divided by their sum. Their order stays."""
-    return probabilities if power == 1 else softmax(power * np.log(probabilities.clip(1e-300)), 1)
+    if power == 1:
+        return probabilities
+    return softmax(power * np.log(probabilities.clip(1e-300)), axis=1)
 
 
-def prior_of(plan: Plan, asked: Parameters) -> Prior:
+def prior_of(plan: Plan, parameters: Parameters) -> Prior:
     """The prior that the plan and the parameters make together."""
-    alpha = check_positive("alpha", asked["alpha"])
-    learns_variance = asked["variance"] is None and isinstance(plan.family, Gaussian)
+    alpha = check_positive("alpha", parameters["alpha"])
+    learns_variance = parameters["variance"] is None and isinstance(plan.family, Gaussian)
     return Prior(
         plan.family,
-        asked.get("c", Prior.c),
+        parameters.get("c", Prior.c),
         plan.nu,
-        alpha=Gamma(1, 1 / alpha) if asked.get("learn_alpha") else None,
+        alpha=Gamma(1, 1 / alpha) if parameters.get("learn_alpha") else None,
         variance=InverseGamma(2, plan.variance) if learns_variance else None,
     )
 
@@ -135,11 +149,12 @@ def training_data(plan: Plan, X: Floats, labels: Integers) -> Data:
 
 def views(X: Floats, scaler: Scaler, family: Family) -> tuple[Floats, Floats]:
     """The rows as the gate sees them, and as the classifiers do."""
-    scaled, (n, d) = scaler.apply(X), X.shape
+    n, d = X.shape
+    scaled = scaler.apply(X)
     gated = scaled if isinstance(family, Gaussian) else np.where(scaler.constant, scaler.centre, X)
     # The constant is as long as a typical row, so that the intercept is not held back.
     return gated, np.column_stack([scaled, np.full(n, math.sqrt(d))])
 
 
-def _positive(asked: Parameters, name: str) -> Choice | None:
-    return None if asked[name] is None else given(check_positive(name, asked[name]))
+def _given_positive(parameters: Parameters, name: str) -> Choice | None:
+    return None if parameters[name] is None else given(check_positive(name, parameters[name]))

@@ -5,7 +5,7 @@ The sizes are N rows, K clusters on show, and S weight vectors in each cluster.
 
 import numpy as np
 
-from bayesdict.baselines.dpmnl import DPMNLChain
+from bayesdict.baselines.dpmnl_chain import DPMNLChain
 from bayesdict.core.distributions import Gamma, InverseGamma
 from bayesdict.estimators.mixtures.base import Fitted
 from bayesdict.estimators.schema import Schema, declare_chain

@@ -1,17 +1,19 @@
 """A table of what each cluster's rows have in columns that the model never saw."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Hashable, Mapping
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from pandas.api.types import infer_dtype
 from sklearn.utils.validation import check_is_fitted
 
 from bayesdict.estimators.mixtures.base import MixtureClassifier
 
 
-def summarise_clusters(model: MixtureClassifier, columns: Any) -> pd.DataFrame:
+def summarise_clusters(
+    model: MixtureClassifier, columns: pd.DataFrame | Mapping[Hashable, ArrayLike]
+) -> pd.DataFrame:
     """Describe each cluster of a fitted mixture by side columns, such as age or diagnosis.
 
     Parameters
@@ -61,7 +63,8 @@ def summarise_clusters(model: MixtureClassifier, columns: Any) -> pd.DataFrame:
                 f"rows; got the shape {np.shape(values)}."
             )
         summary = _summarise(pd.Series(values).reset_index(drop=True), model.labels_)
-        if (summary := summary.add_prefix(f"{name} ")).columns.isin(table.columns).any():
+        summary = summary.add_prefix(f"{name} ")
+        if summary.columns.isin(table.columns).any():
             raise ValueError(f"Two columns are named {name!r}.")
         table = table.join(summary)
     return table
@@ -80,7 +83,7 @@ def _summarise(values: pd.Series, clusters: np.ndarray) -> pd.DataFrame:
     return summary
 
 
-def _mode(values: pd.Series) -> Any:
+def _mode(values: pd.Series) -> Hashable:
     return values.value_counts(sort=False).idxmax()
 
 

@@ -5,24 +5,23 @@ from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bayesdict.core.arrays import Floats, Integers
 from bayesdict.core.checks import check_count
 from bayesdict.core.noise import Noise, as_seed
-from bayesdict.core.progress import stage
 from bayesdict.estimators.inputs import check_labelled, fitting, parameters_of
 from bayesdict.estimators.mixtures import schema
-from bayesdict.estimators.mixtures.base import Fitted, MixtureClassifier, fit_from_each
+from bayesdict.estimators.mixtures.base import Fitted, MixtureClassifier
 from bayesdict.estimators.mixtures.plan import plan_averaging, plan_mixture, prior_of, training_data
+from bayesdict.estimators.mixtures.starts import PLANNING, descend_from_each, k_means_starts
 from bayesdict.estimators.sampling import announce
-from bayesdict.isvm.model import Data, Partition, Prior
-from bayesdict.isvm.start import k_means
+from bayesdict.isvm.model import Data, Partition
 from bayesdict.variational.expectations import law_of, mean_of
-from bayesdict.variational.fit import minimise
+from bayesdict.variational.fit import Fit, minimise
 from bayesdict.variational.model import clustering_cost
 from bayesdict.variational.predict import AveragedMixture
 
-PLANNING, STARTS = range(2)  # Noise blocks.
 # A cluster with less responsibility than this has learned nothing, and stays out of the gate.
 LEAST_COUNT = 0.01
 
@@ -30,9 +29,9 @@ LEAST_COUNT = 0.01
 class _Summary(NamedTuple):
     """One fit, without its n × T responsibilities."""
 
-    mixture: AveragedMixture
-    shown: AveragedMixture
-    partition: Partition
+    mixture: AveragedMixture  #: The clusters that predict.
+    shown: AveragedMixture  #: Those that are the most responsible for some row.
+    partition: Partition  #: The same, with each row in one and with the means of μ.
     clustering_cost: float
     objectives: Floats
 
@@ -109,51 +108,66 @@ class VariationalISVMClassifier(MixtureClassifier):
     max_iter: int = 50
     tol: float = 1e-3
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Minimise the objective on the rows ``X`` and labels ``y``, from each start."""
         n_starts = check_count("n_starts", self.n_starts, 1)
         check_count("max_clusters", self.max_clusters, 1)
         noise = Noise(as_seed(self.random_state))
         with fitting(self):
             X, labels = check_labelled(self, X, y)
-            asked, rng = parameters_of(self), noise.stream(PLANNING)
-            self.plan_ = plan = plan_mixture(X, labels, asked, rng, self._column_names)
-            self.prior_, data = prior_of(plan, asked), training_data(plan, X, labels)
-            self.plan_ = plan_averaging(
-                plan, data, n_starts, lambda rows, n: self._average(noise, rows, n)[0], rng
-            )
+            # Plan.
+            parameters = parameters_of(self)
+            rng = noise.stream(PLANNING)
+            self.plan_ = plan_mixture(X, labels, parameters, rng, self._column_names)
+            self.prior_ = prior_of(self.plan_, parameters)
+            data = training_data(self.plan_, X, labels)
+            average = partial(self._average, noise)
+            self.plan_ = plan_averaging(self.plan_, data, n_starts, average, rng)
             announce(self)
-            fitted, best = self._average(noise, data, self.plan_.n_starts)
-            self._keep(fitted, best.partition)
-            self.objective_, self.n_iter_ = float(best.objectives[-1]), len(best.objectives)
+            # Start and run.
+            fits = self._fit_starts(noise, data, self.plan_.n_starts)
+            # Summarise. F cannot choose, as it rewards cutting a cluster in two to fit its labels.
+            best = min(fits, key=lambda fit: fit.clustering_cost)
+            self._keep(self._predictor(fits)._replace(shown=best.shown), best.partition)
+            self.objective_ = float(best.objectives[-1])
+            self.n_iter_ = len(best.objectives)
         return self
 
-    def _average(self, noise: Noise, data: Data, n_starts: int) -> tuple[Fitted, _Summary]:
-        """The fits from so many starts, or with none from one cluster; and the one to show."""
-        with stage("k-means", n_starts, "start") as bar:
-            cluster = bar.counting(k_means)
-            starts = [
-                cluster(data, noise.stream(STARTS, n), (n + 1) / n_starts, self.max_clusters).z
-                for n in range(n_starts)
-            ]
-        one_cluster = np.zeros(len(data.X), dtype=np.intp)
-        fits = fit_from_each(self, partial(self._fit_from, data), starts or [one_cluster])
-        # Not by F, which rewards cutting a true cluster in two to fit its labels.
-        best = min(fits, key=lambda fit: fit.clustering_cost)
-        return Fitted([fit.mixture for fit in fits], best.shown, (self.c, Prior.margin)), best
+    def _average(self, noise: Noise, data: Data, n_starts: int) -> Fitted:
+        return self._predictor(self._fit_starts(noise, data, n_starts))
 
-    def _fit_from(self, data: Data, start: Integers) -> _Summary:
-        prior, effort = self.prior_, (self.backend, self.max_iter, self.tol)
-        T, variance = self.max_clusters, self.plan_.variance
-        state, objectives = minimise(
-            data, prior, start, *effort, max_clusters=T, alpha=self.alpha, variance=variance
+    def _fit_starts(self, noise: Noise, data: Data, n_starts: int) -> list[_Summary]:
+        starts = k_means_starts(data, n_starts, noise, max_clusters=self.max_clusters)
+        summarise = partial(self._summarise, data)
+        return descend_from_each(starts, data, self._descend, summarise, self.n_jobs)
+
+    def _descend(self, data: Data, z: Integers) -> Fit:
+        return minimise(
+            data,
+            self.prior_,
+            z,
+            self.backend,
+            self.max_iter,
+            self.tol,
+            max_clusters=self.max_clusters,
+            alpha=self.alpha,
+            variance=self.plan_.variance,
         )
+
+    def _summarise(self, data: Data, fit: Fit) -> _Summary:
+        state = fit.state
+        in_use = np.flatnonzero(state.r.sum(axis=0) >= LEAST_COUNT)
         occupied, z = np.unique(state.r.argmax(axis=1), return_inverse=True)
-        mu = np.array([mean_of(law_of(prior.family, each)) for each in state.factors[occupied]])
+        laws = [law_of(self.prior_.family, factor) for factor in state.factors[occupied]]
+        mu = np.array([mean_of(law) for law in laws])
         return _Summary(
-            AveragedMixture.of(state, np.flatnonzero(state.r.sum(axis=0) >= LEAST_COUNT)),
-            AveragedMixture.of(state, occupied),
-            Partition(z, mu, state.eta[occupied]),
-            clustering_cost(state, data, prior),
-            objectives,
+            mixture=AveragedMixture.of(state, in_use),
+            shown=AveragedMixture.of(state, occupied),
+            partition=Partition(z, mu, state.eta[occupied]),
+            clustering_cost=clustering_cost(state, data, self.prior_),
+            objectives=fit.objectives,
         )
+
+    def _predictor(self, fits: list[_Summary]) -> Fitted:
+        hinge = self.prior_.c, self.prior_.margin
+        return Fitted([fit.mixture for fit in fits], fits[0].shown, hinge)
