@@ -1,5 +1,6 @@
 # Symmetric matrices and their Cholesky factors, of which only the upper triangle counts.
-# Apart from vectors.pxd, as LAPACK is slow to cimport.
+# Apart from vectors.pxd, as LAPACK is slow to cimport. BLAS and LAPACK read a matrix by columns,
+# so they see the transpose of ours: their "L", the lower triangle, is our upper one.
 
 from libc.math cimport sqrt
 from libc.string cimport memcpy, memset
@@ -49,16 +50,19 @@ cdef inline void add_weighted_squares(
 ) noexcept nogil:
     """out += factor Σ weight u uᵀ, for weights ≥ 0, in a block of a matrix with this stride."""
     cdef Py_ssize_t i, a, height, first = 0
-    cdef double root, one = 1
+    cdef double root_weight, one = 1
     for i in range(n_rows):
-        root = sqrt(weights[i])
+        root_weight = sqrt(weights[i])
         for a in range(width):
-            scratch[i * width + a] = root * rows[i * width + a]
+            scratch[i * width + a] = root_weight * rows[i * width + a]
     if width > 128:
         dsyrk("L", "N", &width, &n_rows, &factor, scratch, &width, &one, out, &stride)
         return
-    while first < width:  # On a small matrix dsyrk is slower than bands from the diagonal on.
-        height = 16 if first + 24 <= width else width - first
+    # On a small matrix, one product for each band of rows is faster than dsyrk.
+    while first < width:
+        height = width - first
+        if height >= 24:  # The last band takes what would be too thin to stand alone.
+            height = 16
         add_product(
             out + first * stride + first, stride, factor, scratch + first, scratch + first, width,
             n_rows, height, width - first,
@@ -67,6 +71,7 @@ cdef inline void add_weighted_squares(
 
 
 cdef inline void set_scaled_identity(double* out, Py_ssize_t size, double value) noexcept nogil:
+    """out = value I."""
     cdef Py_ssize_t j
     memset(out, 0, size * size * sizeof(double))
     for j in range(size):
@@ -75,16 +80,18 @@ cdef inline void set_scaled_identity(double* out, Py_ssize_t size, double value)
 
 cdef inline bint factor_in_bands(double* R, Py_ssize_t size) noexcept nogil:
     """Cholesky's method in place, or False. LAPACK's is twice as slow on small matrices."""
-    cdef Py_ssize_t i, j, band = 8 if size < 128 else 16
+    cdef Py_ssize_t i, j, band_start
+    cdef Py_ssize_t band = 8 if size < 128 else 16
     cdef double scale
     cdef double* row
     for j in range(size):
-        row = R + j * size + j
-        if j and j % band == 0:  # One product takes all earlier rows out of the next band.
+        row = R + j * size + j  # From the diagonal on.
+        band_start = j - j % band
+        if j > 0 and j == band_start:  # One product takes all earlier rows out of this band.
             add_product(row, size, -1, R + j, R + j, size, j, min(band, size - j), size - j)
-        for i in range(j - j % band, j):
+        for i in range(band_start, j):
             add_scaled(row, size - j, R + i * size + j, -R[i * size + j])
-        if not row[0] > 0:
+        if not row[0] > 0:  # The pivot is negative, zero or NaN.
             return False
         scale = 1 / sqrt(row[0])
         for i in range(size - j):
@@ -96,10 +103,13 @@ cdef inline int cholesky(double* root, const double* matrix, int size) except -1
     """The upper R with RᵀR = matrix. As distributions.cholesky."""
     cdef int failed, attempt
     cdef Py_ssize_t j
+    cdef double jitter
     for attempt in range(4):
         memcpy(root, matrix, <size_t> size * size * sizeof(double))
-        for j in range(size if attempt else 0):
-            root[j * size + j] *= 1 + 1e-16 * 100.0 ** attempt
+        if attempt > 0:
+            jitter = 1e-16 * 100.0 ** attempt
+            for j in range(size):
+                root[j * size + j] *= 1 + jitter
         if size <= 256:
             failed = not factor_in_bands(root, size)
         else:
