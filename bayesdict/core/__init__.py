@@ -1,6 +1,7 @@
 """What every model shares: distributions, Theorem 1, keyed noise and the chain driver.
 
 Read ``distributions``, ``theorem``, ``noise`` and ``chain`` in that order. The rest serves them.
+All of it imports with NumPy and SciPy alone.
 """
 
 from bayesdict.core.distributions import (

@@ -4,7 +4,7 @@ import warnings
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any
+from types import ModuleType
 
 from bayesdict.core.checks import check_choice
 
@@ -17,10 +17,12 @@ def is_compiled() -> bool:
     return find_spec("bayesdict.core._cython_support") is not None
 
 
-def steps_of(module: str, backend: str) -> Any:
+def steps_of(module: str, backend: str) -> ModuleType:
     """A model's compiled module, such as ``"jbdc.sweep"``, or else its ``reference`` twin."""
-    twin = f"{module.partition('.')[0]}.reference"
-    return _imported(f"bayesdict.{module if runs_compiled(backend) else twin}")
+    if runs_compiled(backend):
+        return _imported(f"bayesdict.{module}")
+    model = module.partition(".")[0]
+    return _imported(f"bayesdict.{model}.reference")
 
 
 def runs_compiled(backend: str) -> bool:

@@ -1,8 +1,8 @@
 """One Markov chain: counts sweeps, traces them, and keeps a bounded set of draws."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Any, Generic, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from bayesdict.core.arrays import Floats
 from bayesdict.core.noise import Noise
 
 Draw = TypeVar("Draw")
+#: What is recorded of one sweep, by name.
+Traced = Mapping[str, float | Floats]
 
 
 def kept_sweeps(n_sweeps: int, n_draws: int) -> range:
@@ -20,11 +22,12 @@ def kept_sweeps(n_sweeps: int, n_draws: int) -> range:
     """
     if n_sweeps == 0:
         return range(1)
-    half = n_sweeps // 2
-    spacing = 1 << max((half // (n_draws + 1)).bit_length() - 1, 0)  # No smaller one would do.
-    while n_sweeps // spacing - half // spacing > n_draws:
+    burn_in = n_sweeps // 2
+    spacing = 1
+    while n_sweeps // spacing - burn_in // spacing > n_draws:
         spacing *= 2
-    return range((half // spacing + 1) * spacing, n_sweeps + 1, spacing)
+    first = (burn_in // spacing + 1) * spacing
+    return range(first, n_sweeps + 1, spacing)
 
 
 class Chain(ABC, Generic[Draw]):
@@ -37,10 +40,10 @@ class Chain(ABC, Generic[Draw]):
         self.noise = noise
         self.n_draws = n_draws
         self.draws: dict[int, Draw] = {}
-        self.trace: dict[str, list[Any]] = {}
+        self.trace: dict[str, list[float | Floats]] = {}
 
     @abstractmethod
-    def _sweep(self, noise: Noise, n_threads: int) -> dict[str, Any]:
+    def _sweep(self, noise: Noise, n_threads: int) -> Traced:
         """Advance the state in place, and return the quantities to trace."""
 
     @abstractmethod
@@ -59,15 +62,13 @@ class Chain(ABC, Generic[Draw]):
         self.noise = noise
         self._record(traced)
 
-    def _record(self, traced: dict[str, Any]) -> None:
+    def _record(self, traced: Traced) -> None:
         for name, value in traced.items():
             self.trace.setdefault(name, []).append(value)
-        now = self.noise.sweep
-        kept = kept_sweeps(now, self.n_draws)
-        if now in kept or len(kept) != len(self.draws):
-            self.draws = {sweep: draw for sweep, draw in self.draws.items() if sweep in kept}
-        if now in kept:
-            self.draws[now] = self._draw()
+        kept = kept_sweeps(self.n_sweeps, self.n_draws)
+        self.draws = {sweep: draw for sweep, draw in self.draws.items() if sweep in kept}
+        if self.n_sweeps in kept:
+            self.draws[self.n_sweeps] = self._draw()
 
 
 def stack_traces(chains: Sequence[Chain]) -> dict[str, Floats]:

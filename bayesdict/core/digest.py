@@ -8,14 +8,13 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import asdict, is_dataclass
 from numbers import Real
-from typing import Any
 
 import numpy as np
 
-BLOCK = 2**16
+BLOCK = 2**16  # Numbers converted at a time, so that a large array is never copied whole.
 
 
-def digest(value: Any) -> str:
+def digest(value: object) -> str:
     """A hash that ignores how a number is stored: 1 and 1.0 are alike, and so are all NaNs."""
     sha = hashlib.sha256()
     if is_dataclass(value) and not isinstance(value, type):
@@ -35,5 +34,5 @@ def digest(value: Any) -> str:
     return sha.hexdigest()
 
 
-def _is_numeric(value: Any) -> bool:
+def _is_numeric(value: object) -> bool:
     return np.asarray(value).dtype.kind in "biuf"

@@ -5,8 +5,7 @@ chain, and resuming needs no saved generator.
 """
 
 from numbers import Integral
-from operator import index
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import SFC64, Generator, SeedSequence
@@ -24,20 +23,17 @@ class Noise(NamedTuple):
 
     def stream(self, block: int, chunk: int = 0) -> Generator:
         """A fresh generator for one block of variables, and one chunk of its rows."""
-        seed, key = index(self.seed), (self.chain, self.sweep, block, chunk)
-        if not 0 <= min(seed, *key) <= max(seed >> 32, *key) < 2**32:
-            return Generator(SFC64(SeedSequence(seed, spawn_key=key)))
-        # The words that SeedSequence would make of that. Its own way is slow beside a tiny sweep.
-        words = np.array([seed & 0xFFFFFFFF, seed >> 32, 0, 0, *key], dtype=np.uint32)
-        return Generator(SFC64(SeedSequence(words)))
+        key = (self.chain, self.sweep, block, chunk)
+        return Generator(SFC64(SeedSequence(self.seed, spawn_key=key)))
 
 
 def row_chunks(n_rows: int) -> list[range]:
     """The rows, cut into the chunks that share a stream."""
-    return [range(first, min(first + CHUNK_ROWS, n_rows)) for first in range(0, n_rows, CHUNK_ROWS)]
+    firsts = range(0, n_rows, CHUNK_ROWS)
+    return [range(first, min(first + CHUNK_ROWS, n_rows)) for first in firsts]
 
 
-def as_seed(random_state: Any, name: str = "random_state") -> int:
+def as_seed(random_state: object, name: str = "random_state") -> int:
     """An integer seed from an integer, None, or either kind of NumPy generator."""
     if isinstance(random_state, Integral) and int(random_state) >= 0:
         return int(random_state)

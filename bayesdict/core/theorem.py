@@ -14,5 +14,6 @@ def theorem_1(
     This is :eq:`theorem-1`.
     """
     precision = prior.precision + A.T @ noise_precision @ A
-    pull = A.T @ noise_precision @ (y - b) + prior.precision @ prior.mean
-    return MultivariateNormal(np.linalg.solve(precision, pull).astype(float), precision)
+    precision_times_mean = A.T @ noise_precision @ (y - b) + prior.precision @ prior.mean
+    mean = np.linalg.solve(precision, precision_times_mean).astype(float)
+    return MultivariateNormal(mean, precision)
