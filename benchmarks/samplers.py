@@ -21,7 +21,7 @@ MOST_UNPAIRED = 8192
 def unpaired_replicates(model: ModuleType, name: str) -> float:
     """What Geweke's test of two independent samples needs, given the wrong step and our summaries.
 
-    It is the check_invariance of version 0.1: five steps, then rank tests of location and spread.
+    It makes five steps, then rank tests of location and spread.
     """
     with seeded(0) as rng:
         joint, direct, swept = Joint(model.simulate, rng), [], []

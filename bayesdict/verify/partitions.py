@@ -68,17 +68,21 @@ def check_partitions(
     if check_count("n_rows", n_rows, 2) > MOST_ROWS:
         raise ValueError(f"Enumeration needs at most {MOST_ROWS} rows; got {n_rows}.")
     partitions = np.array(list(partitions_of(n_rows)))
-    z, visited = partitions[0].copy(), np.empty((check_count("n_sweeps", n_sweeps, 1000), n_rows))
+    check_count("n_sweeps", n_sweeps, 1000)
+    burn_in = n_sweeps // 100
+    z = partitions[0].copy()
+    visited = np.empty((n_sweeps, n_rows))
     with seeded(seed) as rng:
         log_weights = np.array([float(log_joint(each.copy())) for each in partitions])
         if not np.isfinite(log_weights.max()):
             worst = partitions[log_weights.argmax()]
             raise ValueError(f"log_joint is {log_weights.max()} at the partition {worst}.")
-        for number in range(-(n_sweeps // 100), n_sweeps):
+        for number in range(-burn_in, n_sweeps):
             before = np.array(z)
             try:
                 returned = step(z, rng)
-                z = returned if np.ndim(returned) == 1 else z
+                if np.ndim(returned) == 1:
+                    z = returned
                 if len(z) != n_rows or not np.isfinite(z).all():
                     raise ValueError(f"it gave {z}, where {n_rows} cluster numbers are due")
             except Exception as error:
@@ -89,7 +93,7 @@ def check_partitions(
 
 
 def compare_visits(
-    visited: Any,
+    visited: np.ndarray,
     partitions: Integers,
     probabilities: Floats,
     false_alarm: float,
@@ -112,20 +116,23 @@ def compare_visits(
         return np.column_stack([*(z[:, i] == z[:, j] for i, j in pairs), n_clusters]).astype(float)
 
     means, errors = batch_means(np.column_stack([features(visited), *scores[:1]]))
-    chances, values = probabilities.mean(axis=0), features(partitions)
+    chances = probabilities.mean(axis=0)
+    values = features(partitions)
     # Batches understate the error of an event that they seldom saw; independent draws set a floor.
     floors = np.sqrt((chances @ (values - chances @ values) ** 2 + 3 / n_sweeps) / n_sweeps)
     errors[: len(floors)] = np.maximum(errors[: len(floors)], floors)
     answers = np.column_stack([probabilities @ values, *scores[1:]])
     gaps = means - answers.mean(axis=0)
-    errors = np.hypot(errors, stats.sem(answers) if len(answers) > 1 else 0)
+    if len(answers) > 1:
+        errors = np.hypot(errors, stats.sem(answers))
     names = [*(f"rows {i} and {j} together" for i, j in pairs), "clusters", "score"][: len(gaps)]
     p_values = 2 * stats.t.sf(np.abs(gaps) / errors.clip(1e-12), N_BATCHES - 1)
     visits = Counter(map(tuple, firsts(visited).tolist()))
     shares = np.array([visits[tuple(key)] / n_sweeps for key in firsts(partitions).tolist()])
     evidence = {"errors": dict(zip(names, errors, strict=True))}
     evidence |= {"total_variation": np.abs(shares - chances).sum() / 2}
-    evidence |= {"score_error": gaps[-1]} if len(scores) else {}
+    if len(scores):
+        evidence["score_error"] = gaps[-1]
     result = judge("enumeration", dict(zip(names, p_values, strict=True)), false_alarm, evidence)
     unseen = errors[: len(pairs)].max() * stats.t.isf(false_alarm / len(names) / 2, N_BATCHES - 1)
     if result and chances.max() > 0.99:

@@ -15,7 +15,10 @@ from bayesdict.core.arrays import Flags, Floats
 from bayesdict.verify.fields import ABSENT, Fields, padded
 
 Named = Iterator[tuple[str, Floats]]
-MOST_ENTRIES, MOST_COLUMNS, MOST_PAIRS, MOST_LABELS = 9, 3, 24, 40
+MOST_ENTRIES = 9
+MOST_COLUMNS = 3
+MOST_PAIRS = 24
+MOST_LABELS = 40
 # A number this small beside the others in its array is what rounding left of a zero.
 ROUNDING = 1e-11
 
@@ -39,21 +42,24 @@ class Layout:
             varies = not np.array_equal(table[1:], table[:-1], equal_nan=True)
             if table.size and (varies or (kept and not is_data(name))):
                 self.shapes[name] = table.shape[1:] or (1,)
-                self.fixed |= set() if ABSENT in table else {name}
+                if ABSENT not in table:
+                    self.fixed.add(name)
         tables = self.tables(draws)
         self.labels = [name for name, table in tables.items() if _are_labels(table)]
-        self.names = [z for z in self.labels if not is_data(z) and _are_names(tables[z])]
+        self.partitions = [z for z in self.labels if not is_data(z) and _are_partitions(tables[z])]
         self.lookups = list(self._lookups(tables))
-        self.unordered = {*self.names} | {a for a, z, *_ in self.lookups if z in self.names}
+        self.unordered = {*self.partitions} | {
+            a for a, z, *_ in self.lookups if z in self.partitions
+        }
         # What is kept for each table, such as its size, is in that order too.
-        self.labels = [z for z in self.labels if z in self.names or z not in self.unordered]
+        self.labels = [z for z in self.labels if z in self.partitions or z not in self.unordered]
         self.lookups = [each for each in self.lookups if each[1] in self.labels]
         arrays = self.arrays(tables)
         self.sizes = {name: _fixed_sizes(array) for name, array in arrays.items()}
         self.positive = {name for name, array in arrays.items() if not (array <= 0).any()}
         aligned = [
             (a, b)
-            for a, b in combinations([*self.names, *arrays], 2)
+            for a, b in combinations([*self.partitions, *arrays], 2)
             if _same_rows(*({**tables, **arrays}[name] for name in (a, b)))
         ]
         # Those that tie the state to the data come first.
@@ -80,10 +86,12 @@ class Layout:
         """Each (table, labels, axis, first label) for which ``table[labels]`` makes sense."""
         for z, (name, table) in product(self.labels, tables.items()):
             for axis, first in product(range(1, table.ndim), (0, 1)):
-                labels, length = _flat(tables[z]) - first, table.shape[axis]
-                if name in (z, *self.names) or np.nanmin(labels) < 0 or np.nanmax(labels) >= length:
+                labels = _flat(tables[z]) - first
+                length = table.shape[axis]
+                is_outside = np.nanmin(labels) < 0 or np.nanmax(labels) >= length
+                if name in (z, *self.partitions) or is_outside:
                     continue
-                if z in self.names:
+                if z in self.partitions:
                     filled = _flat(np.moveaxis(np.nan_to_num(table) != 0, axis, 1), 2).any(axis=2)
                     used = (labels[:, :, None] == np.arange(length)).any(axis=1)
                     fits = not is_data(name) and not (filled & ~used).any()
@@ -103,20 +111,22 @@ class Layout:
             table = np.concatenate([table, np.full((len(table), 1, *table.shape[2:]), np.nan)], 1)
             rows = np.where(known, labels, -1).astype(int)
             arrays[f"{name}[{z}]"] = table[np.arange(len(table))[:, None], rows]
-        for z in self.names:
+        for z in self.partitions:
             sizes = _together(tables[z]).sum(axis=2)
             arrays[f"cluster size[{z}]"] = np.where(sizes > 0, sizes, np.nan)
         return arrays
 
     def summarise(self, tables: Fields) -> tuple[Fields, dict[str, str]]:
         """Every summary, with the plainest first; and the array that each of those comes from."""
-        arrays, summaries, sources = self.arrays(tables), Fields(), dict[str, str]()
+        arrays = self.arrays(tables)
+        summaries: Fields = {}
+        sources: dict[str, str] = {}
         for name in sorted(arrays, key=is_data):
             own = dict(_of_array(name, arrays[name], self.sizes[name], name in self.positive))
             summaries |= own
             sources |= dict.fromkeys(own, name)
         for z in self.labels:
-            summaries |= _of_labels(z, tables[z], z in self.names or None not in self.sizes[z])
+            summaries |= _of_labels(z, tables[z], z in self.partitions or None not in self.sizes[z])
         both = tables | arrays
         for a, b in self.pairs:
             for z, other in (a, b), (b, a):
@@ -129,11 +139,13 @@ class Layout:
 
     def distances(self, start: Fields, end: Fields) -> Fields:
         """How far each array of the state went, on average over its entries."""
-        distances, starts, ends = {}, self.arrays(start), self.arrays(end)
-        starts |= {z: _together(start[z]).astype(float) for z in self.names}
-        ends |= {z: _together(end[z]).astype(float) for z in self.names}
+        distances = {}
+        starts = self.arrays(start)
+        ends = self.arrays(end)
+        starts |= {z: _together(start[z]).astype(float) for z in self.partitions}
+        ends |= {z: _together(end[z]).astype(float) for z in self.partitions}
         for name in starts:
-            if not is_data(name) and (name in self.names or None not in self.sizes[name][1:]):
+            if not is_data(name) and (name in self.partitions or None not in self.sizes[name][1:]):
                 a, b = map(_flat, _cropped(starts[name], ends[name]))
                 gaps = np.abs(a - b)
                 distances[name] = _mean(gaps * (gaps > 100 * ROUNDING * _mean(np.abs(a))[:, None]))
@@ -146,10 +158,12 @@ def _flat(array: Floats, n_kept: int = 1) -> Floats:
 
 def _mean(array: Floats, axis: int = 1) -> Floats:
     """The mean of what is there, with no trace of rounding where it should be 0."""
-    total, count = array.sum(axis), array.shape[axis]
+    total = array.sum(axis)
+    count = array.shape[axis]
     if np.isnan(total).any():
         absent = np.isnan(array)
-        array, count = np.where(absent, 0, array), count - absent.sum(axis)
+        array = np.where(absent, 0, array)
+        count -= absent.sum(axis)
         total = array.sum(axis)
     return total * (np.abs(total) > ROUNDING * np.abs(array).sum(axis)) / count
 
@@ -179,16 +193,19 @@ def _are_labels(table: Floats) -> bool:
     return table[0].size > 1 and values.size > 0 and bool(np.all(values % 1 == 0))
 
 
-def _are_names(table: Floats) -> bool:
+def _are_partitions(table: Floats) -> bool:
     """Whether the labels are a restaurant's: of changing number, and never with one left out."""
     z = np.sort(_flat(table), axis=1)
-    steps, first = np.nan_to_num(np.diff(z)), np.unique(z[:, 0][~np.isnan(z[:, 0])])
+    steps = np.nan_to_num(np.diff(z))
+    first = np.unique(z[:, 0][~np.isnan(z[:, 0])])
     counts = np.bincount((steps > 0).sum(axis=1))
     if len(first) > 1 or steps.max() > 1:
         return False
     highest = np.fmax.accumulate(_flat(table), axis=1)
     by_appearance = not (np.diff(highest) > 1).any() and (highest[:, 0] == first).all()
-    return len(counts) > 1 if by_appearance else len(counts) > 2 and counts.max() < 0.9 * len(z)
+    if by_appearance:
+        return len(counts) > 1
+    return len(counts) > 2 and counts.max() < 0.9 * len(z)
 
 
 def _together(labels: Floats) -> Flags:
