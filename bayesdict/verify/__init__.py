@@ -33,7 +33,8 @@ if TYPE_CHECKING:
     from bayesdict.verify.models.isvm.cases import isvm_cases, tiny_mixture
     from bayesdict.verify.models.isvm.enumeration import check_enumeration
     from bayesdict.verify.models.jbdc.identities import jbdc_cases
-    from bayesdict.verify.models.jbdc.sweeps import check_against_jags, jbdc_summaries
+    from bayesdict.verify.models.jbdc.summaries import jbdc_summaries
+    from bayesdict.verify.models.jbdc.sweeps import check_against_jags
     from bayesdict.verify.models.m2dpm import check_small_variance_limit, m2dpm_cases
     from bayesdict.verify.models.variational import variational_cases
     from bayesdict.verify.mutants import planted_bug
@@ -47,7 +48,7 @@ _HOMES = {
     "grade_file": "grading",
     "isvm_cases": "models.isvm.cases",
     "jbdc_cases": "models.jbdc.identities",
-    "jbdc_summaries": "models.jbdc.sweeps",
+    "jbdc_summaries": "models.jbdc.summaries",
     "m2dpm_cases": "models.m2dpm",
     "planted_bug": "mutants",
     "tiny_mixture": "models.isvm.cases",

@@ -1,4 +1,4 @@
-"""The checks of JBDC: ``identities`` for its functions, ``sweeps``, a ``battery`` and ``bugs``."""
+"""The checks of JBDC: ``identities``, ``sweeps``, their ``summaries``, a ``battery``, ``bugs``."""
 
 from bayesdict.jbdc import conditionals, reference
 from bayesdict.verify.models import Model

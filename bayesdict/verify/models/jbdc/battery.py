@@ -9,6 +9,7 @@ from numpy.random import Generator
 
 from bayesdict import jbdc
 from bayesdict.verify.models import Battery, Problem
+from bayesdict.verify.models.jbdc.summaries import with_every_field
 
 # Proper, and with no two numbers alike, so that mixing two of them up shows.
 PRIOR = jbdc.Prior(a=2, b=3, c=4, d=2.5, e=5, f=1.5, lambda_phi=1.3, lambda_psi=0.7)
@@ -39,28 +40,10 @@ def simulate_jbdc(
     return state, data
 
 
-def _watched(state: jbdc.State, data: jbdc.Data) -> dict[str, Any]:
-    """The state without its inactive weights, and the sums that its precisions must suit."""
-    zs, zt, c = state.z * state.s, state.z * state.t, data.labels
-    y_error, h_error = (
-        np.square(x).sum() for x in (data.Y - zs @ state.phi, data.H - zt @ state.psi)
-    )
-    return vars(state) | {
-        "s": zs,
-        "t": zt,
-        "y error": y_error,
-        "h error": h_error,
-        "y misfit": state.lambda_y * y_error,
-        "h misfit": state.lambda_h * h_error,
-        "scaled s squared": np.square(zs).sum(axis=1) @ state.lambda_s[c],
-        "scaled t squared": np.square(zt).sum(axis=1) @ state.lambda_t[c],
-    }
-
-
 def _problems(scheme: str) -> dict[str, Problem]:
     return {
         name: Problem(
-            PROBLEMS[name][0], partial(simulate_jbdc, problem=name, scheme=scheme), _watched
+            PROBLEMS[name][0], partial(simulate_jbdc, problem=name, scheme=scheme), with_every_field
         )
         for name in ("narrow", "dense")
     }

@@ -19,49 +19,9 @@ from bayesdict.verify import check_calibration, check_invariance
 from bayesdict.verify.models.jbdc.battery import PRIOR, PROBLEMS, simulate_jbdc
 from bayesdict.verify.models.jbdc.identities import check_caps
 from bayesdict.verify.models.jbdc.jags import jags_is_installed, run_jags
+from bayesdict.verify.models.jbdc.summaries import jbdc_summaries, with_inactive_weights
 from bayesdict.verify.result import Result, verdict
 from bayesdict.verify.sampling import batch_means, columns, fresh_noise
-
-
-def _mean(values: Any) -> float:
-    """NumPy's own takes five times as long on so few numbers."""
-    return sum(values.ravel().tolist()) / values.size
-
-
-def jbdc_summaries(state: jbdc.State, data: jbdc.Data) -> dict[str, float]:
-    """Numbers that ignore the order and signs of the atoms, and any inactive weight."""
-    zs, zt, c, pi = state.z * state.s, state.z * state.t, data.labels, state.pi
-    errors = (data.Y - zs @ state.phi) ** 2
-    y_error = _mean(errors if data.observed is None else errors[data.observed])
-    summaries = {
-        "z": _mean(state.z),
-        "pi": _mean(pi),
-        "z pi": _mean(state.z * pi[c]),
-        "phi squared": _mean(state.phi**2),
-        "lambda_s": _mean(np.log(state.lambda_s)),
-        "lambda_y": np.log(state.lambda_y),
-        "scaled s squared": _mean(zs**2 * state.lambda_s[c, None]),
-        # λ_y is drawn last, and absorbs an error of the fit that the misfit would then hide.
-        "y error": y_error,
-        "y misfit": state.lambda_y * y_error,
-    }
-    if not data.label_channel:
-        return summaries
-    h_error = _mean((data.H - zt @ state.psi) ** 2)
-    return summaries | {
-        "psi squared": _mean(state.psi**2),
-        "lambda_t": _mean(np.log(state.lambda_t)),
-        "lambda_h": np.log(state.lambda_h),
-        "scaled t squared": _mean(zt**2 * state.lambda_t[c, None]),
-        "h error": h_error,
-        "h misfit": state.lambda_h * h_error,
-    }
-
-
-def _with_inactive_weights(state: jbdc.State, data: jbdc.Data) -> dict[str, float]:
-    """The printed scheme draws the inactive weights too, so there they must suit λ_s."""
-    scaled = state.s**2 * state.lambda_s[data.labels, None]
-    return jbdc_summaries(state, data) | {"every scaled s squared": np.log(_mean(scaled))}
 
 
 @serial_blas()
@@ -70,7 +30,7 @@ def jbdc_invariance(sweep: Callable, scheme: str, problem: str, **options: Any) 
     return check_invariance(
         partial(simulate_jbdc, problem=problem),
         lambda state, data, rng: sweep(state, data, PROBLEMS[problem][0], fresh_noise(rng), scheme),
-        jbdc_summaries if scheme == "collapsed" else _with_inactive_weights,
+        jbdc_summaries if scheme == "collapsed" else with_inactive_weights,
         lambda state, data, rng: jbdc.simulate_data(state, data.labels, rng, data.observed),
         **options,
     )
@@ -87,7 +47,9 @@ def jbdc_sharp_data(sweep: Callable, scheme: str) -> Result:
     return Result("sharp data", verdict(kept == 3), f"{kept} of 3 rows kept their atom at λ = 10⁶")
 
 
-def _chain(sweep: Callable, scheme: str, data: jbdc.Data, n: int, rng: Generator) -> Iterator[Any]:
+def _chain(
+    sweep: Callable, scheme: str, data: jbdc.Data, n: int, rng: Generator
+) -> Iterator[jbdc.State]:
     """One state, changing in place, from a start that knows nothing of the data."""
     state = jbdc.simulate(data.labels, data.Y.shape[1], 3, PRIOR, rng)[0]
     for _ in range(n):
