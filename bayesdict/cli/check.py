@@ -52,8 +52,8 @@ def add_parser(commands: Any) -> None:
     parser.add_argument(
         "--model",
         choices=list(registry.CHECKS),
-        default="jbdc",
-        help="whose functions the template lists (default: jbdc)",
+        help="whose template to write, or whose sweep to grade "
+        "(default: that of the conditionals beside the sweep, or else jbdc)",
     )
     add_seed(parser)
     add_json(parser)
@@ -78,7 +78,7 @@ def run(arguments: argparse.Namespace) -> int:
         check_destination(arguments.gradebook, submissions)
     is_class = len(arguments.paths) > 1 or os.path.isdir(arguments.paths[0])
     options = arguments.seed, required, arguments.no_reference, arguments.time_limit
-    grades = grade_submissions(submissions, *options)
+    grades = grade_submissions(submissions, *options, arguments.model)
     bar = tqdm(grades, total=len(submissions), disable=None if is_class else True, leave=False)
     results = {each.path: grade for each, grade in zip(submissions, bar, strict=True)}
     tried = {each.name for grade in results.values() for each in grade if each.status != "skipped"}
@@ -132,6 +132,6 @@ def _write_template(arguments: argparse.Namespace, required: list[str]) -> int:
     if path.exists():
         raise ValueError(f"{path} exists already; choose another name for the template.")
     write = notebook_template if is_notebook(path) else template
-    path.write_text(write(arguments.model), encoding="utf-8")
+    path.write_text(write(arguments.model or "jbdc"), encoding="utf-8")
     print(f"Wrote {path}. Fill in any function, then: bayesdict check {path}")
     return 0

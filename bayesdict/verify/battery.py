@@ -1,7 +1,8 @@
 """Grading a whole sweep with its own random numbers: a Python function, or files of states."""
 
 import inspect
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 from typing import Any
@@ -12,7 +13,7 @@ from numpy.random import Generator
 from bayesdict.core.threads import serial_blas
 from bayesdict.verify.fields import next_state
 from bayesdict.verify.joint import Data, Joint, State, Step
-from bayesdict.verify.models import Battery, Problem
+from bayesdict.verify.models import Battery, Model
 from bayesdict.verify.report import Report, report_on
 from bayesdict.verify.result import Result, plain
 from bayesdict.verify.sampler import check_steps
@@ -35,32 +36,27 @@ def as_step(sweep: Callable, prior: object) -> Step:
     return step
 
 
-def battery_for(sweep: Callable, batteries: Mapping[str, Battery]) -> str:
-    """The name of the first whose model has all that the sweep reads, and whose scheme it keeps."""
-    with seeded(0) as rng:
-        for name, battery in batteries.items():
-            problem = next(iter(battery.problems.values()))
-            try:
-                states = (_swept(problem, as_step(sweep, problem.prior), rng) for _ in range(20))
-                if all(map(battery.suits, states)):
-                    return name
-            except AttributeError as error:
-                if not any(hasattr(each, error.name or "") for each in _parts(batteries, rng)):
-                    return name
-            except Exception:
-                return name  # Its check will report the error.
-    return next(iter(batteries))
+def battery_for(sweep: Callable, model: Model) -> str:
+    """The name of the model's battery for the scheme that the sweep follows."""
+    *special, general = model.batteries
+    for name in special:
+        if _follows_scheme(sweep, model.batteries[name]):
+            return name
+    return general
 
 
-def _swept(problem: Problem, step: Step, rng: Generator) -> Any:
-    state, data = problem.simulate(rng)
-    return next_state(state, step(state, data, rng))
-
-
-def _parts(batteries: Mapping[str, Battery], rng: Generator) -> Iterator[Any]:
-    for battery in batteries.values():
-        problem = next(iter(battery.problems.values()))
-        yield from (*problem.simulate(rng), problem.prior)
+def _follows_scheme(sweep: Callable, battery: Battery) -> bool:
+    """Whether no state that it returns is foreign to the battery's scheme."""
+    problem = next(iter(battery.problems.values()))
+    step = as_step(sweep, problem.prior)
+    # A sweep that raises fails any battery, whose check will report the error.
+    with seeded(0) as rng, suppress(Exception):
+        for _ in range(20):
+            state, data = problem.simulate(rng)
+            swept = next_state(state, step(state, data, rng))
+            if not battery.suits(swept):
+                return False
+    return True
 
 
 def check_battery(battery: Battery, sweep: Callable, seed: int = 0) -> Iterator[Result]:
@@ -73,15 +69,17 @@ def check_battery(battery: Battery, sweep: Callable, seed: int = 0) -> Iterator[
         yield _verdict(name, report, battery)
 
 
-def grade_sweep(sweep: Callable, batteries: Mapping[str, Battery], seed: int = 0) -> Result:
+def grade_sweep(sweep: Callable, model: Model, seed: int = 0) -> Result:
     """One result for a function named ``sweep``: the first problem that it does not pass."""
-    name, shifts = battery_for(sweep, batteries), []
-    for result in check_battery(batteries[name], sweep, seed):
+    name = battery_for(sweep, model)
+    battery = model.batteries[name]
+    shifts = []
+    for result in check_battery(battery, sweep, seed):
         if not result:
             return replace(result, name="sweep", summary=f"{name}, {result.name}: {result.summary}")
         shifts.append(result.evidence["visible_shift"])
     summary = f"{name}: a shift of {max(shifts):.2g} sd would have shown on {len(shifts)} problems"
-    return Result("sweep", "pass", summary, batteries[name].equation)
+    return Result("sweep", "pass", summary, battery.equation)
 
 
 def _verdict(name: str, report: Report, battery: Battery) -> Result:

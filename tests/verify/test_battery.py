@@ -9,7 +9,7 @@ from scipy.io import savemat
 from bayesdict import isvm, jbdc
 from bayesdict.cli import main
 from bayesdict.verify import battery, planted_bug, vectors
-from bayesdict.verify.catalogue import BATTERIES
+from bayesdict.verify.catalogue import BATTERIES, MODELS
 from bayesdict.verify.models.isvm.enumeration import enumerate_posterior
 from bayesdict.verify.result import plain
 from bayesdict.verify.sampling import fresh_noise
@@ -24,30 +24,35 @@ OURS = {
     "jbdc-collapsed": with_rng(jbdc.sweep.sweep, "collapsed"),
     "gibbs-isvm": with_rng(isvm.sweep.sweep, True, 1),
 }
+MODEL = {name: model for model in MODELS.values() for name in model.batteries}
 
 
 @pytest.mark.parametrize("name", OURS)
-def test_a_sweeps_model_and_scheme_are_found(name):
-    assert battery.battery_for(OURS[name], BATTERIES) == name
+def test_a_sweeps_scheme_is_found(name):
+    assert battery.battery_for(OURS[name], MODEL[name]) == name
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", OURS)
 def test_our_sweeps_pass_their_batteries(name):
     """Checks :eq:`jbdc-scan`, :eq:`isvm-scan`."""
-    battery.grade_sweep(OURS[name], BATTERIES).assert_passed()
+    battery.grade_sweep(OURS[name], MODEL[name]).assert_passed()
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("bug", ["a row's residual ignores", "a stale ω"])
-def test_a_planted_bug_fails(bug):
-    assert battery.grade_sweep(planted_bug(bug).sweep, BATTERIES).status == "fail"
+@pytest.mark.parametrize(
+    ("bug", "model"), [("a row's residual ignores", "jbdc"), ("a stale ω", "gibbs-isvm")]
+)
+def test_a_planted_bug_fails(bug, model):
+    assert battery.grade_sweep(planted_bug(bug).sweep, MODELS[model]).status == "fail"
 
 
 def test_a_sweep_that_raises_or_does_nothing_does_not_pass():
-    typo = battery.grade_sweep(lambda state, data, prior, rng: state.mu + state.ete, BATTERIES)
+    typo = battery.grade_sweep(
+        lambda state, data, prior, rng: state.mu + state.ete, MODELS["gibbs-isvm"]
+    )
     assert "gibbs-isvm, restless: it raised AttributeError" in typo.summary
-    assert "never changed phi" in battery.grade_sweep(lambda *_: None, BATTERIES).summary
+    assert "never changed phi" in battery.grade_sweep(lambda *_: None, MODELS["jbdc"]).summary
 
 
 @pytest.mark.slow

@@ -8,10 +8,11 @@ import pytest
 from scipy import stats
 from scipy.special import expit, log_softmax, softmax
 
+from bayesdict.cli import main
 from bayesdict.core import MultivariateNormal
 from bayesdict.jbdc import Prior
 from bayesdict.registry import CHECKS
-from bayesdict.verify import Result
+from bayesdict.verify import Result, grade_file
 from bayesdict.verify.catalogue import MODEL_OF, MODELS, reference_of
 from bayesdict.verify.grading import same_output, sweeps
 from bayesdict.verify.grading.functions import grade_function, grade_scope
@@ -326,7 +327,7 @@ def test_only_a_sweep_of_their_own_is_graded_but_none_other_meets_a_demand(sourc
 
 
 def test_a_sweep_earns_its_mark_by_a_pass_alone_and_is_not_blamed_for_a_helper(monkeypatch):
-    def quick(sweep, batteries, seed):
+    def quick(sweep, model, seed):
         law = sweep(np.ones((1, 1)), None, Prior(), None)
         return Result("sweep", "pass" if law[1] == 1.5 else "inconclusive", "")
 
@@ -335,6 +336,19 @@ def test_a_sweep_earns_its_mark_by_a_pass_alone_and_is_not_blamed_for_a_helper(m
     assert grade(source.format("1.5"), ["sweep"])[0].status == "pass"
     assert grade(source.format("7"), ["sweep"])[0].status == "inconclusive"
     assert grade(source.format("7"))[1].summary == "right once data_precision is mended"
+
+
+def test_a_sweep_is_graded_as_the_model_that_is_named_or_that_its_file_is_about(tmp_path, capsys):
+    path = tmp_path / "mine.py"
+    path.write_text(alone := "def sweep(state, *given): state.ete\n")
+    assert grade(alone)[0].summary.startswith("jbdc-")
+    beside = alone + "from bayesdict.isvm.reference import hinge_loss"
+    assert grade(beside, ["sweep"])[0].summary.startswith("gibbs-isvm, ")
+    assert main(["check", str(path), "--model", "gibbs-isvm"]) == 1
+    assert "gibbs-isvm, restless: it raised AttributeError" in capsys.readouterr().out
+    assert grade_file(path, model="m2dpm")[0].summary == "no sweep of m2dpm can be graded"
+    with pytest.raises(ValueError, match=r"model must be.*gibbs-isvm"):
+        grade_file(path, model="isvm")
 
 
 def test_a_slow_sweep_is_given_up(monkeypatch):

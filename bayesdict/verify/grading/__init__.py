@@ -14,6 +14,8 @@ from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
+from bayesdict.core.checks import check_choice
+from bayesdict.verify.catalogue import MODELS
 from bayesdict.verify.grading.answers import outputs_of, same, same_output
 from bayesdict.verify.grading.borrowing import expose_compiled_twins
 from bayesdict.verify.grading.finding import SWEEP, Submission, submission_at
@@ -27,7 +29,7 @@ __all__ = ["grade_file", "grade_submissions", "outputs_of", "same", "same_output
 SECONDS_ALLOWED = 10
 
 
-def grade_file(path: str | Path, seed: int = 0) -> list[Result]:
+def grade_file(path: str | Path, seed: int = 0, model: str | None = None) -> list[Result]:
     """Run a Python file or a notebook, and grade each function that has a documented name.
 
     It runs in a process of its own, but with your permissions, as any script does. An exception in
@@ -41,8 +43,12 @@ def grade_file(path: str | Path, seed: int = 0) -> list[Result]:
         A .py or .ipynb file, or a folder with one person's files.
     seed : int
         Chooses the inputs.
+    model : {"jbdc", "gibbs-isvm"}, optional
+        Whose ``sweep`` it holds. By default, that of the conditionals beside it, or else JBDC.
     """
-    (results,) = grade_submissions([submission_at(os.fspath(path))], seed)
+    if model is not None:
+        check_choice("model", model, MODELS)
+    (results,) = grade_submissions([submission_at(os.fspath(path))], seed, model=model)
     return results
 
 
@@ -52,6 +58,7 @@ def grade_submissions(
     required: Sequence[str] = (),
     refuse_reference: bool = False,
     seconds: float | None = None,
+    model: str | None = None,
 ) -> Iterator[list[Result]]:
     """The results of each submission in turn. If functions are required, only they are graded."""
     if APART in os.environ:  # A submission that grades itself would never end.
@@ -60,7 +67,7 @@ def grade_submissions(
         return
     with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         outcomes = run_apart(
-            partial(_grade, scratch, seed, required, refuse_reference),
+            partial(_grade, scratch, seed, required, refuse_reference, model),
             submissions,
             seconds or SECONDS_ALLOWED,
             prepare=partial(_prepare, submissions, seed, required),
@@ -84,12 +91,17 @@ def _prepare(submissions: Sequence[Submission], seed: int, required: Sequence[st
 
 
 def _grade(
-    scratch: str, seed: int, required: Sequence[str], refuse_reference: bool, submission: Submission
+    scratch: str,
+    seed: int,
+    required: Sequence[str],
+    refuse_reference: bool,
+    model: str | None,
+    submission: Submission,
 ) -> list[Result]:
     if refuse_reference:
         expose_compiled_twins()
     scope, mishaps = load(submission, Path(mkdtemp(dir=scratch)))
-    results = mishaps + grade_scope(scope, seed, required, refuse_reference)
+    results = mishaps + grade_scope(scope, seed, required, refuse_reference, model)
     if all(result.status == "skipped" for result in results):
         summary = "it implements none of the documented functions; --template lists them"
         results.append(Result(submission.name, "fail", summary))

@@ -17,7 +17,7 @@ from bayesdict.verify.grading.foreign import is_a_law
 from bayesdict.verify.grading.hints import diagnose
 from bayesdict.verify.grading.isolation import Lost, step
 from bayesdict.verify.grading.loading import MODULE, describe_their_error
-from bayesdict.verify.grading.sweeps import grade_their_sweep
+from bayesdict.verify.grading.sweeps import grade_their_sweep, model_of
 from bayesdict.verify.grading.trials import Trial, trials_for
 from bayesdict.verify.result import Result, plain
 
@@ -33,7 +33,11 @@ class _Failure(Exception):
 
 
 def grade_scope(
-    scope: dict[str, Any], seed: int, required: Sequence[str], refuse_reference: bool
+    scope: dict[str, Any],
+    seed: int,
+    required: Sequence[str],
+    refuse_reference: bool,
+    model: str | None = None,
 ) -> list[Result]:
     """Grade the required functions, or else all that have a documented name."""
     names = required or NAMES
@@ -51,7 +55,8 @@ def grade_scope(
     results = blame(written, grade)
     if SWEEP in names and callable(scope.get(SWEEP)):  # A loop's counter often has this name.
         wrong = [each.name for each in results if not each]
-        result = grade_their_sweep(scope[SWEEP], wrong, seed, refuse_reference)
+        model = model or model_of([name for name in scope if callable(scope[name])])
+        result = grade_their_sweep(scope[SWEEP], model, wrong, seed, refuse_reference)
         if required or result.summary != "not written yet":
             results.append(result)
     for name in functions:

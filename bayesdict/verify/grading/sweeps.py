@@ -2,15 +2,15 @@
 
 import inspect
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import nullcontext
-from functools import wraps
+from functools import partial, wraps
 from itertools import count
 from pkgutil import resolve_name
 from typing import Any
 
 from bayesdict.verify.battery import grade_sweep
-from bayesdict.verify.catalogue import BATTERIES, excuse
+from bayesdict.verify.catalogue import MODELS, excuse
 from bayesdict.verify.grading.borrowing import BORROWS, COMPILED_SWEEPS, REFERENCES, watch
 from bayesdict.verify.grading.finding import SWEEP
 from bayesdict.verify.grading.isolation import Lost, step, time_limit
@@ -28,8 +28,18 @@ class _Stop(BaseException):
     """Ends the check with a status and a summary. It passes the battery's own handlers."""
 
 
+def model_of(functions: Collection[str]) -> str:
+    """The model that most of these functions belong to, among those with a sweep; else JBDC."""
+    counts = {
+        name: len(model.identities.keys() & functions)
+        for name, model in MODELS.items()
+        if model.batteries
+    }
+    return max(counts, key=lambda name: (counts[name], name == "jbdc"))
+
+
 def grade_their_sweep(
-    sweep: Callable, wrong: Sequence[str], seed: int, refuse_reference: bool
+    sweep: Callable, model: str, wrong: Sequence[str], seed: int, refuse_reference: bool
 ) -> Result:
     """Grade it. If it fails only through functions that are graded ``wrong``, it is not blamed."""
     if any(sweep is getattr(resolve_name(m), SWEEP, None) for m in {*REFERENCES, *COMPILED_SWEEPS}):
@@ -38,14 +48,18 @@ def grade_their_sweep(
         inspect.signature(sweep).bind(*range(4))
     except (TypeError, ValueError):
         return Result(SWEEP, "skipped", "it does not take (state, data, prior, rng)")
-    result = _checked(sweep, seed, refuse_reference)
+    if not MODELS[model].batteries:
+        return Result(SWEEP, "skipped", f"no sweep of {model} can be graded")
+    result = _checked(sweep, model, seed, refuse_reference)
     if result or result.evidence.get("stopped"):
         return result
-    return excuse(sweep, wrong, lambda: _checked(sweep, seed, refuse_reference=False)) or result
+    again = partial(_checked, sweep, model, seed, refuse_reference=False)
+    return excuse(sweep, wrong, again) or result
 
 
-def _checked(sweep: Callable, seed: int, refuse_reference: bool) -> Result:
-    calls, seconds = count(), ALLOWANCE * time_limit()
+def _checked(sweep: Callable, model: str, seed: int, refuse_reference: bool) -> Result:
+    calls = count()
+    seconds = ALLOWANCE * time_limit()
     end = time.monotonic() + seconds
 
     @wraps(sweep)
@@ -68,7 +82,7 @@ def _checked(sweep: Callable, seed: int, refuse_reference: bool) -> Result:
         return value
 
     try:
-        return grade_sweep(guarded, BATTERIES, seed)
+        return grade_sweep(guarded, MODELS[model], seed)
     except _Stop as stop:
         status, summary = stop.args
         return Result(SWEEP, status, summary, evidence={"stopped": True})
