@@ -7,7 +7,6 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ContextDecorator
-from importlib import import_module
 from typing import TYPE_CHECKING, TypeVar
 
 from bayesdict.core import machine
@@ -26,11 +25,6 @@ def thread_count(n_threads: int | None) -> int:
     if n_threads is None:
         return machine.core_count()
     return check_count("n_threads", n_threads, 1)
-
-
-def job_count(n_jobs: int | None) -> int:
-    """The jobs that joblib would run at once."""
-    return import_module("bayesdict.estimators.running").job_count(n_jobs)
 
 
 def thread_map(
