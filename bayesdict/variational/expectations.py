@@ -4,6 +4,8 @@ A cluster's ``factor`` holds the parameters of q(μ) as two rows, in the order o
 multinomial family has one parameter, and ignores the second row.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.special import betaln, digamma, gammaln
 
@@ -51,21 +53,26 @@ def expected_log_likelihoods(family: Family, X: Floats, factor: Floats, variance
     return family.log_base(X, variance) + affinity / variance
 
 
-def kl_divergence(q: Factor, p: Factor) -> float:
-    """KL(q ‖ p) for two distributions of one kind, summed over entries: :eq:`variational-kl`."""
-    match q, p:
-        case Normal(m, t), Normal(m0, t0):
+def kl_divergence(q: Factor, p: Sequence[Floats]) -> float:
+    """KL(q ‖ p), summed over entries: :eq:`variational-kl`.
+
+    ``p`` is a distribution of the same kind as ``q``, or just its parameters.
+    """
+    match q:
+        case Normal(m, t):
+            m0, t0 = p
             terms = (np.log(t / t0) + t0 / t + t0 * (m - m0) ** 2 - 1) / 2
-        case Beta(a, b), Beta(a0, b0):
+        case Beta(a, b):
+            a0, b0 = p
             terms = betaln(a0, b0) - betaln(a, b) + (a - a0) * (digamma(a) - digamma(a + b))
             terms += (b - b0) * (digamma(b) - digamma(a + b))
-        case Dirichlet(a), Dirichlet(a0):
+        case Dirichlet(a):
+            (a0,) = p
             terms = gammaln(a0) - gammaln(a) + (a - a0) * (digamma(a) - digamma(a.sum()))
             terms = terms.sum() + gammaln(a.sum()) - gammaln(a0.sum())
         # A divergence is the same for 1/μ as for μ, so one formula serves both.
-        case (Gamma(a, b), Gamma(a0, b0)) | (InverseGamma(a, b), InverseGamma(a0, b0)):
+        case Gamma(a, b) | InverseGamma(a, b):
+            a0, b0 = p
             terms = gammaln(a0) - gammaln(a) + a0 * np.log(b / b0)
             terms += (a - a0) * digamma(a) - (b - b0) * a / b
-        case _:
-            raise TypeError(f"Cannot compare a {type(q).__name__} with a {type(p).__name__}.")
     return float(np.sum(terms))

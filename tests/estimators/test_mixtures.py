@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from joblib import parallel_config
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import softmax
 from sklearn.base import clone
@@ -105,6 +106,16 @@ def test_a_descent_depends_on_neither_jobs_nor_backend(model):
     plain = clone(model).set_params(backend="reference").fit(X, y)
     assert_array_equal(parallel.predict_proba(X), expected)
     assert_allclose(plain.predict_proba(X), expected, atol=1e-8)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("model", ["m2dpm", "variational"], indirect=True)
+def test_a_descent_is_the_same_in_other_processes(model):
+    X, y = blobs(n_rows=20)
+    expected = clone(model).fit(X, y).predict_proba(X)
+    with parallel_config("multiprocessing"):  # Unlike loky, it cannot send a closure.
+        model.set_params(n_jobs=2).fit(X, y)
+    assert_array_equal(model.predict_proba(X), expected)
 
 
 @pytest.mark.parametrize(("penalty", "n_clusters"), [(1e-9, 60), (np.inf, 1)])

@@ -51,7 +51,7 @@ def test_cython_equals_its_twin(name, data):
         assert compiled[1] == pytest.approx(plain[1], rel=1e-9)
         compiled, plain = compiled[0], plain[0]
     # A row on the margin has the weight 1/SMALLEST_OMEGA, which multiplies the rounding.
-    tolerance = 1e-4 if name == "reweighted_classifier" else 1e-9
+    tolerance = 1e-6 if name == "reweighted_classifier" else 1e-9
     assert_allclose(compiled, plain, rtol=tolerance, atol=tolerance, strict=True)
 
 

@@ -100,10 +100,9 @@ class DPMNLClassifier(SampledMixtureClassifier):
             raise ValueError(f"alpha must be at most {LARGEST_ALPHA} for dpMNL; got {alpha:g}.")
         data = training_data(plan, run.X, run.labels)
         n_draws = self.n_draws or N_DRAWS
-        chains = []
-        with stage("starting", plan.n_chains, "chain") as bar:
-            for number in range(plan.n_chains):
-                noise = Noise(run.seed, number)
-                chains.append(DPMNLChain(data, self.prior_, alpha, plan.variance, noise, n_draws))
-                bar.advance()
-        return chains
+        noises = [Noise(run.seed, number) for number in range(plan.n_chains)]
+        with stage("starting", len(noises), "chain") as bar:
+            start = bar.counting(DPMNLChain)
+            return [
+                start(data, self.prior_, alpha, plan.variance, noise, n_draws) for noise in noises
+            ]

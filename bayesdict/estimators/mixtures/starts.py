@@ -1,6 +1,7 @@
 """How M2DPM and the variational fit descend from several starts, whose fits they then average."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -62,19 +63,7 @@ def descend_from_each(
     """
     # With fewer rows than columns, the fits work in the span of the rows. One span serves all.
     span = Span(data.U, data.n_scores, is_wanted=len(starts) > 1)
-    in_span = data._with_features(span.rows)
-
-    @serial_blas()
-    def run(start: Start) -> Summary:
-        if start.order is None:
-            fit = descend(in_span, start.z)
-        else:
-            order = start.order
-            shuffled = Data(in_span.X[order], in_span.labels[order], in_span.U[order])
-            fit = descend(shuffled, start.z[order])
-        fit.state.eta = span.weights(fit.state.eta)
-        return summarise(fit)
-
+    run = partial(_descend_from, data._with_features(span.rows), span, descend, summarise)
     # The bar can count fits as they end only if joblib's backend hands them over one by one.
     backend, _ = get_active_backend(prefer="threads")
     return_as = "generator" if backend.supports_return_generator else "list"
@@ -85,3 +74,20 @@ def descend_from_each(
             summaries.append(summary)
             bar.advance()
     return summaries
+
+
+def _descend_from(
+    data: Data,
+    span: Span,
+    descend: Callable[[Data, Integers], Fit],
+    summarise: Callable[[Fit], Summary],
+    start: Start,
+) -> Summary:
+    z, order = start
+    if order is not None:
+        data = Data(data.X[order], data.labels[order], data.U[order])
+        z = z[order]
+    with serial_blas():
+        fit = descend(data, z)
+        fit.state.eta = span.weights(fit.state.eta)
+        return summarise(fit)
