@@ -19,12 +19,14 @@ def inner_folds(labels: Integers, rng: Generator) -> list[Flags]:
     """Masks of the rows to hold out. Every fold leaves each class at least one row to train on."""
     order = rng.permutation(len(labels))
     order = order[np.argsort(labels[order], kind="stable")]
-    n_folds = max(N_FOLDS, -(-len(labels) // MOST_HELD_OUT))
+    n_folds = max(N_FOLDS, math.ceil(len(labels) / MOST_HELD_OUT))
     fold = np.empty(len(labels), dtype=np.intp)
     fold[order] = np.arange(len(labels)) % n_folds
-    fold[np.bincount(labels)[labels] == 1] = -1
-    n_run = min(n_folds, round(n_folds * MOST_HELD_OUT / len(labels)))
-    return [held for held in (fold == number for number in range(max(n_run, 1))) if held.any()]
+    is_alone_in_class = np.bincount(labels)[labels] == 1
+    fold[is_alone_in_class] = -1
+    n_needed = round(n_folds * MOST_HELD_OUT / len(labels))
+    folds = [fold == number for number in range(np.clip(n_needed, 1, n_folds))]
+    return [held for held in folds if held.any()]
 
 
 def held_out_labels(labels: Integers, folds: list[Flags]) -> Integers:
@@ -45,29 +47,44 @@ class Calibration(NamedTuple):
         return (1 - self.doubt) * informed + self.doubt * softmax(self.log_prior)
 
 
-def calibrate(scores: Floats, labels: Integers, log_prior: Floats) -> tuple[float, Calibration]:
-    """The Brier score of held-out ``scores``, and the calibration that minimises their log loss.
+def brier_scores(probabilities: Floats, labels: Integers) -> Floats:
+    """Each row's squared distance from certainty in its label."""
+    errors = probabilities.copy()
+    errors[np.arange(len(labels)), labels] -= 1
+    return np.sum(errors**2, axis=1)
+
+
+class Calibrated(NamedTuple):
+    """A calibration, and how well it did."""
+
+    brier_score: float  #: Summed over the held-out rows.
+    calibration: Calibration
+
+
+def calibrate(scores: Floats, labels: Integers, log_prior: Floats) -> Calibrated:
+    """The calibration that minimises the log loss of held-out ``scores``.
 
     Laplace's rule sets the doubt: n rows can never justify odds much beyond n to 1. It also caps
     the loss of each row, so that a few outliers cannot decide the temperature.
     """
     rows = np.arange(len(labels))
+    doubt = 2 / (len(rows) + 2)
+    prior = softmax(log_prior)
     runner_up, best = np.partition(scores, -2, axis=1)[:, -2:].T
     typical_margin = float(np.median(best - runner_up)) or 1.0
-    prior, by_class = softmax(log_prior), np.ascontiguousarray(scores.T - best)
+    by_class = np.ascontiguousarray(scores.T - best)
 
-    def at(log_ratio: float) -> Calibration:
-        return Calibration(log_prior, typical_margin * math.exp(log_ratio), 2 / (len(rows) + 2))
+    def temperature(log_ratio: float) -> float:
+        return typical_margin * math.exp(log_ratio)
 
     def log_loss(log_ratio: float) -> float:
-        _, temperature, doubt = at(log_ratio)
-        weights = np.exp(by_class / temperature)
+        weights = np.exp(by_class / temperature(log_ratio))
         # Of Calibration.probabilities only the labels' are needed, as multiples of their prior.
         ratios = (1 - doubt) * weights[labels, rows] / (prior @ weights) + doubt
         # Without the second term, flawless folds would ask for a step in place of a slope.
         return -np.log(ratios).sum() + math.exp(-log_ratio) / 4
 
     found = minimize_scalar(log_loss, bounds=(-4, 3), method="bounded", options={"xatol": 0.03})
-    errors = at(found.x).probabilities(scores)
-    errors[rows, labels] -= 1
-    return float(np.sum(errors**2)), at(found.x)
+    calibration = Calibration(log_prior, temperature(found.x), doubt)
+    losses = brier_scores(calibration.probabilities(scores), labels)
+    return Calibrated(float(losses.sum()), calibration)

@@ -7,9 +7,10 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 
 from bayesdict.core.chain import kept_sweeps
+from bayesdict.estimators.mixins import Estimator
 
 
-def stack_draws(model: Any, draws: Sequence[Mapping[str, Any]]) -> dict[str, np.ndarray]:
+def stack_draws(model: Estimator, draws: Sequence[Mapping[str, Any]]) -> dict[str, np.ndarray]:
     """One array for each name, indexed by chain and draw. ``draws`` lists them chain by chain."""
     n_chains, n_traced = model.trace_["log_joint"].shape
     sweeps = kept_sweeps(n_traced - 1, len(draws) // n_chains)
@@ -28,6 +29,6 @@ def _padded(values: list[Any]) -> np.ndarray:
         return np.fromiter(copies, dtype=object)
     stacked = np.zeros((len(values), *shape), dtype=np.asarray(values[0]).dtype)
     for number, value in enumerate(values):
-        corner: Any = number, *map(slice, np.shape(value))
-        stacked[corner] = value
+        corner = tuple(slice(length) for length in np.shape(value))
+        stacked[number, ...][corner] = value
     return stacked

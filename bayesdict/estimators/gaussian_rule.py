@@ -8,16 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesdict.core.arrays import Flags, Floats, Integers
-from bayesdict.core.progress import stage
 from bayesdict.core.threads import thread_map
-from bayesdict.estimators.calibration import Calibration, calibrate, held_out_labels
-from bayesdict.estimators.gaussians import (
-    Moments,
-    class_moments,
-    log_densities,
-    marginal_log_densities,
-    patterns_of,
-)
+from bayesdict.estimators.calibration import Calibrated, Calibration, calibrate, held_out_labels
+from bayesdict.estimators.densities import class_moments, log_densities, marginal_log_densities
+from bayesdict.estimators.gaussians import Moments, patterns_of
+from bayesdict.estimators.stages import map_stage
 
 G_GRID = (0.0, 0.25, 0.5, 0.75, 0.9, 1.0)
 EPSILON_GRID = (1e-6, 1e-4, 1e-3, 0.005, 0.02, 0.1, 0.3, 1.0)
@@ -45,7 +40,8 @@ class GaussianRule(NamedTuple):
 
     def scores(self, Y: Floats) -> Floats:
         """The log-densities under the last draw, less a term that all classes share."""
-        moments, has_gaps = self.draws[-1], np.isnan(Y).any(axis=1)
+        moments = self.draws[-1]
+        has_gaps = np.isnan(Y).any(axis=1)
         scores = np.empty((len(Y), len(moments.means)))
         if not has_gaps.all():
             rotated = Y[~has_gaps] @ moments.axes
@@ -56,27 +52,24 @@ class GaussianRule(NamedTuple):
 
     def probabilities(self, Y: Floats, n_threads: int) -> Floats:
         """Class probabilities, averaged over the draws. A row with gaps uses the last draw."""
-        has_gaps, setting = np.isnan(Y).any(axis=1), (self.g, self.epsilon)
+        has_gaps = np.isnan(Y).any(axis=1)
         complete = Y[~has_gaps] if has_gaps.any() else Y
+        result = np.empty((len(Y), len(self.calibration.log_prior)))
 
-        def under(moments: Moments) -> Floats:
-            scores = log_densities(moments, complete @ moments.axes, *setting)
+        def of_complete_rows(moments: Moments) -> Floats:
+            scores = log_densities(moments, complete @ moments.axes, self.g, self.epsilon)
             return self.calibration.probabilities(scores)
 
-        def with_gaps(rows: Integers) -> None:
-            scores = marginal_log_densities(self.draws[-1], Y[rows], *setting)
+        def fill_in(rows: Integers) -> None:
+            scores = marginal_log_densities(self.draws[-1], Y[rows], self.g, self.epsilon)
             result[rows] = self.calibration.probabilities(scores)
 
-        result, wanting = (
-            np.empty((len(Y), len(self.calibration.log_prior))),
-            np.flatnonzero(has_gaps),
-        )
         if len(complete):
-            result[~has_gaps] = np.mean(thread_map(under, self.draws, n_threads), axis=0)
-        batches = [
-            wanting[first : first + BATCH_ROWS] for first in range(0, len(wanting), BATCH_ROWS)
-        ]
-        thread_map(with_gaps, batches, n_threads)
+            by_draw = thread_map(of_complete_rows, self.draws, n_threads)
+            result[~has_gaps] = np.mean(by_draw, axis=0)
+        incomplete = np.flatnonzero(has_gaps)
+        starts = range(0, len(incomplete), BATCH_ROWS)
+        thread_map(fill_in, [incomplete[first : first + BATCH_ROWS] for first in starts], n_threads)
         return result
 
 
@@ -91,9 +84,12 @@ def fit_gaussian_rule(
     draws: Sequence[Reconstruction], Y: Floats, labels: Integers, folds: list[Flags], n_threads: int
 ) -> GaussianRule:
     """Choose g, ε and the temperature on the last draw, then take the moments of every draw."""
-    sizes, n_threads = np.bincount(labels), n_threads if Y.size >= FEWEST_CELLS_FOR_THREADS else 1
+    if Y.size < FEWEST_CELLS_FOR_THREADS:
+        n_threads = 1
+    sizes = np.bincount(labels)
     log_prior = np.log(sizes / len(labels))
-    if has_gaps := np.isnan(Y.min()):
+    has_gaps = np.isnan(Y.min())
+    if has_gaps:
         folds = [_with_few_patterns(held, Y) for held in folds]
 
     def moments_of(draw: Reconstruction, among: Flags | bool = True) -> Moments:
@@ -106,34 +102,35 @@ def fit_gaussian_rule(
         return moments, Y[held] if has_gaps else Y[held] @ moments.axes
 
     @cache
-    def judge(setting: tuple[float, float]) -> tuple[float, Calibration]:
+    def cross_validate(setting: tuple[float, float]) -> Calibrated:
         densities = marginal_log_densities if has_gaps else log_densities
         scores = np.vstack([densities(moments, held, *setting) for moments, held in prepared])
         return calibrate(scores, held_out_labels(labels, folds), log_prior)
 
-    def each(label: str, work: Callable, tasks: Sequence) -> list:
-        with stage(label, len(tasks)) as bar:
-            return thread_map(bar.counting(work), tasks, n_threads)
-
-    def best_of(gs: Iterable[float], epsilons: Iterable[float]) -> tuple[float, float]:
+    def grid_search(gs: Iterable[float], epsilons: Iterable[float]) -> tuple[float, float]:
         grid = list(product(gs, epsilons))
-        return grid[np.argmin([loss for loss, _ in each("tuning", judge, grid)])]
+        results = map_stage("tuning", cross_validate, grid, n_threads)
+        return grid[np.argmin([each.brier_score for each in results])]
 
-    setting, calibration = UNTUNED, Calibration(log_prior)
+    g, epsilon = UNTUNED
+    calibration = Calibration(log_prior)
     if folds:
-        prepared = each("moments", prepare, folds)
+        prepared = map_stage("moments", prepare, folds, n_threads)
         if has_gaps:  # One coordinate at a time.
-            g, _ = best_of(G_GRID, best_of([0.5], EPSILON_GRID[1::2])[1:])
-            setting = best_of([g], EPSILON_GRID)
+            _, epsilon = grid_search([0.5], EPSILON_GRID[1::2])
+            g, _ = grid_search(G_GRID, [epsilon])
+            _, epsilon = grid_search([g], EPSILON_GRID)
         else:
-            setting = best_of(G_GRID, EPSILON_GRID)
-        calibration = judge(setting)[1]
-    return GaussianRule(each("moments", moments_of, draws), *setting, calibration)
+            g, epsilon = grid_search(G_GRID, EPSILON_GRID)
+        calibration = cross_validate((g, epsilon)).calibration
+    moments = map_stage("moments", moments_of, draws, n_threads)
+    return GaussianRule(moments, g, epsilon, calibration)
 
 
 def _with_few_patterns(held: Flags, Y: Floats) -> Flags:
     """The held-out rows, thinned evenly if their gaps have too many patterns."""
-    rows, thinned = np.flatnonzero(held), np.zeros_like(held)
+    rows = np.flatnonzero(held)
+    thinned = np.zeros_like(held)
     n_patterns = len(patterns_of(np.isnan(Y[rows])))
     n_kept = len(rows) * min(MOST_PATTERNS, n_patterns) // n_patterns
     thinned[rows[np.linspace(0, len(rows) - 1, n_kept).astype(int)]] = True

@@ -1,17 +1,13 @@
-"""One Gaussian for each class: its moments, and the densities of rows with or without gaps."""
+"""The algebra of one Gaussian for each class. ``densities`` loops it over classes and gaps."""
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotri, dtrtrs
 
 from bayesdict.core.arrays import Flags, Floats, Integers
-from bayesdict.core.progress import pulse
-
-# An inverse of Σ_c costs a score about as many digits as its condition number has.
-WORST_CONDITION = 1e10
 
 
 class Moments(NamedTuple):
@@ -23,52 +19,71 @@ class Moments(NamedTuple):
     pooled: Floats  #: The diagonal of S.
     noise_variance: float  #: 1 / λ_y
 
-
-def class_moments(class_rows: Iterable[Floats], noise_variance: float) -> Moments:
-    """The moments of one matrix of rows for each class."""
-    means, degrees = [], []
-    roots: list[Any] = []
-    for rows in class_rows:
-        pulse()
-        means.append(rows.mean(axis=0))
-        degrees.append(len(rows) - 1)
-        root = rows - means[-1]
-        if len(root) > root.shape[1]:
-            spreads, directions = np.linalg.eigh(root.T @ root)
-            root = np.sqrt(spreads.clip(0))[:, None] * directions.T
-        roots.append(root / np.sqrt(max(degrees[-1], 1)))
-    weights = np.sqrt(np.array(degrees) / max(sum(degrees), 1))
-    pooled_root = np.vstack([weight * root for weight, root in zip(weights, roots, strict=True)])
-    span = None
-    if 2 * (len(pooled_root) + len(means)) < len(means[0]):
-        # Far more features than rows: work in the span of the rows, never with an L × L matrix.
-        span = np.linalg.qr(np.vstack([pooled_root, *means]).T)[0]
-        pooled_root = pooled_root @ span
-    pooled, axes = np.linalg.eigh(pooled_root.T @ pooled_root)
-    pulse()
-    axes = axes if span is None else span @ axes
-    roots = [root @ axes for root in roots]
-    return Moments(axes, np.array(means) @ axes, roots, pooled.clip(0), noise_variance)
+    def ridge(self, epsilon: float) -> float:
+        """What is added to each variance: the noise, and ε times the mean pooled variance."""
+        return self.noise_variance + epsilon * self.pooled.sum() / len(self.axes)
 
 
-def log_densities(moments: Moments, rotated: Floats, g: float, epsilon: float) -> Floats:
-    """ln N(x | mean_c, Σ_c) of :eq:`jbdc-gaussian`, less a term that all classes share.
+def square_root(gram: Floats) -> Floats:
+    """An F with FᵀF = ``gram``, which may be singular."""
+    eigenvalues, eigenvectors = np.linalg.eigh(gram)
+    return np.sqrt(eigenvalues.clip(0))[:, None] * eigenvectors.T
 
-    ``rotated`` is ``X @ moments.axes``. Whitening by the part of Σ_c that all classes share leaves
-    I + FᵀF with a short F, which Woodbury's identity inverts.
-    """
-    whiten = 1 / np.sqrt((1 - g) * moments.pooled + _floor(moments, epsilon))
+
+def covariance_root(centred: Floats) -> Floats:
+    """An F with no more rows than columns, such that FᵀF is the covariance of these rows."""
+    n_rows, n_features = centred.shape
+    root = square_root(centred.T @ centred) if n_rows > n_features else centred
+    return root / np.sqrt(max(n_rows - 1, 1))
+
+
+def pooled_axes(means: Floats, roots: list[Floats], sizes: Integers) -> tuple[Floats, Floats]:
+    """The eigenvalues and eigenvectors of the pooled covariance."""
+    degrees = sizes - 1
+    weights = np.sqrt(degrees / max(degrees.sum(), 1))
+    root = np.vstack([weight * each for weight, each in zip(weights, roots, strict=True)])
+    if 2 * (len(root) + len(means)) >= means.shape[1]:
+        return np.linalg.eigh(root.T @ root)
+    # Far more features than rows: work in the span of the rows, never with an L × L matrix.
+    span, _ = np.linalg.qr(np.vstack([root, means]).T)
+    root = root @ span
+    eigenvalues, eigenvectors = np.linalg.eigh(root.T @ root)
+    return eigenvalues, span @ eigenvectors
+
+
+class Whitened(NamedTuple):
+    """Rows and classes after whitening by the part of Σ_c that all share, which leaves I + FᵀF."""
+
+    X: Floats
+    means: Floats
+    factors: Iterable[Floats]  #: Each class's F. With g = 0 there are none.
+
+    def linear_scores(self) -> Floats:
+        """Each row's log-density in each class if every F were 0, less what all classes share."""
+        return self.X @ self.means.T - np.sum(self.means**2, axis=1) / 2
+
+    def woodbury_term(self, c: int, F: Floats) -> Floats:
+        """What F adds to the log-densities in class c, by Woodbury's identity."""
+        lower = _cholesky(np.eye(len(F)) + F @ F.T)
+        explained = _solve_lower(lower, (self.X @ F.T - F @ self.means[c]).T)
+        return np.sum(explained**2, axis=0) / 2 - _half_log_determinant(lower)
+
+
+def whiten(moments: Moments, rotated: Floats, g: float, epsilon: float) -> Whitened:
+    """Complete rows, on the moments' axes. There the shared part of Σ_c is diagonal."""
+    scale = 1 / np.sqrt((1 - g) * moments.pooled + moments.ridge(epsilon))
     centre = moments.means.mean(axis=0)
-    X, means = (rotated - centre) * whiten, (moments.means - centre) * whiten
-    factors = (root * (np.sqrt(g) * whiten) for root in moments.roots)
-    return _whitened_scores(X, means, factors if g else ())
+    X = (rotated - centre) * scale
+    means = (moments.means - centre) * scale
+    factors = (root * (np.sqrt(g) * scale) for root in moments.roots if g > 0)
+    return Whitened(X, means, factors)
 
 
 class Pattern(NamedTuple):
     """The rows that have the same gaps."""
 
     rows: Integers
-    seen: Integers
+    observed: Integers
     missing: Integers
 
 
@@ -83,59 +98,71 @@ def patterns_of(gaps: Flags) -> list[Pattern]:
     ]
 
 
-def marginal_log_densities(moments: Moments, Y: Floats, g: float, epsilon: float) -> Floats:
-    """The same for rows with gaps, each on its observed features: :eq:`jbdc-gaussian-gaps`.
+class CovarianceForm:
+    """Marginals from the covariance: keep its rows and columns for the observed features."""
 
-    Each pattern costs a factorisation: on its gaps or on its other features, whichever is cheaper.
-    """
-    (L, r), centre = moments.axes.shape, moments.means.mean(axis=0)
-    floor, n_covariances = _floor(moments, epsilon), len(moments.means) if g else 1
-    n_solved = len(moments.means) + (sum(map(len, moments.roots)) if g else 0)
+    def __init__(self, moments: Moments, g: float, ridge: float) -> None:
+        self.axes = moments.axes
+        self.variances = (1 - g) * moments.pooled
+        self.ridge = ridge
+        # The means and every F are stacked, so that one triangular solve whitens them all.
+        blocks = [moments.means, *(np.sqrt(g) * root for root in moments.roots if g > 0)]
+        self.stacked = np.vstack(blocks)
+        self.ends = np.cumsum([len(block) for block in blocks])[:-1]
+        self.spans_all_features = len(self.axes) == len(self.variances)
+        if self.spans_all_features:
+            self.by_feature = self.axes @ self.stacked.T
+            self.shared = (self.axes * self.variances) @ self.axes.T
 
-    def saving(pattern: Pattern) -> float:
-        u, m = len(pattern.seen), len(pattern.missing)
-        return u**2 * (u / 3 + n_solved) - n_covariances * m**3
-
-    patterns = [pattern for pattern in patterns_of(np.isnan(Y)) if len(pattern.seen)]
-    few_gaps = [pattern for pattern in patterns if len(pattern.missing) and saving(pattern) > 0]
-    widest = (1 - g) * moments.pooled.max() + g * max(np.vdot(each, each) for each in moments.roots)
-    # Wide data never get an L × L matrix.
-    can_invert = r == L and widest < WORST_CONDITION * floor
-    if not can_invert or sum(map(saving, few_gaps)) < 2 * n_covariances * L**3:
-        few_gaps = []
-    taken = {pattern.rows[0] for pattern in few_gaps}
-    others = [pattern for pattern in patterns if pattern.rows[0] not in taken]
-    centred = moments._replace(means=moments.means - centre)
-    scores, Y = np.zeros((len(Y), len(moments.means))), np.nan_to_num(Y - moments.axes @ centre)
-    for route, its_patterns in (_correct_for_gaps, few_gaps), (_restrict_to_seen, others):
-        if its_patterns:
-            route(centred, Y, its_patterns, g, floor, scores)
-    return scores
-
-
-def _restrict_to_seen(
-    moments: Moments, Y: Floats, patterns: list[Pattern], g: float, floor: float, scores: Floats
-) -> None:
-    """Fill in the scores of these patterns as :func:`log_densities` would, on their features."""
-    axes, variances = moments.axes, (1 - g) * moments.pooled
-    ends = np.cumsum([len(moments.means), *map(len, moments.roots)])[:-1]
-    stacked = np.vstack([moments.means, *(np.sqrt(g) * root for root in moments.roots if g)])
-    if spans_all := len(axes) == len(variances):
-        by_feature, shared = axes @ stacked.T, (axes * variances) @ axes.T
-    for rows, seen, _ in patterns:
-        pulse()
-        X = Y[rows][:, seen].T
-        if spans_all:
-            parts, covariance = by_feature[seen], shared[seen].take(seen, axis=1)
+    def whiten(self, Y: Floats, observed: Integers) -> Whitened:
+        """Rows of one pattern, and the classes, on the ``observed`` features."""
+        X = Y[:, observed].T
+        if self.spans_all_features:
+            stacked = self.by_feature[observed]
+            covariance = self.shared[observed].take(observed, axis=1)
         else:
-            X, R = _in_span(axes[seen], X)
-            parts, covariance = R @ stacked.T, (R * variances) @ R.T
-        covariance[np.diag_indices_from(covariance)] += floor
-        lower = dpotrf(covariance, lower=True)[0]
-        means, *factors = np.split(dtrtrs(lower, parts, lower=True)[0].T, ends)
-        scores[rows] = _whitened_scores(
-            dtrtrs(lower, X, lower=True)[0].T, means, factors if g else ()
-        )
+            X, R = _in_span(self.axes[observed], X)
+            stacked = R @ self.stacked.T
+            covariance = (R * self.variances) @ R.T
+        covariance[np.diag_indices_from(covariance)] += self.ridge
+        lower = _cholesky(covariance)
+        means, *factors = np.split(_solve_lower(lower, stacked).T, self.ends)
+        return Whitened(_solve_lower(lower, X).T, means, factors)
+
+
+class PrecisionForm:
+    """Marginals from the precision P, with a correction for the gaps.
+
+    Each method returns the terms that have a mean in them, with a column for each mean, and the sum
+    of the rest. Terms of the size of P cancel, so all must come from the same rounded P.
+    """
+
+    def __init__(self, covariance: Floats, means: Floats, X: Floats) -> None:
+        lower = _cholesky(covariance)
+        triangle, _ = dpotri(lower, lower=True)
+        self.P = np.add(triangle, triangle.T, order="C")
+        np.fill_diagonal(self.P, triangle.diagonal())
+        self.half_log_determinant = _half_log_determinant(lower)
+        self.X = X
+        self.means = means
+        self.P_X = X @ self.P
+        self.P_means = means @ self.P
+
+    def complete_terms(self) -> tuple[Floats, Floats]:
+        """The log-density of each row, with 0 in its gaps: :eq:`jbdc-gaussian-inverse`."""
+        with_mean = self.X @ self.P_means.T - np.vecdot(self.means, self.P_means) / 2
+        rest = -np.vecdot(self.X, self.P_X) / 2 - self.half_log_determinant
+        return with_mean, rest
+
+    def gap_terms(self, rows: slice, missing: Integers) -> tuple[Floats, Floats]:
+        """What integrating out these rows' gaps adds: :eq:`jbdc-gaussian-inverse`."""
+        block = self.P.take(missing, axis=0).take(missing, axis=1)
+        lower, _ = dpotrf(block.T, lower=True, overwrite_a=True)
+        x = _solve_lower(lower, self.P_X[rows].take(missing, axis=1).T).T
+        m = _solve_lower(lower, self.P_means.take(missing, axis=1).T).T
+        with_mean = np.vecdot(m, m) / 2 - x @ m.T
+        rest = np.vecdot(x, x) / 2 - _half_log_determinant(lower)
+        return with_mean, rest
 
 
 def _in_span(A: Floats, X: Floats) -> tuple[Floats, Floats]:
@@ -147,57 +174,14 @@ def _in_span(A: Floats, X: Floats) -> tuple[Floats, Floats]:
     return dtrtrs(R, A.T @ X, trans=1)[0], R
 
 
-def _correct_for_gaps(
-    moments: Moments, Y: Floats, patterns: list[Pattern], g: float, floor: float, scores: Floats
-) -> None:
-    """Fill in the scores of these patterns from each Σ_c's inverse: :eq:`jbdc-gaussian-inverse`."""
-    axes, means = moments.axes, moments.means @ moments.axes.T
-    shared = (axes * ((1 - g) * moments.pooled)) @ axes.T + floor * np.eye(len(axes))
-    rows = np.concatenate([pattern.rows for pattern in patterns])
-    if not g:  # One covariance, so what does not depend on the mean is left out.
-        scores[rows] = _score_by_inverse(shared, means, Y[rows], patterns)[0]
-        return
-    for c, root in enumerate(moments.roots):
-        own = root @ axes.T
-        of_mean, rest = _score_by_inverse(shared + g * (own.T @ own), means[[c]], Y[rows], patterns)
-        scores[rows, c] = of_mean[:, 0] + rest
+# LAPACK is called directly, since SciPy's checks outlast the small problem of one pattern.
+def _cholesky(matrix: Floats) -> Floats:
+    return dpotrf(matrix, lower=True)[0]
 
 
-def _score_by_inverse(
-    covariance: Floats, means: Floats, X: Floats, patterns: list[Pattern]
-) -> tuple[Floats, Floats]:
-    """:eq:`jbdc-gaussian-inverse`: the terms with each mean in them, and the sum of the rest.
-
-    ``X`` has the patterns' rows in turn. Terms of the size of P cancel here, so all must come from
-    the same rounded P.
-    """
-    lower = dpotrf(covariance, lower=True)[0]
-    triangle = dpotri(lower, lower=True)[0]
-    P = np.add(triangle, triangle.T, order="C")
-    np.fill_diagonal(P, triangle.diagonal())
-    P_X, P_means = X @ P, means @ P
-    of_means = X @ P_means.T - np.vecdot(means, P_means) / 2
-    rest, last = -np.vecdot(X, P_X) / 2 - np.log(lower.diagonal()).sum(), 0
-    for rows, _, missing in patterns:
-        pulse()
-        here = slice(last, last := last + len(rows))
-        lower = dpotrf(P.take(missing, 0).take(missing, 1).T, lower=True, overwrite_a=True)[0]
-        x = dtrtrs(lower, P_X[here].take(missing, 1).T, lower=True)[0].T
-        m = dtrtrs(lower, P_means.take(missing, 1).T, lower=True)[0].T
-        of_means[here] += np.vecdot(m, m) / 2 - x @ m.T
-        rest[here] += np.vecdot(x, x) / 2 - np.log(lower.diagonal()).sum()
-    return of_means, rest
+def _solve_lower(lower: Floats, B: Floats) -> Floats:
+    return dtrtrs(lower, B, lower=True)[0]
 
 
-def _floor(moments: Moments, epsilon: float) -> float:
-    return moments.noise_variance + epsilon * moments.pooled.sum() / len(moments.axes)
-
-
-def _whitened_scores(X: Floats, means: Floats, factors: Iterable[Floats]) -> Floats:
-    scores = X @ means.T - np.sum(means**2, axis=1) / 2
-    for c, F in enumerate(factors):
-        pulse()
-        lower = dpotrf(np.eye(len(F)) + F @ F.T, lower=True)[0]
-        explained = dtrtrs(lower, (X @ F.T - F @ means[c]).T, lower=True)[0]
-        scores[:, c] += np.sum(explained**2, axis=0) / 2 - np.log(lower.diagonal()).sum()
-    return scores
+def _half_log_determinant(lower: Floats) -> float:
+    return np.log(lower.diagonal()).sum()

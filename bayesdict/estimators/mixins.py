@@ -1,9 +1,12 @@
 """What scikit-learn asks of every estimator here, said once."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+
+# What ``random_state`` may be.
+Seed = int | np.random.Generator | np.random.RandomState | None
 
 
 class Estimator(BaseEstimator):
@@ -16,7 +19,7 @@ class Estimator(BaseEstimator):
 class EstimatorWithGaps(Estimator):
     """It reads NaN as missing."""
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
@@ -25,7 +28,7 @@ class EstimatorWithGaps(Estimator):
 class MostProbableMixin(ClassifierMixin):
     """A classifier that decides by its ``predict_proba``."""
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: ArrayLike) -> np.ndarray:
         """The most probable class of each row."""
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]

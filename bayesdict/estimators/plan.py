@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from bayesdict.core.digest import digest
 
-Parameters = Mapping[str, Any]  # What the caller asked for.
+Parameters = Mapping[str, Any]  # An estimator's parameters, by name.
 
 
 class Choice(NamedTuple):
@@ -16,7 +16,7 @@ class Choice(NamedTuple):
     reason: str
 
 
-def given(value: Any) -> Choice | None:
+def given(value: object) -> Choice | None:
     """The caller's own choice, unless it was left to us."""
     return None if value is None else Choice(value, "as given")
 
@@ -41,7 +41,7 @@ class Plan:
         """The reason for each choice, by its name."""
         return {name: choice.reason for name, choice in self.choices}
 
-    def as_dict(self) -> dict[str, dict[str, Any]]:
+    def as_dict(self) -> dict[str, dict[str, object]]:
         """Each choice's ``value`` and ``reason``, in types that JSON holds."""
         return {
             name: {"value": _plain(value), "reason": reason}
@@ -50,9 +50,10 @@ class Plan:
 
     def __getattr__(self, name: str) -> Any:
         # Through vars, because pickle asks for attributes before there are any choices.
-        if choice := dict(vars(self).get("choices", ())).get(name):
-            return choice.value
-        raise AttributeError(f"This plan has no choice named {name!r}.")
+        choices = dict(vars(self).get("choices", ()))
+        if name not in choices:
+            raise AttributeError(f"This plan has no choice named {name!r}.")
+        return choices[name].value
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *self.reasons]
@@ -62,17 +63,22 @@ class Plan:
 
     def __repr__(self) -> str:
         width = max(map(len, self.reasons))
-        rows = (f"  {n:<{width}}  {_text(_plain(v))}: {why}" for n, (v, why) in self.choices)
-        return "\n".join(["Plan:", *rows])
+        lines = ["Plan:"]
+        for name, (value, reason) in self.choices:
+            lines.append(f"  {name:<{width}}  {_text(_plain(value))}: {reason}")
+        return "\n".join(lines)
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> object:
+    """The value in a type that JSON holds."""
     if is_dataclass(value):
         return {name: each for name, each in vars(value).items() if each is not None}
-    return value if isinstance(value, int | float) else getattr(value, "name", str(value))
+    if isinstance(value, int | float):
+        return value
+    return getattr(value, "name", str(value))
 
 
-def _text(value: Any) -> str:
+def _text(value: object) -> str:
     if isinstance(value, dict):
         return " ".join(f"{name}={_text(each)}" for name, each in value.items())
     return f"{value:.4g}" if isinstance(value, float) else str(value)

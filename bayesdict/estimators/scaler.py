@@ -22,8 +22,11 @@ class Scaler(NamedTuple):
 
     def __str__(self) -> str:
         text = "centred" if self.centre[~self.constant].any() else "not centred"
-        text += f", divided by {self.scale:.4g}" * (abs(self.scale - 1) > 1e-4)
-        return text + f", constant columns ignored ({self.constant.sum()})" * any(self.constant)
+        if abs(self.scale - 1) > 1e-4:
+            text += f", divided by {self.scale:.4g}"
+        if self.constant.any():
+            text += f", constant columns ignored ({self.constant.sum()})"
+        return text
 
     def lengths(self, X: Floats) -> Floats | float:
         """What each row is first divided by."""
@@ -33,9 +36,11 @@ class Scaler(NamedTuple):
         """The length ℓ of each row that is ℓ ``centre`` + ``rest``, as a factor for each column."""
         if not self.by_rows:
             return 1.0
-        centre, rest = self.centre[~self.constant], rest[:, ~self.constant]
+        centre = self.centre[~self.constant]
+        rest = rest[:, ~self.constant]
         # The positive root of |ℓ centre + rest|² = ℓ².
-        along, slack = rest @ centre, max(1 - centre @ centre, 1e-12)
+        along = rest @ centre
+        slack = max(1 - centre @ centre, 1e-12)
         lengths = (along + np.sqrt(along**2 + slack * np.sum(rest**2, axis=1))) / slack
         return np.where(self.constant, 1, lengths[:, None])
 
@@ -52,7 +57,8 @@ class Scaler(NamedTuple):
         """The columns in which new rows lie far outside the training rows."""
         if self.by_rows:
             X = np.where(self.constant, X, np.where(self.constant, 0, X) / self.lengths(X))
-        width, n_seen = self.high - self.low, np.count_nonzero(~np.isnan(X), axis=0)
+        width = self.high - self.low
+        n_observed = np.count_nonzero(~np.isnan(X), axis=0)
         widest = np.max(width / self.spread, where=np.isfinite(width), initial=0) * self.spread
 
         def n_outside(low: Floats, high: Floats) -> Integers:
@@ -60,8 +66,8 @@ class Scaler(NamedTuple):
 
         # Most rows are unusual, or some are absurd. One row easily leaves a column that hardly
         # varied, such as a rare word's, so the second test takes the widest range in Y.
-        is_shifted = n_outside(*self.usual) >= np.maximum(0.75 * n_seen, 10)
-        is_absurd = n_outside(self.low - 10 * widest, self.high + 10 * widest) > n_seen // 100
+        is_shifted = n_outside(*self.usual) >= np.maximum(0.75 * n_observed, 10)
+        is_absurd = n_outside(self.low - 10 * widest, self.high + 10 * widest) > n_observed // 100
         return np.flatnonzero(is_shifted | (is_absurd & ~self.constant))
 
 
@@ -70,36 +76,41 @@ def fit_scaler(X: Floats, scaling: str, centred: bool, unit_length: bool = False
 
     With ``unit_length`` the rows end with a mean squared length of 1.
     """
-    L, n_seen = X.shape[1], np.count_nonzero(~np.isnan(X), axis=0)
-    values, constant = np.fmin.reduce(X), constant_columns(X)
+    L = X.shape[1]
+    n_observed = np.count_nonzero(~np.isnan(X), axis=0)
+    values = np.fmin.reduce(X)
+    constant = constant_columns(X)
     Y = np.where(constant, 0, X)
     if scaling == "rows":
         Y /= row_lengths(Y)
     low = np.where(constant, values, np.nan_to_num(np.fmin.reduce(Y), nan=-np.inf))
     high = np.where(constant, values, np.nan_to_num(np.fmax.reduce(Y), nan=np.inf))
-    mean = np.nansum(Y, axis=0) / n_seen.clip(1)
+    mean = np.nansum(Y, axis=0) / n_observed.clip(1)
     Y -= mean
     np.nan_to_num(Y, copy=False)
     # SciPy's norm of a vector does not underflow on tiny values, as NumPy's does.
     lengths = np.array([norm(column, check_finite=False) for column in Y.T])
-    deviation = lengths / np.sqrt(n_seen.clip(1))
+    deviation = lengths / np.sqrt(n_observed.clip(1))
     reach = np.where(deviation > 0, 5 * deviation, np.inf)
     usual = np.array([np.maximum(low, mean - reach), np.minimum(high, mean + reach)])
     usual += 1e-12 * np.abs(usual) * [[-1], [1]]  # Rounding does not make a row unusual.
     spread = np.where(deviation > 0, deviation, 1) if scaling == "columns" else np.ones(L)
     Y /= spread
     if not centred:
-        Y, mean = Y + mean / spread, np.zeros(L)
+        Y = Y + mean / spread
+        mean = np.zeros(L)
     scale = 1.0
     if unit_length or scaling == "common":
-        scale = float(norm(Y.ravel()) / np.sqrt(n_seen.sum() / (L if unit_length else 1))) or 1.0
+        n_terms = n_observed.sum() / L if unit_length else n_observed.sum()  # Rows, or else cells.
+        scale = float(norm(Y.ravel()) / np.sqrt(n_terms)) or 1.0
     centre = np.where(constant, values, mean)
     return Scaler(scaling == "rows", centre, spread * scale, scale, constant, low, high, usual)
 
 
 def constant_columns(X: Floats) -> Flags:
     """The columns whose values differ by no more than rounding, which must not be blown up."""
-    low, high = np.fmin.reduce(X), np.fmax.reduce(X)
+    low = np.fmin.reduce(X)
+    high = np.fmax.reduce(X)
     return high - low <= 1e-12 * np.abs(high)
 
 

@@ -1,16 +1,17 @@
 """The one policy that settles ``scaling="auto"``, for the estimators and so for the commands."""
 
 import math
+from functools import partial
 from itertools import product
 
 import numpy as np
 
 from bayesdict.core.arrays import Flags, Floats, Integers
-from bayesdict.core.progress import stage
-from bayesdict.estimators.calibration import calibrate, held_out_labels, inner_folds
-from bayesdict.estimators.gaussians import class_moments, log_densities
+from bayesdict.estimators.calibration import brier_scores, calibrate, held_out_labels, inner_folds
+from bayesdict.estimators.densities import JITTER, class_moments, log_densities
 from bayesdict.estimators.plan import Choice
 from bayesdict.estimators.scaler import Scaler, constant_columns, fit_scaler, row_lengths
+from bayesdict.estimators.stages import map_stage
 
 SCALINGS = ("auto", "none", "columns", "rows")
 # A column with so many times the usual spread is taken to have other units.
@@ -19,32 +20,41 @@ WIDEST_RATIO = 10
 ALIKE_RATIO = 4
 # Fewer columns are a table. More may be a picture, whose brightness can be a mere nuisance.
 MANY_COLUMNS = 20
-# The comparison takes about this many rows, and tries these g and ε of the gaussian rule.
-MOST_ROWS, SETTINGS = 1000, list(product((0.0, 0.75), (1e-3, 0.03, 1.0)))
+# The comparison takes about this many rows.
+MOST_ROWS = 1000
+# It tries these g and ε of the gaussian rule.
+SETTINGS = list(product((0.0, 0.75), (1e-3, 0.03, 1.0)))
 PREPARED = Choice("none", "the rows have been brought to unit length already")
 
 
-def choose_scaling(asked: str, X: Floats, labels: Integers | None = None) -> Choice:
+def choose_scaling(scaling: str, X: Floats, labels: Integers | None = None) -> Choice:
     """Guess from the columns' sizes. With labels, another scaling may prove clearly better."""
-    if asked != "auto":
-        return Choice(asked, "as given")
-    is_counts = X.shape[1] >= 100 and np.mean(X == 0) > 0.8 and not np.any((X < 0) | (X % 1 > 0))
+    if scaling != "auto":
+        return Choice(scaling, "as given")
+    is_counts = _is_sparse_counts(X)
     X = X[:, ~constant_columns(X) & ~np.isnan(X).all(axis=0)]
     if X.shape[1] < 2:
         return Choice("none", "there are no two columns to put on one scale")
-    scaler, log_lengths = fit_scaler(X, "columns", centred=True), np.log(row_lengths(X))
+    scaler = fit_scaler(X, "columns", centred=True)
+    log_lengths = np.log(row_lengths(X))
     guess = _guess(scaler, labels is not None, log_lengths)
     if labels is None or guess is PREPARED:
         return guess
     if is_counts and log_lengths.std() > 0.3:
         guess = Choice("rows", "X holds sparse counts, in rows of very different lengths")
-    rivals = {guess.value, "none"}
+    candidates = {guess.value, "none"}
     # Gaps count as means in the comparison, and many such errors would favour standardising.
     if scaler.spread.max() > ALIKE_RATIO * scaler.spread.min() and np.isnan(X).mean() < 0.1:
-        rivals.add("columns")
+        candidates.add("columns")
     if X.shape[1] >= MANY_COLUMNS and log_lengths.std() > 0.01:
-        rivals.add("rows")
-    return _compare(guess, sorted(rivals), X, labels)
+        candidates.add("rows")
+    return _compare(guess, sorted(candidates), X, labels)
+
+
+def _is_sparse_counts(X: Floats) -> bool:
+    if X.shape[1] < 100 or np.mean(X == 0) <= 0.8:
+        return False
+    return not np.any((X < 0) | (X % 1 > 0))
 
 
 def _guess(scaler: Scaler, labelled: bool, log_lengths: Floats) -> Choice:
@@ -54,46 +64,58 @@ def _guess(scaler: Scaler, labelled: bool, log_lengths: Floats) -> Choice:
         return PREPARED
     # A picture's corners barely vary, so there a tenth of the columns may be narrow. More may be,
     # if there are no labels to correct the guess.
-    share = 0 if len(scaler.spread) < MANY_COLUMNS else 0.1 if labelled else 0.5
+    if len(scaler.spread) < MANY_COLUMNS:
+        share = 0.0
+    elif labelled:
+        share = 0.1
+    else:
+        share = 0.5
     narrow, usual = np.quantile(scaler.high - scaler.low, [share, 0.5], method="lower")
     if usual > WIDEST_RATIO * narrow:
         return Choice("columns", f"some columns have under 1/{WIDEST_RATIO} of the median range")
     return Choice("none", "the columns are alike in size")
 
 
-def _compare(guess: Choice, rivals: list[str], X: Floats, labels: Integers) -> Choice:
+def _compare(guess: Choice, candidates: list[str], X: Floats, labels: Integers) -> Choice:
     """Cross-validate the plausible scalings. The folds are fixed, so no seed sways the choice."""
     rng = np.random.default_rng(0)
-    per_class = max(MOST_ROWS // (labels.max() + 1), 5)
-    classes = (np.flatnonzero(labels == c) for c in range(labels.max() + 1))
+    n_classes = labels.max() + 1
+    per_class = max(MOST_ROWS // n_classes, 5)
+    classes = (np.flatnonzero(labels == c) for c in range(n_classes))
     rows = np.concatenate([rng.permutation(members)[:per_class] for members in classes])
-    X, labels = X[rows], labels[rows]
-    if len(rivals) == 1 or not (folds := inner_folds(labels, rng)):
+    folds = inner_folds(labels[rows], rng)
+    if len(candidates) == 1 or not folds:
         return guess
-    with stage("choosing scaling", len(rivals), "trial") as bar:
-        losses = {each: bar.counting(_held_out_losses)(X, labels, folds, each) for each in rivals}
+    trial = partial(_held_out_losses, X[rows], labels[rows], folds)
+    results = map_stage("choosing scaling", trial, candidates, unit="trial")
+    losses = dict(zip(candidates, results, strict=True))
+
     # The guess stands unless another gains a standard error, and half a row's worth besides.
-    best = min(losses, key=lambda rival: losses[rival].sum())
+    best = min(losses, key=lambda scaling: losses[scaling].sum())
     gains = losses[guess.value] - losses[best]
-    if gains.sum() <= math.sqrt(len(gains)) * gains.std() + 0.5:
+    standard_error = math.sqrt(len(gains)) * gains.std()
+    if gains.sum() <= standard_error + 0.5:
         return Choice(guess.value, f"{guess.reason}, and no other scaling did clearly better")
-    scores = ", ".join(f"{rival} {each.mean():.3f}" for rival, each in losses.items())
+    scores = ", ".join(f"{scaling} {each.mean():.3f}" for scaling, each in losses.items())
     return Choice(best, f"it had clearly the best Brier score on held-out rows ({scores})")
 
 
 def _held_out_losses(X: Floats, labels: Integers, folds: list[Flags], scaling: str) -> Floats:
     """Each held-out row's Brier score under the gaussian rule, at its best setting."""
-    sizes, truth, by_fold = np.bincount(labels), held_out_labels(labels, folds), []
+    sizes = np.bincount(labels)
+    by_fold = []
     for held in folds:
         # Fitted within the fold, to show how "columns" blows up a column that is rarely used.
         scaler = fit_scaler(X[~held], scaling, centred=True, unit_length=True)
         Y = np.nan_to_num(scaler.apply(X))
-        moments = class_moments((Y[~held & (labels == c)] for c in range(len(sizes))), 1e-12)
+        moments = class_moments((Y[~held & (labels == c)] for c in range(len(sizes))), JITTER)
         rotated = Y[held] @ moments.axes
-        by_fold.append([log_densities(moments, rotated, *setting) for setting in SETTINGS])
-    losses = []
+        by_fold.append([log_densities(moments, rotated, g, epsilon) for g, epsilon in SETTINGS])
+
+    truth = held_out_labels(labels, folds)
+    log_prior = np.log(sizes / len(labels))
+    by_setting = []
     for scores in np.concatenate(by_fold, axis=1):
-        errors = calibrate(scores, truth, np.log(sizes / len(labels)))[1].probabilities(scores)
-        errors[np.arange(len(truth)), truth] -= 1
-        losses.append(np.sum(errors**2, axis=1))
-    return min(losses, key=np.sum)
+        calibration = calibrate(scores, truth, log_prior).calibration
+        by_setting.append(brier_scores(calibration.probabilities(scores), truth))
+    return min(by_setting, key=np.sum)

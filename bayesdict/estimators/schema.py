@@ -45,7 +45,8 @@ def declare_chain(
 
 def _check_chain(check_state: Callable, chain: Any, place: Place) -> None:
     check_state(chain, place)
-    n_traced, kept = len(chain.trace["log_joint"]), kept_sweeps(chain.n_sweeps, chain.n_draws)
+    n_traced = len(chain.trace["log_joint"])
+    kept = kept_sweeps(chain.n_sweeps, chain.n_draws)
     place.require(n_traced == chain.n_sweeps + 1, "have a trace of every sweep")
     place.require(list(chain.draws) == list(kept), f"hold the draws of the sweeps {list(kept)}")
 
@@ -60,7 +61,8 @@ class Schema:
     def __init__(
         self, name: str, plan: str, planned: str, results: str, predictor: str, chain: str = "null"
     ) -> None:
-        self.name, self.has_chains = name, chain != "null"
+        self.name = name
+        self.has_chains = chain != "null"
         columns = "n_features_in_: count[L], feature_names_in_: labels[L]?"
         Record(f"{name}.Plan", dict, f"scaling: text, scaler: Scaler, {plan}")
         self.planned = Record(f"{name}.Planned", dict, f"{columns}, {planned}")
@@ -76,7 +78,8 @@ class Schema:
 
     def dump(self, model: Any, resumable: bool) -> Node:
         """The estimator as the file has it. Its notes are the attributes that a user added."""
-        own, parameters = vars(model), model.get_params(deep=False)
+        own = vars(model)
+        parameters = model.get_params(deep=False)
         ours = {*parameters, *self.planned.fields, *self.results.fields, "plan_"}
         parts = dict.fromkeys(RECORDS[self.name].fields) | {"parameters": parameters}
         parts["notes"] = {k: v for k, v in own.items() if k not in ours and k[0] != "_"} or None
@@ -104,7 +107,8 @@ class Schema:
             choices = {name: Choice(x, parts["reasons"][name]) for name, x in parts["plan"].items()}
             model.plan_ = Plan.of(**choices)
             if self.has_chains:
-                model._chains, model._digests = parts["chains"] or [], parts["digests"] or {}
+                model._chains = parts["chains"] or []
+                model._digests = parts["digests"] or {}
             if parts["predictor"]:
                 model._fitted = parts["predictor"]
         for name, value in (parts["notes"] or {}).items():

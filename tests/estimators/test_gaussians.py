@@ -7,8 +7,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.sparse import csr_array
 
-from bayesdict.estimators import gaussians
-from bayesdict.estimators.gaussians import class_moments, marginal_log_densities
+from bayesdict.estimators import densities
+from bayesdict.estimators.densities import class_moments, marginal_log_densities
 from bayesdict.estimators.jbdc.impute import gaussian_fill
 
 
@@ -41,13 +41,13 @@ def from_best(scores):
 @pytest.fixture
 def inverted(monkeypatch):
     """The numbers of gaps in the patterns that were scored from an inverse."""
-    counts, route = set(), gaussians._correct_for_gaps
+    counts, route = set(), densities._scores_by_precision
 
     def watched(moments, Y, patterns, *rest):
         counts.update(len(pattern.missing) for pattern in patterns)
-        route(moments, Y, patterns, *rest)
+        return route(moments, Y, patterns, *rest)
 
-    monkeypatch.setattr(gaussians, "_correct_for_gaps", watched)
+    monkeypatch.setattr(densities, "_scores_by_precision", watched)
     return counts
 
 

@@ -8,7 +8,7 @@ from sklearn.preprocessing import normalize
 
 from bayesdict import JBDCClassifier
 from bayesdict.estimators.calibration import calibrate, inner_folds
-from bayesdict.estimators.gaussians import class_moments, log_densities
+from bayesdict.estimators.densities import class_moments, log_densities
 from bayesdict.jbdc import NoDictionaryControl
 
 

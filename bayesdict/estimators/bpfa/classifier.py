@@ -3,9 +3,10 @@
 from dataclasses import KW_ONLY, dataclass
 from numbers import Real
 from os import PathLike
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from bayesdict.core.arrays import Floats
@@ -19,7 +20,7 @@ from bayesdict.estimators.bpfa.plan import plan_bpfa, start_chains
 from bayesdict.estimators.bpfa.summary import in_units_of_x, summarise
 from bayesdict.estimators.draws import stack_draws
 from bayesdict.estimators.inputs import check_new_rows, parameters_of
-from bayesdict.estimators.mixins import EstimatorWithGaps, MostProbableMixin
+from bayesdict.estimators.mixins import EstimatorWithGaps, MostProbableMixin, Seed
 from bayesdict.estimators.sampling import sampling
 from bayesdict.estimators.scaling import SCALINGS
 
@@ -116,7 +117,7 @@ class BetaProcessClassifier(MostProbableMixin, EstimatorWithGaps):
     n_atoms_per_class: int | None = None
     n_sweeps: int = 16
     n_chains: int | None = None
-    random_state: Any = None
+    random_state: Seed = None
     _: KW_ONLY
     rule: str = "auto"
     scaling: str = "auto"
@@ -131,7 +132,7 @@ class BetaProcessClassifier(MostProbableMixin, EstimatorWithGaps):
     checkpoint: str | PathLike | None = None
     checkpoint_every: float = 60.0
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Run the chains on the rows ``X`` and labels ``y``, then calibrate their scores."""
         self._check_parameters()
         with sampling(self, X, y, FIXED) as run:
@@ -144,10 +145,11 @@ class BetaProcessClassifier(MostProbableMixin, EstimatorWithGaps):
             run.advance(plan, chains)
             self._fitted = summarise(plan, chains, training, self._blends(), run.n_threads)
             self.n_atoms_ = int(chains[0].trace["atoms_in_use"][-1])
-            self.mean_, self.rule_settings_ = plan.scaler.centre.copy(), self._fitted.settings
+            self.mean_ = plan.scaler.centre.copy()
+            self.rule_settings_ = self._fitted.settings
         return self
 
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: ArrayLike) -> Floats:
         """The probability of each class for each row: :eq:`bpfa-rule`."""
         X = check_new_rows(self, X)
         with serial_blas():
@@ -158,11 +160,14 @@ class BetaProcessClassifier(MostProbableMixin, EstimatorWithGaps):
     def draws_(self) -> dict[str, np.ndarray]:
         """The kept draws, in the units of ``X``: see :ref:`kept-draws`."""
         check_is_fitted(self)
-        rule, scaler = self._fitted, self.plan_.scaler
+        rule = self._fitted
+        scaler = self.plan_.scaler
         return stack_draws(self, [in_units_of_x(d, rule.embedding, scaler) for d in rule.draws])
 
     def _blends(self) -> bool:
-        return self.n_atoms_per_class is None if self.rule == "auto" else self.rule == "blended"
+        if self.rule == "auto":
+            return self.n_atoms_per_class is None
+        return self.rule == "blended"
 
     def _check_parameters(self) -> None:
         check_backend(self.backend)

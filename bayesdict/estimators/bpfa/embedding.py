@@ -8,7 +8,8 @@ import numpy as np
 from bayesdict.bpfa.model import by_class
 from bayesdict.bpfa.start import with_means
 from bayesdict.core.arrays import Floats, Integers
-from bayesdict.estimators.gaussians import Moments, class_moments
+from bayesdict.estimators.densities import JITTER, class_moments
+from bayesdict.estimators.gaussians import Moments
 from bayesdict.jbdc.model import Data
 
 CONSTANT = math.sqrt(0.5)
@@ -25,12 +26,12 @@ class Embedding(NamedTuple):
 
     def whitened(self, Y: Floats, power: int = 1) -> Floats:
         """Y W, or with a power of −1 its inverse: :eq:`bpfa-embedding`."""
-        result, change = np.empty(Y.shape), self.factors**power - 1
+        result = np.empty(Y.shape)
+        change = self.factors**power - 1
         for first in range(0, len(Y), BATCH_ROWS):
             rows = slice(first, first + BATCH_ROWS)
-            result[rows] = (
-                Y[rows] + (Y[rows] @ self.axes) * change @ self.axes.T
-            ) * self.scale**power
+            along_axes = Y[rows] @ self.axes
+            result[rows] = (Y[rows] + along_axes * change @ self.axes.T) * self.scale**power
         return result
 
     def apply(self, Y: Floats) -> Floats:
@@ -59,23 +60,25 @@ class Training(NamedTuple):
     @classmethod
     def of(cls, Y: Floats, labels: Integers) -> "Training":
         """The record of these rows."""
-        members, filled = [labels == c for c in range(labels.max() + 1)], Y.copy()
+        members = [labels == c for c in range(labels.max() + 1)]
+        filled = Y.copy()
         for rows in members:
             filled[rows] = with_means(Y[rows])
-        # The tiny variance only keeps a covariance invertible when no class has any spread.
-        return cls(Y, labels, filled, class_moments((filled[rows] for rows in members), 1e-12))
+        moments = class_moments((filled[rows] for rows in members), JITTER)
+        return cls(Y, labels, filled, moments)
 
     def embedding(self, whitening: float) -> Embedding:
         """Whitening by I + ``whitening`` S / (S's mean eigenvalue), S the pooled covariance."""
-        axes, pooled = self.moments.axes, self.moments.pooled
+        axes = self.moments.axes
+        pooled = self.moments.pooled
         if not whitening or pooled.sum() < 1e-20:
             return Embedding(axes[:, :0], pooled[:0], CONSTANT)
-        unscaled = Embedding(axes, (1 + whitening * len(axes) * pooled / pooled.sum()) ** -0.5, 1)
+        factors = (1 + whitening * len(axes) * pooled / pooled.sum()) ** -0.5
+        unscaled = Embedding(axes, factors, scale=1)
         squared_length = np.sum(unscaled.whitened(self.filled) ** 2) / len(self.Y)
         return unscaled._replace(scale=CONSTANT / math.sqrt(squared_length))
 
     def data(self, embedding: Embedding) -> list[Data]:
         """Each class's embedded rows. Whitening would spread a gap, so it takes the filled ones."""
-        return by_class(
-            embedding.apply(self.filled if len(embedding.factors) else self.Y), self.labels
-        )
+        Y = self.filled if len(embedding.factors) else self.Y
+        return by_class(embedding.apply(Y), self.labels)

@@ -18,51 +18,57 @@ from bayesdict.estimators.calibration import calibrate
 from bayesdict.estimators.plan import Choice, Parameters, Plan, given
 from bayesdict.estimators.scaler import Scaler, fit_scaler
 from bayesdict.estimators.scaling import choose_scaling
+from bayesdict.estimators.stages import map_stage
 
-MOST_ATOMS, N_CHAINS, N_DRAWS = 100, 8, 2
+MOST_ATOMS = 100
+N_CHAINS = 8
+N_DRAWS = 2
 # The first of each stands while the other is chosen, and where nothing can be held out.
-WHITENINGS, NOISE_CAPS = (1.0, 0.0, 30.0), (30.0, 10.0, 100.0)
+WHITENINGS = (1.0, 0.0, 30.0)
+NOISE_CAPS = (30.0, 10.0, 100.0)
 TRIAL_CHAINS = 2
 
 
 @stage("planning")
-def plan_bpfa(X: Floats, labels: Integers, asked: Parameters, seed: int) -> Plan:
+def plan_bpfa(X: Floats, labels: Integers, parameters: Parameters, seed: int) -> Plan:
     """The plan for these rows and the estimator's parameters."""
     if np.isnan(X).all():
         raise ValueError("Nothing is observed: every cell of X is NaN.")
-    scaling = choose_scaling(asked["scaling"], X, labels)
+    scaling = choose_scaling(parameters["scaling"], X, labels)
     scaler = _scaler(X, scaling.value)
-    n_atoms = given(asked["n_atoms_per_class"]) or Choice(
+    n_atoms = given(parameters["n_atoms_per_class"]) or Choice(
         int(np.clip(np.bincount(labels).max(), 2, MOST_ATOMS)),
         f"one for each row of the class, up to {MOST_ATOMS}",
     )
-    n_chains = given(asked["n_chains"]) or Choice(
+    n_chains = given(parameters["n_chains"]) or Choice(
         N_CHAINS, "each starts from other rows, and their scores are averaged"
     )
-    n_draws = given(asked["n_draws"]) or Choice(N_DRAWS, "the draws of one chain are much alike")
+    n_draws = given(parameters["n_draws"]) or Choice(
+        N_DRAWS, "the draws of one chain are much alike"
+    )
     _check_chains_fit(X, labels, n_atoms.value, n_chains.value, n_draws.value)
-    n_threads = thread_count(asked["n_threads"])
-    trials = Trials(scaler.apply(X), labels, seed, asked["backend"], n_threads)
+    n_threads = thread_count(parameters["n_threads"])
+    trials = Trials(scaler.apply(X), labels, seed, parameters["backend"], n_threads)
 
     @cache
     def loss(whitening: float, noise_cap: float) -> float:
         setting = Setting(n_atoms.value, whitening, noise_cap)
         scores = trials.scores(setting, min(n_chains.value, TRIAL_CHAINS))
-        return calibrate(scores, trials.labels, trials.log_prior)[0] / len(scores)
+        return calibrate(scores, trials.labels, trials.log_prior).brier_score / len(scores)
 
     def choose(name: str, values: tuple[float, ...], loss_at: Callable[[float], float]) -> Choice:
-        if asked[name] is not None:
-            return Choice(float(asked[name]), "as given")
+        if parameters[name] is not None:
+            return Choice(float(parameters[name]), "as given")
         if not trials.folds:
             return Choice(values[0], "no class has a row to hold out")
-        with stage(f"choosing {name}", len(values), "trial") as bar:
-            tried = dict(zip(values, map(bar.counting(loss_at), values), strict=True))
-        losses = ", ".join(f"{value:g}: {tried[value]:.3f}" for value in sorted(values))
+        results = map_stage(f"choosing {name}", loss_at, values, unit="trial")
+        losses = dict(zip(values, results, strict=True))
+        listed = ", ".join(f"{value:g}: {losses[value]:.3f}" for value in sorted(values))
         # Rounded, so that a tie goes to the first value on every machine.
-        best = min(values, key=lambda value: round(tried[value], 9))
-        return Choice(best, f"it had the best Brier score on held-out rows ({losses})")
+        best = min(values, key=lambda value: round(losses[value], 9))
+        return Choice(best, f"it had the best Brier score on held-out rows ({listed})")
 
-    first_cap = asked["noise_cap"] or NOISE_CAPS[0]
+    first_cap = parameters["noise_cap"] or NOISE_CAPS[0]
     whitening = choose("whitening", WHITENINGS, lambda value: loss(value, first_cap))
     noise_cap = choose("noise_cap", NOISE_CAPS, lambda value: loss(whitening.value, value))
     return Plan.of(
@@ -80,10 +86,12 @@ def plan_bpfa(X: Floats, labels: Integers, asked: Parameters, seed: int) -> Plan
 def start_chains(plan: Plan, training: Training, seed: int) -> list[BPFAChain]:
     """The plan's chains, at sweep 0."""
     with stage("starting", plan.n_chains, "chain") as bar:
-        data, chains = training.data(training.embedding(plan.whitening)), []
-        for key in (Noise(seed, number) for number in range(plan.n_chains)):
-            states = start_states(data, plan.n_atoms_per_class, plan.prior, key)
-            chains.append(BPFAChain(states, data, plan.prior, key, plan.n_draws))
+        data = training.data(training.embedding(plan.whitening))
+        chains = []
+        for number in range(plan.n_chains):
+            noise = Noise(seed, number)
+            states = start_states(data, plan.n_atoms_per_class, plan.prior, noise)
+            chains.append(BPFAChain(states, data, plan.prior, noise, plan.n_draws))
             bar.advance()
     return chains
 
@@ -97,9 +105,10 @@ def _scaler(X: Floats, scaling: str) -> Scaler:
 def _check_chains_fit(X: Floats, labels: Integers, K: int, n_chains: int, n_draws: int) -> None:
     sizes = np.bincount(labels)
     atoms = np.minimum(sizes, min(K, len(X)))
-    of_chain = 17 * float(sizes @ atoms) + 8.0 * (1 + n_draws) * atoms.sum() * X.shape[1]
+    code_bytes = 17 * float(sizes @ atoms)
+    atom_bytes = 8.0 * (1 + n_draws) * atoms.sum() * X.shape[1]
     check_memory(
-        n_chains * of_chain + 16.0 * atoms.max() ** 2,
+        n_chains * (code_bytes + atom_bytes) + 16.0 * atoms.max() ** 2,
         f"The state for {len(X):,} rows, {atoms.max():,} atoms a class and {n_chains} chains",
         "Use fewer atoms (n_atoms_per_class), chains or rows.",
     )

@@ -10,11 +10,11 @@ from bayesdict.bpfa.start import default_prior, start_states
 from bayesdict.core.arrays import Flags, Floats, Integers
 from bayesdict.core.build import steps_of
 from bayesdict.core.noise import Noise
-from bayesdict.core.progress import pulse, stage
-from bayesdict.core.threads import thread_map
+from bayesdict.core.progress import pulse
 from bayesdict.estimators.bpfa.embedding import Training
-from bayesdict.estimators.bpfa.rule import dictionary_scores
+from bayesdict.estimators.bpfa.scores import dictionary_scores
 from bayesdict.estimators.calibration import held_out_labels, inner_folds
+from bayesdict.estimators.stages import map_stage
 
 # Noise blocks, after those of the sweep and the start.
 FOLDS, TRIALS = range(3, 5)
@@ -31,6 +31,13 @@ class Setting(NamedTuple):
     noise_cap: float
 
 
+class Split(NamedTuple):
+    """One fold's rows."""
+
+    training: Training
+    held_out: Floats
+
+
 class Trials:
     """The folds of the scaled training rows. There are none if every class has one row."""
 
@@ -40,32 +47,39 @@ class Trials:
         folds = inner_folds(labels, Noise(seed).stream(FOLDS))
         n_before = np.cumsum([0] + [held.sum() for held in folds])[:-1]
         self.folds: list[Flags] = folds[: np.count_nonzero(n_before < ENOUGH_ROWS)]
-        with stage("preparing folds", len(self.folds), "fold") as bar:
-            training = bar.counting(Training.of)
-            self.parts = [(training(Y[~held], labels[~held]), Y[held]) for held in self.folds]
+
+        def split(held: Flags) -> Split:
+            return Split(Training.of(Y[~held], labels[~held]), Y[held])
+
+        self.splits = map_stage("preparing folds", split, self.folds, unit="fold")
         self.labels = held_out_labels(labels, self.folds) if folds else labels[:0]
         self.log_prior = np.log(np.bincount(labels) / len(labels))
         self.seed = int(Noise(seed).stream(TRIALS).integers(2**63))
-        self.backend, self.n_threads = backend, n_threads
+        self.backend = backend
+        self.n_threads = n_threads
 
     def scores(self, setting: Setting, n_chains: int, n_sweeps: int = TRIAL_SWEEPS) -> Floats:
         """The held-out rows' scores, fold after fold, from the last draw of each chain."""
         sweep = steps_of("bpfa.sweep", self.backend).sweep
-        embeddings = [training.embedding(setting.whitening) for training, _ in self.parts]
-        by_fold = [part[0].data(each) for part, each in zip(self.parts, embeddings, strict=True)]
+        embeddings = [split.training.embedding(setting.whitening) for split in self.splits]
+        by_fold = [
+            split.training.data(embedding)
+            for split, embedding in zip(self.splits, embeddings, strict=True)
+        ]
         prior = default_prior(by_fold[0][0].Y.shape[1], setting.noise_cap)
 
         def run(task: tuple[int, int]) -> Floats:
             chain, fold = task
-            data, key = by_fold[fold], Noise(self.seed + fold, chain)
-            states = start_states(data, setting.n_atoms, prior, key)
+            data = by_fold[fold]
+            noise = Noise(self.seed + fold, chain)
+            states = start_states(data, setting.n_atoms, prior, noise)
             for number in range(1, n_sweeps + 1):
-                sweep(states, data, prior, key._replace(sweep=number))
+                sweep(states, data, prior, noise._replace(sweep=number))
                 pulse()
-            held, draws = self.parts[fold][1], [draw_of(states, prior)]
-            return dictionary_scores(held, embeddings[fold], draws, self.backend)
+            held_out = self.splits[fold].held_out
+            draws = [draw_of(states, prior)]
+            return dictionary_scores(held_out, embeddings[fold], draws, self.backend)
 
-        tasks = list(product(range(n_chains), range(len(self.parts))))
-        with stage("short chains", len(tasks), "chain") as bar:
-            scores = np.vstack(thread_map(bar.counting(run), tasks, self.n_threads))
+        tasks = list(product(range(n_chains), range(len(self.splits))))
+        scores = np.vstack(map_stage("short chains", run, tasks, self.n_threads, "chain"))
         return scores.reshape(n_chains, len(self.labels), -1).mean(axis=0)

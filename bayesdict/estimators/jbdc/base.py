@@ -2,9 +2,9 @@
 
 import math
 import warnings
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -41,12 +41,14 @@ class DictionaryEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Est
     def draws_(self) -> dict[str, np.ndarray]:
         """The kept draws in the units of ``X``, by chain and draw: see :ref:`kept-draws`."""
         check_is_fitted(self)
-        return stack_draws(self, [self._named(draw) for draw in self._fitted.draws])
+        return stack_draws(self, [self._in_units_of_x(draw) for draw in self._fitted.draws])
 
-    def transform(self, X: Any) -> Floats:
+    def transform(self, X: ArrayLike) -> Floats:
         """The sparse code of each row over ``components_``, by :eq:`omp`. Rows may have gaps."""
         X = check_new_rows(self, X)
-        Y, plan, fitted = self._scaled(X), self.plan_, self._fitted
+        Y = self._scaled(X)
+        plan = self.plan_
+        fitted = self._fitted
         # Among K inner products with pure noise, the largest is about σ √(2 ln K).
         noise_level = fitted.noise_std * math.sqrt(2 * math.log(len(fitted.atoms) + 1))
         with serial_blas():
@@ -63,7 +65,7 @@ class DictionaryEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Est
         )
         return codes.toarray() * plan.scaler.lengths(X)
 
-    def inverse_transform(self, X: Any) -> Floats:
+    def inverse_transform(self, X: ArrayLike) -> Floats:
         """The rows that the codes ``X`` stand for: ``mean_ + X @ components_``.
 
         Where rows are scaled, ``mean_`` is that of unit rows, and grows with the row.
@@ -72,7 +74,7 @@ class DictionaryEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Est
         rest = as_finite_matrix("The codes", X, self.n_atoms_) @ self.components_
         return self.mean_ * self.plan_.scaler.lengths_behind(rest) + rest
 
-    def impute(self, X: Any, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
+    def impute(self, X: ArrayLike, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
         """``X`` with each NaN replaced by its posterior mean: :eq:`jbdc-impute`.
 
         With ``return_std`` it also returns each cell's posterior standard deviation, which includes
@@ -81,41 +83,54 @@ class DictionaryEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Est
         result is repeatable, and its Monte Carlo error depends on the rows' order.
         """
         X = check_new_rows(self, X)
-        gaps, scaler, fitted = np.isnan(X), self.plan_.scaler, self._fitted
-        mean, variance = np.zeros((2, *X.shape))
+        gaps = np.isnan(X)
+        scaler = self.plan_.scaler
+        fitted = self._fitted
         with serial_blas():
             if gaps.any() and digest(X) == fitted.rows_digest:
                 mean, variance = predictive_moments(fitted.draws)
             else:
-                wanting, n_threads = np.flatnonzero(gaps.any(axis=1)), thread_count(self.n_threads)
-                for first in range(0, len(wanting), BATCH_ROWS):
-                    rows, seed = wanting[first : first + BATCH_ROWS], fitted.seed + first
-                    draws = draws_for_new_rows(
-                        self._scaled(X[rows]), fitted.draws, seed, n_threads, self.backend
-                    )
-                    mean[rows], variance[rows] = predictive_moments(draws)
+                mean, variance = self._moments_of_new_rows(X)
         # With nothing to go by, the column's mean is the answer, and has no Monte Carlo error.
         mean[gaps.all(axis=1)] = fitted.mean_row
         mean[:, fitted.flat_columns] = fitted.mean_row[fitted.flat_columns]
         variance[:, np.setdiff1d(fitted.flat_columns, fitted.empty_columns)] = 0
+
         lengths = np.where(scaler.constant, 1, scaler.lengths(X))
         filled = np.where(gaps, lengths * (scaler.centre + scaler.spread * mean), X)
-        return (
-            (filled, gaps * lengths * scaler.spread * np.sqrt(variance)) if return_std else filled
-        )
+        if not return_std:
+            return filled
+        return filled, gaps * lengths * scaler.spread * np.sqrt(variance)
+
+    def _moments_of_new_rows(self, X: Floats) -> tuple[Floats, Floats]:
+        """The scaled cells' posterior means and variances. A complete row is skipped, and has 0."""
+        mean = np.zeros(X.shape)
+        variance = np.zeros(X.shape)
+        incomplete = np.flatnonzero(np.isnan(X).any(axis=1))
+        n_threads = thread_count(self.n_threads)
+        for first in range(0, len(incomplete), BATCH_ROWS):
+            rows = incomplete[first : first + BATCH_ROWS]
+            Y = self._scaled(X[rows])
+            seed = self._fitted.seed + first
+            draws = draws_for_new_rows(Y, self._fitted.draws, seed, n_threads, self.backend)
+            mean[rows], variance[rows] = predictive_moments(draws)
+        return mean, variance
 
     @property
     def _n_features_out(self) -> int:
         return self.n_atoms_
 
-    def _named(self, draw: Draw) -> dict[str, Any]:
+    def _in_units_of_x(self, draw: Draw) -> dict[str, object]:
         spread = self.plan_.scaler.spread * ~self.plan_.scaler.constant
-        return {
+        entry = {
             "n_atoms": len(draw.phi),
             "components": draw.phi * spread,
             "codes": draw.codes,
             "noise_std": spread / math.sqrt(draw.lambda_y),
-        } | ({"classifier_atoms": draw.psi} if self.plan_.label_channel else {})
+        }
+        if self.plan_.label_channel:
+            entry["classifier_atoms"] = draw.psi
+        return entry
 
     def _scaled(self, X: Floats) -> Floats:
         """New rows as the sampler would see them, less the columns that it never saw."""
@@ -131,18 +146,21 @@ class DictionaryEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Est
             check_count("n_nonzero_coefs", self.n_nonzero_coefs, 1)
 
     def _run(self, run: Run, plan: Plan, chains: list[JBDCChain]) -> None:
-        if len(empty := np.flatnonzero(np.isnan(run.X).all(axis=0))) and not run.is_warm:
+        empty = np.flatnonzero(np.isnan(run.X).all(axis=0))
+        if len(empty) and not run.is_warm:
             warnings.warn(
                 f"X has no value in {name_columns(self, empty)}. Such a column is imputed as 0, "
                 "and ignored in new rows.",
                 stacklevel=3,
             )
         self.prior_ = plan.prior
-        self.scale_, self.mean_ = plan.scaler.scale, plan.scaler.centre.copy()
+        self.scale_ = plan.scaler.scale
+        self.mean_ = plan.scaler.centre.copy()
         for chain in chains:
             chain.switch_to(self.scheme, self.backend)
         run.advance(plan, chains)
 
     def _keep(self, fitted: Fitted) -> None:
-        self._fitted, self.n_atoms_ = fitted, len(fitted.atoms)
+        self._fitted = fitted
+        self.n_atoms_ = len(fitted.atoms)
         self.components_ = fitted.atoms * self.plan_.scaler.spread

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from os import PathLike
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bayesdict.core.arrays import Floats
 from bayesdict.core.checks import check_choice
@@ -14,12 +15,14 @@ from bayesdict.estimators.gaussian_rule import GaussianRule
 from bayesdict.estimators.inputs import check_new_rows, parameters_of
 from bayesdict.estimators.jbdc import schema
 from bayesdict.estimators.jbdc.base import FIXED, DictionaryEstimator
+from bayesdict.estimators.jbdc.code_rules import CodeRule
 from bayesdict.estimators.jbdc.plan import choose_label_channel, plan_jbdc, start_chains
 from bayesdict.estimators.jbdc.summary import fit_rule, summarise
-from bayesdict.estimators.mixins import MostProbableMixin
+from bayesdict.estimators.mixins import MostProbableMixin, Seed
+from bayesdict.estimators.plan import Parameters
 from bayesdict.estimators.sampling import COLD_START, OTHER_CHECKPOINT, Run, sampling
 from bayesdict.estimators.scaling import SCALINGS
-from bayesdict.jbdc.chain import prune
+from bayesdict.jbdc.chain import JBDCChain, prune
 from bayesdict.jbdc.model import Prior
 
 RULES = ("gaussian", "linear", "refit")
@@ -132,11 +135,11 @@ class JBDCClassifier(MostProbableMixin, DictionaryEstimator):
     n_jobs: int | None = None
     n_threads: int | None = None
     warm_start: bool = False
-    random_state: Any = None
+    random_state: Seed = None
     verbose: bool = False
     _: KW_ONLY
     prior: Prior | Mapping[str, float] | None = None
-    dict_init: Any = None
+    dict_init: ArrayLike | None = None
     n_nonzero_coefs: int | None = None
     n_draws: int | None = None
     scaling: str = "auto"
@@ -144,39 +147,46 @@ class JBDCClassifier(MostProbableMixin, DictionaryEstimator):
     checkpoint_every: float = 60.0
     label_channel: bool | None = None
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Run the chains on the rows ``X`` and labels ``y``, then fit the rule to their draws."""
         check_choice("rule", self.rule, RULES)
         self._check_parameters(SCALINGS)
         with sampling(self, X, y, (*FIXED, "label_channel"), steering=("scheme",)) as run:
-            asked = parameters_of(self)
+            parameters = parameters_of(self)
             self._check_label_channel(run)
-            plan = run.plan or plan_jbdc(run.X, run.labels, asked, run.seed)
-            chains = run.chains or start_chains(plan, run.X, run.labels, asked, run.seed)
+            plan = run.plan or plan_jbdc(run.X, run.labels, parameters, run.seed)
+            chains = run.chains or start_chains(plan, run.X, run.labels, parameters, run.seed)
             self._run(run, plan, chains)
-            fitted = summarise(chains, run.X)
-            rule = fit_rule(chains, fitted.draws, asked)
-            self._keep(fitted._replace(rule=rule))
-            data, used = chains[0].data, prune(chains[0].state).codes != 0
-            self.class_usage_ = (data.one_hot.T @ used) / data.class_sizes[:, None]
-            self.rule_settings_ = rule.settings
+            self._summarise(chains, run.X, parameters)
         return self
 
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: ArrayLike) -> Floats:
         """The probability of each class for each row, averaged over the kept draws."""
-        Y, n_threads = self._scaled(check_new_rows(self, X)), thread_count(self.n_threads)
-        rule: Any = self._fitted.rule
+        Y = self._scaled(check_new_rows(self, X))
+        n_threads = thread_count(self.n_threads)
+        rule = self._fitted.rule
         with serial_blas():
             if isinstance(rule, GaussianRule):
                 return rule.probabilities(Y, n_threads)
+            assert isinstance(rule, CodeRule)
             return rule.probabilities(Y, n_threads, self.backend)
+
+    def _summarise(self, chains: list[JBDCChain], X: Floats, parameters: Parameters) -> None:
+        fitted = summarise(chains, X)
+        rule = fit_rule(chains, fitted.draws, parameters)
+        self._keep(fitted._replace(rule=rule))
+        self.rule_settings_ = rule.settings
+        data = chains[0].data
+        is_used = prune(chains[0].state).codes != 0
+        self.class_usage_ = (data.one_hot.T @ is_used) / data.class_sizes[:, None]
 
     def _check_label_channel(self, run: Run) -> None:
         if self.label_channel is not None and not isinstance(self.label_channel, bool | np.bool_):
             raise ValueError(
                 f"label_channel must be True, False or None; got {self.label_channel!r}."
             )
-        wanted = choose_label_channel(parameters_of(self), True, np.isnan(run.X.min())).value
+        has_gaps = np.isnan(run.X.min())
+        wanted = choose_label_channel(parameters_of(self), labelled=True, has_gaps=has_gaps).value
         if self.rule == "linear" and not wanted:
             raise ValueError('rule="linear" needs the label channel, but label_channel is False.')
         if run.plan is None or run.plan.label_channel == wanted:

@@ -1,9 +1,10 @@
 """The control to report beside JBDC."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bayesdict.core.arrays import Floats
 from bayesdict.core.checks import check_choice
@@ -11,11 +12,12 @@ from bayesdict.core.noise import Noise, as_seed
 from bayesdict.core.progress import stage
 from bayesdict.core.threads import serial_blas, thread_count
 from bayesdict.estimators.calibration import inner_folds
+from bayesdict.estimators.densities import JITTER
 from bayesdict.estimators.gaussian_rule import Reconstruction, fit_gaussian_rule
 from bayesdict.estimators.inputs import check_labelled, check_new_rows, fitting
 from bayesdict.estimators.jbdc import schema
 from bayesdict.estimators.jbdc.plan import FOLDS, choose_scaler
-from bayesdict.estimators.mixins import EstimatorWithGaps, MostProbableMixin
+from bayesdict.estimators.mixins import EstimatorWithGaps, MostProbableMixin, Seed
 from bayesdict.estimators.plan import Plan
 from bayesdict.estimators.scaling import SCALINGS, choose_scaling
 
@@ -37,26 +39,30 @@ class NoDictionaryControl(MostProbableMixin, EstimatorWithGaps):
     _schema = schema.CONTROL
 
     n_threads: int | None = None
-    random_state: Any = None
+    random_state: Seed = None
     _: KW_ONLY
     scaling: str = "auto"
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit the rule to the rows ``X`` and labels ``y``."""
         check_choice("scaling", self.scaling, SCALINGS)
-        n_threads, seed = thread_count(self.n_threads), as_seed(self.random_state)
+        n_threads = thread_count(self.n_threads)
+        seed = as_seed(self.random_state)
         with fitting(self), stage("fitting the rule"):
             X, labels = check_labelled(self, X, y)
             scaling = choose_scaling(self.scaling, X, labels)
-            plan = Plan.of(scaling=scaling, scaler=choose_scaler(X, scaling.value, labelled=True))
-            Y, folds = plan.scaler.apply(X), inner_folds(labels, Noise(seed).stream(FOLDS))
-            # The tiny variance only keeps the covariance invertible when no class has any spread.
-            raw = Reconstruction(lambda rows: np.nan_to_num(Y[rows]), noise_variance=1e-12)
-            self.plan_, self._fitted = plan, fit_gaussian_rule([raw], Y, labels, folds, n_threads)
-            self.scale_, self.rule_settings_ = plan.scaler.scale, self._fitted.settings
+            scaler = choose_scaler(X, scaling.value, labelled=True)
+            plan = Plan.of(scaling=scaling, scaler=scaler)
+            Y = plan.scaler.apply(X)
+            folds = inner_folds(labels, Noise(seed).stream(FOLDS))
+            raw = Reconstruction(lambda rows: np.nan_to_num(Y[rows]), noise_variance=JITTER)
+            self.plan_ = plan
+            self._fitted = fit_gaussian_rule([raw], Y, labels, folds, n_threads)
+            self.scale_ = plan.scaler.scale
+            self.rule_settings_ = self._fitted.settings
         return self
 
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: ArrayLike) -> Floats:
         """The probability of each class for each row."""
         X = check_new_rows(self, X)
         with serial_blas():

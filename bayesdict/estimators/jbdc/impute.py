@@ -1,7 +1,7 @@
 """The posterior of missing cells: :eq:`jbdc-impute`."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -9,21 +9,28 @@ from scipy.sparse import csr_array
 from bayesdict.core.arrays import Floats
 from bayesdict.core.build import steps_of
 from bayesdict.core.noise import Noise
-from bayesdict.estimators.gaussians import patterns_of
+from bayesdict.estimators.gaussians import patterns_of, square_root
 from bayesdict.jbdc.chain import Draw, sparse_codes
 from bayesdict.jbdc.model import Data, State
 from bayesdict.jbdc.start import state_with
 
 # For rows that the chains never saw: the dictionaries to try, and the sweeps under each.
-MOST_DICTIONARIES, COOLING_SWEEPS, KEPT_SWEEPS = 8, 20, 16
+MOST_DICTIONARIES = 8
+ANNEALING_SWEEPS = 20
+BURN_IN_SWEEPS = 16
+KEPT_SWEEPS = 16
 
 
 def predictive_moments(draws: Iterable[Draw]) -> tuple[Floats, Floats]:
     """The mean and variance of every cell, from draws of the rows' codes: :eq:`jbdc-impute`."""
-    mean, squares, noise, n = np.zeros(()), np.zeros(()), 0.0, 0
-    for n, draw in enumerate(draws, start=1):
-        step = draw.codes @ draw.phi - mean
-        mean, squares = mean + step / n, squares + step**2 * ((n - 1) / n)
+    mean = np.zeros(())
+    squares = np.zeros(())
+    noise = 0.0
+    n = 0
+    for n, draw in enumerate(draws, start=1):  # Welford's updates.
+        deviation = draw.codes @ draw.phi - mean
+        mean = mean + deviation / n
+        squares = squares + deviation**2 * ((n - 1) / n)
         noise += 1 / draw.lambda_y
     return mean, squares / max(n - 1, 1) + noise / n
 
@@ -31,14 +38,15 @@ def predictive_moments(draws: Iterable[Draw]) -> tuple[Floats, Floats]:
 def gaussian_fill(Y: Floats, draw: Draw) -> Floats:
     """The gaps' means under a Gaussian with the covariance of the draw's rows, by Theorem 1."""
     gram = (draw.codes.T @ draw.codes).toarray() / draw.codes.shape[0]
-    spreads, directions = np.linalg.eigh(gram)
     # The covariance is FᵀF + I / λ_y, where F has no more rows than there are atoms or features.
-    F: Any = np.linalg.qr(np.sqrt(spreads.clip(0))[:, None] * directions.T @ draw.phi, mode="r")
-    filled, noise = Y.copy(), np.eye(len(F)) / draw.lambda_y
-    for rows, seen, missing in patterns_of(np.isnan(Y)):
+    F = np.asarray(np.linalg.qr(square_root(gram) @ draw.phi, mode="r"))
+    noise = np.eye(len(F)) / draw.lambda_y
+    filled = Y.copy()
+    for rows, observed, missing in patterns_of(np.isnan(Y)):
         if len(missing):
-            F_seen = F[:, seen]
-            weights = np.linalg.solve(F_seen @ F_seen.T + noise, F_seen @ Y[np.ix_(rows, seen)].T)
+            F_observed = F[:, observed]
+            projections = F_observed @ Y[np.ix_(rows, observed)].T
+            weights = np.linalg.solve(F_observed @ F_observed.T + noise, projections)
             filled[np.ix_(rows, missing)] = weights.T @ F[:, missing]
     return filled
 
@@ -47,18 +55,22 @@ def draws_for_new_rows(
     Y: Floats, draws: Sequence[Draw], seed: int, n_threads: int, backend: str
 ) -> Iterator[Draw]:
     """Sample the codes of new rows under several of the kept dictionaries."""
-    data, draw_codes = Data(Y, None), steps_of("jbdc.sweep", backend).draw_codes
-    spacing = -(-len(draws) // MOST_DICTIONARIES)
+    data = Data(Y, None)
+    draw_codes = steps_of("jbdc.sweep", backend).draw_codes
+    spacing = math.ceil(len(draws) / MOST_DICTIONARIES)
     for number, draw in enumerate(draws[::-spacing]):
         if len(draw.phi) == 0:
             yield draw._replace(codes=csr_array((len(Y), 0)))
             continue
         state = _empty_codes(draw, len(Y))
         # From empty codes, a small noise level would lock in whichever atoms come first.
-        cooling = np.geomspace(min(Y.shape[1], draw.lambda_y), draw.lambda_y, COOLING_SWEEPS)
-        for sweep, state.lambda_y in enumerate([*cooling, *[draw.lambda_y] * 2 * KEPT_SWEEPS]):
+        first_lambda_y = min(Y.shape[1], draw.lambda_y)
+        annealing = np.geomspace(first_lambda_y, draw.lambda_y, ANNEALING_SWEEPS)
+        steady = np.full(BURN_IN_SWEEPS + KEPT_SWEEPS, draw.lambda_y)
+        for sweep, lambda_y in enumerate([*annealing, *steady]):
+            state.lambda_y = lambda_y
             draw_codes(state, data, Noise(seed, number, sweep), "collapsed", n_threads)
-            if sweep >= COOLING_SWEEPS + KEPT_SWEEPS:
+            if sweep >= ANNEALING_SWEEPS + BURN_IN_SWEEPS:
                 yield draw._replace(phi=state.phi, codes=sparse_codes(state))
 
 

@@ -82,7 +82,8 @@ def _check_pairs(rule: CodeRule, place: Place) -> None:
 
 
 def _check_columns(fitted: Fitted, place: Place) -> None:
-    flat, empty = fitted.flat_columns, fitted.empty_columns
+    flat = fitted.flat_columns
+    empty = fitted.empty_columns
     is_sound = np.array_equal(np.union1d(flat, empty), flat) and all(np.diff(empty) > 0)
     place.require(is_sound, "list each flat column once, with the empty ones among them")
 

@@ -12,8 +12,10 @@ from bayesdict.core.noise import Noise
 from bayesdict.core.progress import stage
 from bayesdict.core.threads import thread_count
 from bayesdict.estimators.calibration import inner_folds
+from bayesdict.estimators.densities import JITTER
 from bayesdict.estimators.gaussian_rule import GaussianRule, Reconstruction, fit_gaussian_rule
-from bayesdict.estimators.jbdc.code_rules import CodeRule, fit_code_rule
+from bayesdict.estimators.jbdc.code_rules import CodeRule
+from bayesdict.estimators.jbdc.code_tuning import fit_code_rule
 from bayesdict.estimators.jbdc.impute import predictive_moments
 from bayesdict.estimators.jbdc.plan import FOLDS, NEW_ROWS
 from bayesdict.estimators.plan import Parameters
@@ -59,21 +61,23 @@ def summarise(chains: list[JBDCChain], X: Floats) -> Fitted:
 
 @stage("fitting the rule")
 def fit_rule(
-    chains: list[JBDCChain], draws: list[Draw], asked: Parameters
+    chains: list[JBDCChain], draws: list[Draw], parameters: Parameters
 ) -> GaussianRule | CodeRule:
     """The rule that was asked for, with its settings chosen by inner cross-validation."""
-    data, n_threads = chains[0].data, thread_count(asked["n_threads"])
+    data = chains[0].data
+    n_threads = thread_count(parameters["n_threads"])
     folds = inner_folds(data.labels, Noise(chains[0].noise.seed).stream(FOLDS))
-    if asked["rule"] == "gaussian":
-        views = _reconstructions(draws, data)
-        return fit_gaussian_rule(views, data.with_nan, data.labels, folds, n_threads)
+    if parameters["rule"] == "gaussian":
+        reconstructions = _reconstructions(draws, data)
+        return fit_gaussian_rule(reconstructions, data.with_nan, data.labels, folds, n_threads)
     if data.observed is not None:  # Rows with gaps are slow to code: one draw a chain.
         draws = [chain.draws[max(chain.draws)] for chain in chains]
-    refit, n_nonzero = asked["rule"] == "refit", asked["n_nonzero_coefs"]
-    return fit_code_rule(draws, data, refit, n_nonzero, folds, n_threads, asked["backend"])
+    refit = parameters["rule"] == "refit"
+    n_nonzero = parameters["n_nonzero_coefs"]
+    return fit_code_rule(draws, data, refit, n_nonzero, folds, n_threads, parameters["backend"])
 
 
-def noise_across(atoms: Floats, data: Data) -> float:
+def residual_std(atoms: Floats, data: Data) -> float:
     """The spread of the rows in the directions that no atom has, if there are any."""
     if data.observed is not None or not 0 < len(atoms) < data.Y.shape[1]:
         return math.inf
@@ -86,10 +90,11 @@ def _reconstructions(draws: list[Draw], data: Data) -> list[Reconstruction]:
     """One for each draw; or with gaps, the observed cells with the posterior mean in between."""
     if data.observed is None:
         return [_reconstruction(draw) for draw in draws]
-    filled = np.where(data.observed, data.Y, predictive_moments(draws)[0])
+    mean, _ = predictive_moments(draws)
+    filled = np.where(data.observed, data.Y, mean)
     # The observed cells bring their own noise.
     noise = np.mean([1 / draw.lambda_y for draw in draws]) * (1 - data.observed.mean())
-    return [Reconstruction(filled.__getitem__, float(noise) + 1e-12)]
+    return [Reconstruction(lambda rows: filled[rows], float(noise) + JITTER)]
 
 
 def _reconstruction(draw: Draw) -> Reconstruction:
