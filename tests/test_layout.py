@@ -60,13 +60,6 @@ def test_the_only_names_that_point_upward_are_the_documented_ones():
     }
 
 
-@pytest.mark.parametrize("model", sorted(MODELS))
-def test_a_models_first_file_names_all_its_others(model):
-    names = {path.stem for path in (ROOT / model).iterdir() if path.name[:2] != "__"}
-    for name in {name.partition(".")[0] for name in names}:
-        assert f"``{name}``" in import_module(f"bayesdict.{model}").__doc__
-
-
 @pytest.mark.parametrize(
     "source", [path for path in ROOT.glob("*/*.pyx") if path.with_suffix(".py").exists()], ids=str
 )

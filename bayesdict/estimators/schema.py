@@ -8,8 +8,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from bayesdict.core.chain import kept_sweeps
+from bayesdict.core.chain import Chain, kept_sweeps
 from bayesdict.core.noise import Noise
+from bayesdict.estimators.mixins import Estimator
 from bayesdict.estimators.plan import Choice, Plan
 from bayesdict.estimators.scaler import Scaler
 from bayesdict.modelfile.schema import RECORDS, Place, Record, build, dump
@@ -43,7 +44,7 @@ def declare_chain(
     Record(f"{model}.Chain", cls, fields, partial(_check_chain, check_state))
 
 
-def _check_chain(check_state: Callable, chain: Any, place: Place) -> None:
+def _check_chain(check_state: Callable, chain: Chain, place: Place) -> None:
     check_state(chain, place)
     n_traced = len(chain.trace["log_joint"])
     kept = kept_sweeps(chain.n_sweeps, chain.n_draws)
@@ -76,7 +77,7 @@ class Schema:
             results: {name}.Results | null, predictor: {predictor} | null""",
         )
 
-    def dump(self, model: Any, resumable: bool) -> Node:
+    def dump(self, model: Estimator, resumable: bool) -> Node:
         """The estimator as the file has it. Its notes are the attributes that a user added."""
         own = vars(model)
         parameters = model.get_params(deep=False)
@@ -93,7 +94,7 @@ class Schema:
             parts |= {"results": own, "predictor": model._fitted}
         return Node(type(model).__name__, dump(parts, self.name).fields)
 
-    def build(self, cls: Any, tree: Node) -> Any:
+    def build(self, cls: type[Estimator], tree: Node) -> Estimator:
         """The estimator, if the tree is sound."""
         place = Place("model", {}, {})
         parts = build(Node(self.name, tree.fields), self.name, place)
@@ -103,7 +104,7 @@ class Schema:
             place.require(False, f"have the parameter {name!r}")
         model = cls(**parts["parameters"])
         if parts["plan"]:
-            vars(model).update(parts["planned"] | (parts["results"] or {}))
+            model.__dict__.update(parts["planned"] | (parts["results"] or {}))
             choices = {name: Choice(x, parts["reasons"][name]) for name, x in parts["plan"].items()}
             model.plan_ = Plan.of(**choices)
             if self.has_chains:

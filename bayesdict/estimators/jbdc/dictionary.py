@@ -25,45 +25,44 @@ from bayesdict.jbdc.model import Prior
 class BetaProcessDictionary(DictionaryEstimator):
     """A dictionary that infers its atoms in use and its noise level, from rows that may have gaps.
 
-        The model is :eq:`jbdc-model` with one class and no h, on centred columns. NaN means missing,
-        and changes the defaults as :ref:`gap-defaults` lists.
+    The model is :eq:`jbdc-model` with one class and no h, on centred columns. NaN means missing,
+    and changes the defaults as :ref:`gap-defaults` lists.
 
-        Parameters
-        ----------
-        n_atoms : int, optional
-            K, the most atoms, at least 2. The default is 128.
-        n_sweeps, scheme, backend, n_chains, n_jobs, n_threads, warm_start, random_state, verbose
-            As in :class:`~bayesdict.JBDCClassifier`.
-        prior, dict_init, n_draws, checkpoint, checkpoint_every
-            Likewise.
-        n_nonzero_coefs : int, optional
-            The most atoms in a code from ``transform``. By default it allows 50, and stops where
-            what is left of the row looks like noise.
-        scaling : {"auto", "none", "columns"}
-            ``"columns"`` standardises each column, as a table with different units needs. ``"auto"``
-            does so if one column has over 10 times the median spread.
+    Parameters
+    ----------
+    n_atoms : int, optional
+        K, the most atoms, at least 2. The default is 128.
+    n_sweeps, scheme, backend, n_chains, n_jobs, n_threads, warm_start, random_state, verbose
+        As in :class:`~bayesdict.JBDCClassifier`.
+    prior, dict_init, n_draws, checkpoint, checkpoint_every
+        Likewise.
+    n_nonzero_coefs : int, optional
+        The most atoms in a code from ``transform``. By default it allows 50, and stops where
+        what is left of the row looks like noise.
+    scaling : {"auto", "none", "columns"}
+        ``"columns"`` standardises each column, as a table with different units needs. ``"auto"``
+        does so if one column has over 10 times the median spread.
 
-        Attributes
-        ----------
-        plan_, components_, n_atoms_, mean_, trace_, draws_, prior_, scale_
-            As in :class:`~bayesdict.JBDCClassifier`.
-        usage_ : array of shape (atoms in use,)
-            The share of the rows that use each atom.
-        noise_std_ : float, or array of shape (n_features,) if the columns were standardised
-            The posterior mean of the noise's standard deviation, in the units of ``X``.
+    Attributes
+    ----------
+    plan_, components_, n_atoms_, mean_, trace_, draws_, prior_, scale_
+        As in :class:`~bayesdict.JBDCClassifier`.
+    usage_ : array of shape (atoms in use,)
+        The share of the rows that use each atom.
+    noise_std_ : float, or array of shape (n_features,) if the columns were standardised
+        The posterior mean of the noise's standard deviation, in the units of ``X``.
 
-        Examples
-        --------
-        >>> import numpy as np
-    from numpy.typing import ArrayLike
-        >>> from bayesdict import BetaProcessDictionary
-        >>> rng = np.random.default_rng(0)
-        >>> truth = rng.normal(size=(200, 2)) @ rng.normal(size=(2, 12))
-        >>> X = np.where(rng.random(truth.shape) < 0.2, np.nan, truth)
-        >>> model = BetaProcessDictionary(n_atoms=8, random_state=0).fit(X)
-        >>> filled, std = model.impute(X, return_std=True)
-        >>> bool(np.std(filled - truth) < 0.1 * np.std(truth))
-        True
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from bayesdict import BetaProcessDictionary
+    >>> rng = np.random.default_rng(0)
+    >>> truth = rng.normal(size=(200, 2)) @ rng.normal(size=(2, 12))
+    >>> X = np.where(rng.random(truth.shape) < 0.2, np.nan, truth)
+    >>> model = BetaProcessDictionary(n_atoms=8, random_state=0).fit(X)
+    >>> filled, std = model.impute(X, return_std=True)
+    >>> bool(np.std(filled - truth) < 0.1 * np.std(truth))
+    True
     """
 
     _schema = schema.DICTIONARY

@@ -45,7 +45,7 @@ def summarise(chains: list[JBDCChain], X: Floats) -> Fitted:
         warnings.warn(
             "No row uses any atom, so the results ignore X. The model takes these data for "
             "noise; check the data and the prior.",
-            stacklevel=3,
+            stacklevel=4,
         )
     return Fitted(
         atoms=prune(chains[0].state).phi,
