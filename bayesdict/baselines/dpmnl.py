@@ -1,12 +1,14 @@
 """The sampler of dpMNL, in NumPy. It borrows the infinite SVM's state, data and prior."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.random import Generator
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array, csr_array
 from scipy.special import log_expit, log_softmax, softmax
 
 from bayesdict.baselines.leapfrog import leapfrog
-from bayesdict.core.arrays import Floats, Integers
+from bayesdict.core.arrays import Flags, Floats, Integers
 from bayesdict.core.distributions import Dirichlet, cholesky
 from bayesdict.isvm.model import Data, Prior, State, own_scores, unlabelled_log_joint
 from bayesdict.isvm.reference import gate_variance
@@ -38,28 +40,34 @@ def draw_gates(state: State, data: Data, prior: Prior, rng: Generator) -> None:
         state.variance = float(gate_variance(residuals, prior).draw(rng))
 
 
-class Hamiltonian:
+class Hamiltonian(NamedTuple):
     """The energy of every cluster's weights and momenta, for fixed assignments.
 
     Both are arrays of clusters × width × scores, so that a cluster's matrices multiply them.
     """
 
-    def __init__(self, z: Integers, n_clusters: int, data: Data, nu: float) -> None:
+    z: Integers
+    nu: float
+    own: Flags  #: [j = y_i], rows × classes.
+    design: csr_array  #: Each row in the columns of its own cluster, so one product scores all.
+    transposed: csc_array
+    mass_root: Floats
+    inverse_mass: Floats
+
+    @classmethod
+    def of(cls, z: Integers, n_clusters: int, data: Data, nu: float) -> "Hamiltonian":
         """Find each cluster's mass matrix M: :eq:`dpmnl-hamiltonian`."""
         n, width = data.U.shape
-        self.z = z
-        self.nu = nu
-        self.own = data.labels[:, None] == np.arange(data.n_classes)
-        # Each row sits in the columns of its own cluster, so that one product scores them all.
+        own = data.labels[:, None] == np.arange(data.n_classes)
         columns = (width * z[:, None] + np.arange(width)).ravel()
         row_starts = width * np.arange(n + 1)
-        self.design = csr_array((data.U.ravel(), columns, row_starts), (n, n_clusters * width))
-        self.transposed = self.design.T
-        gram = (self.transposed @ data.U).reshape(n_clusters, width, width)
+        design = csr_array((data.U.ravel(), columns, row_starts), (n, n_clusters * width))
+        transposed = design.T
+        gram = (transposed @ data.U).reshape(n_clusters, width, width)
         mass = np.eye(width) / nu**2 + gram / 4
-        self.mass_root = np.array([cholesky(each) for each in mass])
-        inverse_root = np.linalg.inv(self.mass_root)
-        self.inverse_mass = inverse_root.mT @ inverse_root
+        root = np.array([cholesky(each) for each in mass])
+        inverse_root = np.linalg.inv(root)
+        return cls(z, nu, own, design, transposed, root, inverse_root.mT @ inverse_root)
 
     def energy(self, eta: Floats, momentum: Floats) -> Floats:
         """H for each cluster: :eq:`dpmnl-hamiltonian`."""
@@ -70,7 +78,7 @@ class Hamiltonian:
 
     def force(self, eta: Floats) -> Floats:
         """The negative gradient of H by the weights: :eq:`dpmnl-hamiltonian`."""
-        errors = self.own - np.exp(self._log_probabilities(eta))
+        errors: Floats = self.own - np.exp(self._log_probabilities(eta))
         errors = errors[:, -eta.shape[2] :]  # Of two classes, class 0 has no weights.
         return (self.transposed @ errors).reshape(eta.shape) - eta / self.nu**2
 
@@ -85,7 +93,7 @@ class Hamiltonian:
 def draw_classifiers(state: State, data: Data, prior: Prior, rng: Generator) -> float:
     """One Hamiltonian move for each η, and the share of them accepted: :eq:`dpmnl-hamiltonian`."""
     K, n_scores, width = state.eta.shape
-    H = Hamiltonian(state.z, K, data, prior.nu)
+    H = Hamiltonian.of(state.z, K, data, prior.nu)
     eta = state.eta.mT
     momentum = H.mass_root @ rng.standard_normal(eta.shape)
     step = rng.uniform(0.5, 1.5, (K, 1, 1)) * (n_scores * width) ** -0.25
