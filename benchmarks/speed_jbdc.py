@@ -11,14 +11,17 @@ from unittest.mock import patch
 import numpy as np
 from numpy_sweep import numpy_sweep
 from protocols import few_shot, full_usps, print_header, print_row
+from sklearn.datasets import load_iris
 from sklearn.linear_model import orthogonal_mp_gram
-from sklearn.preprocessing import normalize
+from sklearn.preprocessing import normalize, scale
 from timing import Job, compare, in_own_process, peak_megabytes, seconds
 
 from bayesdict import JBDCClassifier, jbdc
 from bayesdict.core import Noise, orthogonal_matching_pursuit
+from bayesdict.core.noise import row_chunks
 from bayesdict.core.threads import thread_map
 from bayesdict.jbdc._kernel import codes
+from bayesdict.jbdc._kernel import trace as compiled_trace
 from bayesdict.jbdc.chain import JBDCChain
 from bayesdict.jbdc.defaults import default_n_draws, resolve_prior
 from bayesdict.jbdc.start import start_state
@@ -75,6 +78,29 @@ def sweeps(folder: Path) -> None:
             elif shape == "faces":
                 exact = patch.object(codes, "BOUNDS_BELOW", 0)(chain.step)
                 compare("without the bounds / with them, faces", "≥ 1.1", exact, chain.step)
+
+
+def small() -> None:
+    """What the compiled seeding and trace earn where Python's overhead counts."""
+    Y, labels = load_iris(return_X_y=True)
+    problems = {"iris": (scale(Y), labels, 188), "12 rows": (*planted(12, 4, 5), 5)}
+    for name, problem in problems.items():
+        for scheme in SCHEMES:
+            chain = warm_chain(*problem, scheme)
+            ours = partial(steps, chain, 0)
+            n_streams = 1 + 2 * len(row_chunks(len(chain.data.Y)))
+            seeded = partial(steps, chain, n_streams)
+            compare(f"NumPy's seeding / ours, {name}, {scheme}", "", seeded, ours)
+            plain = patch.object(compiled_trace, "traced", traced)(ours)
+            compare(f"NumPy's trace / ours, {name}, {scheme}", "", plain, ours)
+
+
+def steps(chain: JBDCChain, n_streams: int) -> None:
+    """Fifty iterations, each of which also seeds so many of NumPy's streams."""
+    for _ in range(50):
+        chain.step()
+        for block in range(n_streams):
+            chain.noise.stream(block)
 
 
 def gaps(folder: Path) -> None:
@@ -256,6 +282,7 @@ PARTS = {
     "sweeps": lambda arguments: sweeps(arguments.folder),
     "threads": lambda arguments: threads(arguments.folder),
     "sweeps-gaps": lambda arguments: gaps(arguments.folder),
+    "sweeps-small": lambda arguments: small(),
     "jags": lambda arguments: against_jags(),
     "omp": lambda arguments: pursuit(arguments.folder),
     "scaling": lambda arguments: scaling(arguments.picture),

@@ -1,6 +1,6 @@
 """A chain of class dictionaries, with its trace and its kept draws."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from bayesdict.core.chain import Chain
 from bayesdict.core.distributions import Gamma
 from bayesdict.core.noise import Noise
 from bayesdict.jbdc.model import Data, Prior, State
-from bayesdict.jbdc.trace import Sums, sums_of, traced_log_joint
+from bayesdict.jbdc.trace import Sums, TraceEntry, sums_of, traced_log_joint
 
 
 class Dictionary(NamedTuple):
@@ -36,17 +36,19 @@ def draw_of(states: list[State], prior: Prior) -> Draw:
     ]
 
 
-def traced(states: list[State], data: list[Data], prior: Prior, sums: list[Sums]) -> dict[str, Any]:
+def traced(states: list[State], data: list[Data], prior: Prior, sums: list[Sums]) -> TraceEntry:
     """One entry of ``trace_``. Its log joint has π integrated out, as JBDC's has."""
-    lambda_y, counts = states[0].lambda_y, np.hstack([each.counts for each in sums])
+    lambda_y = states[0].lambda_y
+    counts = np.hstack([each.counts for each in sums])
     classes = zip(states, data, sums, strict=True)
     of_classes = sum(traced_log_joint(state, rows, prior, each) for state, rows, each in classes)
+    # Every class has counted the prior of λ_y, which is due once.
     noise_prior = Gamma(prior.e, prior.f).below(prior.max_lambda_y)
     return {
         "log_joint": of_classes - (len(states) - 1) * noise_prior.logpdf(lambda_y),
         "lambda_y": lambda_y,
         "lambda_s": np.concatenate([state.lambda_s for state in states]),
-        "atoms_in_use": np.count_nonzero(counts),
+        "atoms_in_use": int(np.count_nonzero(counts)),
         "atoms_per_row": counts.sum() / sum(len(rows.Y) for rows in data),
     }
 
@@ -58,12 +60,15 @@ class BPFAChain(Chain[Draw]):
         self, states: list[State], data: list[Data], prior: Prior, noise: Noise, n_draws: int
     ) -> None:
         super().__init__(noise, n_draws)
-        self.states, self.data, self.prior, self.backend = states, data, prior, "cython"
+        self.states = states
+        self.data = data
+        self.prior = prior
+        self.backend = "cython"
         self._record(traced(states, data, prior, list(map(sums_of, states, data))))
 
-    def _sweep(self, noise: Noise, n_threads: int) -> dict[str, Any]:
-        run = steps_of("bpfa.sweep", self.backend).sweep
-        sums = run(self.states, self.data, self.prior, noise, n_threads)
+    def _sweep(self, noise: Noise, n_threads: int) -> TraceEntry:
+        steps = steps_of("bpfa.sweep", self.backend)
+        sums = steps.sweep(self.states, self.data, self.prior, noise, n_threads)
         return traced(self.states, self.data, self.prior, sums)
 
     def _draw(self) -> Draw:

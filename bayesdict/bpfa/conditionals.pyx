@@ -1,11 +1,15 @@
-"""The class score, compiled. :mod:`bayesdict.bpfa.reference` has the plain twins.
+"""The shared λ_y and the class score, compiled. :mod:`bayesdict.bpfa.reference` has the twins.
 
-The twin solves with Σ afresh at each step. Here S and Q are updated in place: :eq:`bpfa-update`.
+The score's twin solves with Σ afresh at each step. Here S and Q are updated: :eq:`bpfa-update`.
 """
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from bayesdict.core.checks import as_floats, check_not_negative, check_positive
+from bayesdict.core.distributions import Gamma, TruncatedGamma
+from bayesdict.jbdc.model import Prior
 
 cimport cython
 from libc.math cimport INFINITY, M_PI, log, sqrt
@@ -14,12 +18,26 @@ from libc.string cimport memcpy
 from bayesdict.core.vectors cimport dot_all_pairs
 
 
+def shared_data_precision(residuals: Sequence[np.ndarray], prior: Prior) -> Gamma | TruncatedGamma:
+    """Conditional of the λ_y that all classes share: :eq:`bpfa-lambda-y`.
+
+    ``residuals`` has an n_c × L matrix for each class, with NaN in the gaps.
+    """
+    residuals = [as_floats("Each class's residuals", each, None, None) for each in residuals]
+    n_observed = [np.count_nonzero(~np.isnan(each)) for each in residuals]
+    squares = [np.nansum(each**2) for each in residuals]
+    law = shared_data_precision_law(n_observed, squares, prior.e, prior.f)
+    return Gamma(law.shape, law.rate).below(prior.max_lambda_y)
+
+
 def atom_gain(logit_pi: float, S: float, Q: float, lambda_s: float) -> float:
     """What ln p(x, A | c) gains when atom k joins A: :eq:`bpfa-gain`.
 
     With Σ the covariance of x under A, ``S`` is φ_kᵀΣ⁻¹φ_k and ``Q`` is φ_kᵀΣ⁻¹x.
     """
-    return gain(logit_pi, check_not_negative("S", S), Q, check_positive("lambda_s", lambda_s))
+    S = check_not_negative("S", S)
+    lambda_s = check_positive("lambda_s", lambda_s)
+    return atom_gain_formula(logit_pi, S, Q, lambda_s)
 
 
 def class_score(
@@ -37,13 +55,16 @@ def class_score(
     N, L = X.shape
     phi = as_floats("phi", phi, None, L)
     logit_pi = as_floats("logit_pi", logit_pi, len(phi))
-    lambda_s, lambda_y = check_positive("lambda_s", lambda_s), check_positive("lambda_y", lambda_y)
+    lambda_s = check_positive("lambda_s", lambda_s)
+    lambda_y = check_positive("lambda_y", lambda_y)
     if unseen is None:
         unseen = np.empty((N, 0, L))
     else:
         unseen = as_floats("unseen", unseen, N, None, L)
-        X = X - ((unseen @ X[:, :, None]).mT @ unseen)[:, 0]
+        coordinates = unseen @ X[:, :, None]
+        X = X - (coordinates.mT @ unseen)[:, 0]
     n_seen = L - unseen.shape[1]
+    # ln p(x, A | c) of the empty support: noise alone, and every atom off.
     scores = np.einsum("il,il->i", X, X) * (-lambda_y / 2)
     scores += n_seen * log(lambda_y / (2 * M_PI)) / 2 - np.logaddexp(0, logit_pi).sum()
     supports = np.zeros((N, len(phi)), dtype=bool)
@@ -74,11 +95,18 @@ cdef class _Search:
     def __init__(self, phi, logit_pi, double lambda_s, double lambda_y, Py_ssize_t m):
         K = len(phi)
         self.n_atoms, self.width = phi.shape
-        self.phi, self.logit_pi, self.lambda_s, self.lambda_y = phi, logit_pi, lambda_s, lambda_y
+        self.phi = phi
+        self.logit_pi = logit_pi
+        self.lambda_s = lambda_s
+        self.lambda_y = lambda_y
         self.first_S = lambda_y * np.einsum("kl,kl->k", phi, phi)
-        self.gram, self.is_filled = np.empty((K, K)), np.zeros(K, dtype=np.uint8)
-        self.S, self.open_logits = np.empty(K), np.empty(K)
-        self.v, self.overlaps, self.steps = np.empty((m + K, K)), np.empty(m + K), np.arange(m + K)
+        self.gram = np.empty((K, K))
+        self.is_filled = np.zeros(K, dtype=np.uint8)
+        self.steps = np.arange(m + K)
+        self.S = np.empty(K)
+        self.open_logits = np.empty(K)
+        self.v = np.empty((m + K, K))
+        self.overlaps = np.empty(m + K)
 
     def add_gains(
         self,
@@ -89,23 +117,25 @@ cdef class _Search:
     ):
         cdef Py_ssize_t i, k, step, best, K = self.n_atoms, m = unseen.shape[1]
         cdef double* Q
+        if self.width == 0:
+            return
         with nogil:
-            for i in range(scores.shape[0] if self.width else 0):
+            for i in range(scores.shape[0]):
                 Q = &projections[i, 0]
                 for k in range(K):
                     Q[k] *= self.lambda_y
                 memcpy(&self.S[0], &self.first_S[0], K * sizeof(double))
                 memcpy(&self.open_logits[0], &self.logit_pi[0], K * sizeof(double))
                 if m:
-                    self.forget(&unseen[i, 0, 0], m)
+                    self.marginalize(&unseen[i, 0, 0], m)
                 for step in range(m, m + K):
                     best = self.best_atom(Q, &scores[i])
                     if best < 0:
                         break
                     supports[i, best] = True
-                    self.join(best, step, Q)
+                    self.add_atom(best, step, Q)
 
-    cdef void forget(self, const double* directions, Py_ssize_t m) noexcept nogil:
+    cdef void marginalize(self, const double* directions, Py_ssize_t m) noexcept nogil:
         """An unseen direction acts as an atom that is always on, with λ_s = 0: :eq:`bpfa-gaps`."""
         cdef Py_ssize_t j, k, K = self.n_atoms
         cdef double root = sqrt(self.lambda_y)
@@ -121,26 +151,27 @@ cdef class _Search:
     cdef Py_ssize_t best_atom(self, const double* Q, double* score) noexcept nogil:
         """The atom that gains most, or −1 if none gains. Its gain is added to the score."""
         cdef Py_ssize_t k, best = -1
-        cdef double each, most = 0, lambda_s = self.lambda_s
+        cdef double gain, best_gain = 0, lambda_s = self.lambda_s
         cdef const double* S = &self.S[0]
         cdef const double* logits = &self.open_logits[0]
         for k in range(self.n_atoms):
             # The logarithm only lowers a gain, so most atoms are ruled out without it.
-            if Q[k] * Q[k] > 2 * (lambda_s + S[k]) * (most - logits[k]):
-                each = gain(logits[k], S[k], Q[k], lambda_s)
-                if each > most:
-                    best, most = k, each
-        score[0] += most
+            if Q[k] * Q[k] > 2 * (lambda_s + S[k]) * (best_gain - logits[k]):
+                gain = atom_gain_formula(logits[k], S[k], Q[k], lambda_s)
+                if gain > best_gain:
+                    best = k
+                    best_gain = gain
+        score[0] += best_gain
         return best
 
-    cdef void join(self, Py_ssize_t j, Py_ssize_t step, double* Q) noexcept nogil:
+    cdef void add_atom(self, Py_ssize_t j, Py_ssize_t step, double* Q) noexcept nogil:
         """Put atom j in the support."""
         cdef Py_ssize_t K = self.n_atoms
         if not self.is_filled[j]:
             dot_all_pairs(&self.gram[j, 0], &self.phi[j, 0], 1, &self.phi[0, 0], K, self.width)
             self.is_filled[j] = True
         self.open_logits[j] = -INFINITY
-        update(
+        update_factors(
             j, step, K, self.lambda_s, self.lambda_y, &self.gram[j, 0], &self.steps[0],
             &self.overlaps[0], &self.v[0, 0], &self.S[0], Q,
         )

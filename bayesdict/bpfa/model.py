@@ -5,10 +5,10 @@ list likewise. Tests use this file as their oracle, so it imports no conditional
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import ArrayLike
 from scipy.stats import multivariate_normal
 
 from bayesdict.core.arrays import Flags, Floats, Integers
@@ -28,7 +28,8 @@ def by_class(Y: Floats, labels: Integers) -> list[Data]:
 
 def class_noises(noise: Noise, n_classes: int) -> list[Noise]:
     """An independent key for each class's sweep."""
-    return [Noise(seed) for seed in noise.stream(CLASS_SEEDS).integers(2**63, size=n_classes)]
+    seeds = noise.stream(CLASS_SEEDS).integers(2**63, size=n_classes)
+    return [Noise(seed) for seed in seeds]
 
 
 def log_joint(states: Sequence[State], data: Sequence[Data], prior: Prior) -> float:
@@ -56,7 +57,7 @@ def simulate(
     n_atoms: Sequence[int],
     prior: Prior,
     rng: Generator,
-    observed: Any = None,
+    observed: Sequence[ArrayLike | None] | None = None,
 ) -> tuple[list[State], list[Data]]:
     """Draw a state from the prior and data from the state: :eq:`bpfa-model`.
 
@@ -72,9 +73,12 @@ def simulate(
     return states, simulate_data(states, rng, observed)
 
 
-def simulate_data(states: Sequence[State], rng: Generator, observed: Any = None) -> list[Data]:
+def simulate_data(
+    states: Sequence[State], rng: Generator, observed: Sequence[ArrayLike | None] | None = None
+) -> list[Data]:
     """Draw the rows given the state: the last line of :eq:`bpfa-model`."""
+    masks = observed or [None] * len(states)
     return [
         jbdc.simulate_data(state, np.zeros(len(state.z), np.intp), rng, seen)
-        for state, seen in zip(states, observed or [None] * len(states), strict=True)
+        for state, seen in zip(states, masks, strict=True)
     ]

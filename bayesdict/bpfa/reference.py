@@ -1,6 +1,6 @@
 """The sweep and the class score in plain NumPy: the version to read.
 
-:mod:`bayesdict.bpfa.conditionals` has the score's functions, compiled.
+:mod:`bayesdict.bpfa.conditionals` has the shared λ_y and the score's functions, compiled.
 """
 
 from collections.abc import Sequence
@@ -11,11 +11,19 @@ from scipy.special import log_expit
 
 from bayesdict.bpfa.model import NOISE_LEVEL, class_noises
 from bayesdict.core.arrays import Flags, Floats
-from bayesdict.core.distributions import Normal
+from bayesdict.core.distributions import Gamma, Normal, TruncatedGamma
 from bayesdict.core.noise import Noise
 from bayesdict.jbdc import reference as jbdc
 from bayesdict.jbdc.model import Data, Prior, State
 from bayesdict.jbdc.trace import Sums
+
+
+def shared_data_precision(residuals: Sequence[Floats], prior: Prior) -> Gamma | TruncatedGamma:
+    """Conditional of λ_y, given each class's residuals, with NaN in gaps: :eq:`bpfa-lambda-y`."""
+    r = np.vstack(residuals)
+    r = r[~np.isnan(r)]
+    law = Gamma(prior.e + r.size / 2, prior.f + np.sum(r**2) / 2)
+    return law.below(prior.max_lambda_y)
 
 
 def atom_gain(logit_pi: float, S: float, Q: float, lambda_s: float) -> float:
@@ -32,21 +40,22 @@ def class_score(
     unseen: Floats | None = None,
 ) -> tuple[Floats, Flags]:
     """Each row's lower bound on ln p(x | c), and its support: :eq:`bpfa-score`, :eq:`bpfa-gaps`."""
-    scores, supports = np.zeros(len(X)), np.zeros((len(X), len(phi)), dtype=bool)
+    scores = np.zeros(len(X))
+    supports = np.zeros((len(X), len(phi)), dtype=bool)
     for i, x in enumerate(X):
         seen = np.eye(len(x)) if unseen is None else null_space(unseen[i])
-        scores[i], supports[i] = _search(x @ seen, phi @ seen, logit_pi, lambda_s, lambda_y)
+        scores[i], supports[i] = _greedy_search(x @ seen, phi @ seen, logit_pi, lambda_s, lambda_y)
     return scores, supports
 
 
-def _search(
+def _greedy_search(
     x: Floats, phi: Floats, logit_pi: Floats, lambda_s: float, lambda_y: float
 ) -> tuple[float, Flags]:
     support = np.zeros(len(phi), dtype=bool)
     score = np.sum(log_expit(-logit_pi)) + Normal(0, lambda_y).logpdf(x)
     while not support.all():
         covariance = phi[support].T @ phi[support] / lambda_s + np.eye(len(x)) / lambda_y
-        solved = np.linalg.solve(covariance, phi.T).T
+        solved = np.linalg.solve(covariance, phi.T).T  # Row k is Σ⁻¹φ_k.
         gains = {
             k: atom_gain(logit_pi[k], solved[k] @ phi[k], solved[k] @ x, lambda_s)
             for k in np.flatnonzero(~support)
@@ -54,7 +63,8 @@ def _search(
         best = max(gains, key=gains.__getitem__)
         if gains[best] <= 0:
             break
-        score, support[best] = score + gains[best], True
+        score += gains[best]
+        support[best] = True
     return score, support
 
 
@@ -65,24 +75,24 @@ def sweep(
 
     ``n_threads`` is ignored; it gives this function the compiled sweep's signature.
     """
-    keys, lambda_y = class_noises(noise, len(states)), states[0].lambda_y
-    sums = [_sweep_class(*each, prior, lambda_y) for each in zip(states, data, keys, strict=True)]
+    lambda_y = states[0].lambda_y
+    keys = class_noises(noise, len(states))
+    sums = []
+    for state, rows, key in zip(states, data, keys, strict=True):
+        sums.append(jbdc.sweep(state, rows, prior, key, "collapsed"))
+        state.lambda_y = lambda_y  # JBDC's last draw saw one class only, and nothing has used it.
     _draw_noise_level(states, data, prior, noise)
-    return sums
-
-
-def _sweep_class(state: State, rows: Data, noise: Noise, prior: Prior, lambda_y: float) -> Sums:
-    sums = jbdc.sweep(state, rows, prior, noise, "collapsed")
-    state.lambda_y = lambda_y  # JBDC's last draw saw one class only, and nothing has used it.
     return sums
 
 
 def _draw_noise_level(
     states: Sequence[State], data: Sequence[Data], prior: Prior, noise: Noise
 ) -> None:
-    fitted = np.vstack([(state.z * state.s) @ state.phi for state in states])
-    residuals = np.vstack([rows.with_nan for rows in data]) - fitted
-    law = jbdc.masked_data_precision(residuals, prior, ~np.isnan(residuals))
+    residuals = [
+        rows.with_nan - (state.z * state.s) @ state.phi
+        for state, rows in zip(states, data, strict=True)
+    ]
+    law = shared_data_precision(residuals, prior)
     lambda_y = law.draw(noise.stream(NOISE_LEVEL))
     for state in states:
         state.lambda_y = lambda_y

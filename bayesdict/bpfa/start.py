@@ -20,11 +20,13 @@ def default_prior(n_features: int, noise_cap: float) -> Prior:
 def with_means(Y: Floats) -> Floats:
     """One class's rows with their column's mean in each gap, or 0 where there is no mean."""
     gaps = np.isnan(Y)
-    return np.where(gaps, np.nansum(Y, axis=0) / np.sum(~gaps, axis=0).clip(1), Y)
+    counts = np.sum(~gaps, axis=0)
+    means = np.nansum(Y, axis=0) / counts.clip(1)
+    return np.where(gaps, means, Y)
 
 
 def start_states(data: list[Data], n_atoms: int, prior: Prior, noise: Noise) -> list[State]:
-    """Sweep 0 of the chain that ``noise`` names. A class has no more atoms than rows, but two."""
+    """Sweep 0 of the chain that ``noise`` names. K is at most the class's rows, and at least 2."""
     return [_start(rows, n_atoms, prior, noise.stream(START, c)) for c, rows in enumerate(data)]
 
 
@@ -32,8 +34,10 @@ def _start(rows: Data, n_atoms: int, prior: Prior, rng: Generator) -> State:
     Y = rows.Y if rows.observed is None else with_means(rows.with_nan)
     phi = Y[rng.permutation(len(Y))[:n_atoms]]
     if len(phi) == 1:  # The prior on π needs two atoms.
-        phi = np.vstack([phi, Normal(np.zeros(Y.shape[1]), prior.lambda_phi).draw(rng)])
-    projections, energies = Y @ phi.T, np.sum(phi**2, axis=1).clip(1e-100)
+        spare = Normal(np.zeros(Y.shape[1]), prior.lambda_phi).draw(rng)
+        phi = np.vstack([phi, spare])
+    projections = Y @ phi.T
+    energies = np.sum(phi**2, axis=1).clip(1e-100)
     # Rounded, so that copies of a row tie on every machine.
     nearest = np.argmax(np.round(projections**2 / energies, 10), axis=1)
     weights = projections[np.arange(len(Y)), nearest] / energies[nearest]
@@ -45,5 +49,6 @@ def _start(rows: Data, n_atoms: int, prior: Prior, rng: Generator) -> State:
 
 def mean_logit_pi(state: State, prior: Prior) -> Floats:
     """The log-odds of π's mean given the codes: :eq:`bpfa-mean-pi`."""
-    (n_rows, K), counts = state.z.shape, state.z.sum(axis=0)
+    n_rows, K = state.z.shape
+    counts = state.z.sum(axis=0)
     return np.log((prior.a / K + counts) / (prior.b * (K - 1) / K + n_rows - counts))

@@ -10,22 +10,24 @@ from bayesdict.jbdc import sweep as jbdc
 from bayesdict.jbdc.model import Data, Prior, State
 from bayesdict.jbdc.trace import Sums
 
-from bayesdict.core.draws cimport GammaLaw
-from bayesdict.jbdc.conditionals cimport precision_law
+from bayesdict.bpfa.conditionals cimport shared_data_precision_law
 
 
 def sweep(
     states: Sequence[State], data: Sequence[Data], prior: Prior, noise: Noise, n_threads: int = 1
 ) -> list[Sums]:
     """Draw every unknown once, in place, in the order of :eq:`bpfa-scan`."""
-    sums, n_cells, squares = [], 0, 0.0
+    keys = class_noises(noise, len(states))
+    sums = []
     with serial_blas():
-        for state, rows, key in zip(states, data, class_noises(noise, len(states)), strict=True):
+        for state, rows, key in zip(states, data, keys, strict=True):
             # This ends with a λ_y from one class alone, which is replaced before anything uses it.
             sums.append(jbdc.sweep(state, rows, prior, key, "collapsed", n_threads))
-            n_cells, squares = n_cells + rows.n_observed, squares + sums[len(sums) - 1].y_squares
-    cdef GammaLaw law = precision_law(n_cells, squares, prior.e, prior.f)
-    lambda_y = Gamma(law.shape, law.rate).below(prior.max_lambda_y).draw(noise.stream(NOISE_LEVEL))
+    n_observed = [rows.n_observed for rows in data]
+    squares = [each.y_squares for each in sums]
+    law = shared_data_precision_law(n_observed, squares, prior.e, prior.f)
+    capped = Gamma(law.shape, law.rate).below(prior.max_lambda_y)
+    lambda_y = capped.draw(noise.stream(NOISE_LEVEL))
     for state in states:
         state.lambda_y = lambda_y
     return sums

@@ -56,12 +56,9 @@ cdef inline bint draw_bernoulli(double log_odds, bitgen_t* rng) noexcept nogil:
 
 
 cdef inline bint bernoulli_from(double log_odds, double u) noexcept nogil:
-    cdef double x = -log_odds
-    # The draw is u (1 + e^x) < 1. As e^x is at least its cubic Taylor polynomial for every x,
-    # most zeros are settled exactly without calling exp.
-    if u * (2 + x * (1 + x * (0.5 + x * (1.0 / 6)))) >= 1:
+    if log_odds < -40:  # Below the least positive uniform draw, and exp could overflow.
         return False
-    return x < -40 or u < 1 / (1 + exp(x))
+    return u * (1 + exp(-log_odds)) < 1
 
 
 cdef inline double draw_log_gamma(double shape, bitgen_t* rng) noexcept nogil:
@@ -82,7 +79,8 @@ cdef inline double draw_gamma(GammaLaw law, bitgen_t* rng) noexcept nogil:
 
 
 cdef inline double draw_beta(BetaLaw law, bitgen_t* rng) noexcept nogil:
-    return fmin(fmax(1 / (1 + exp(-draw_logit_beta(law, rng))), 1e-100), 1 - 0.5 ** 53)
+    cdef double pi = 1 / (1 + exp(-draw_logit_beta(law, rng)))
+    return fmin(fmax(pi, 1e-100), 1 - 0.5 ** 53)  # As in Beta.draw, both logarithms stay finite.
 
 
 cdef inline Py_ssize_t categorical_from(

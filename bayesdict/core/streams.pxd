@@ -5,7 +5,7 @@ cimport cython
 from libc.stdint cimport int64_t, uint64_t
 from numpy.random cimport bitgen_t
 
-from bayesdict.core.draws cimport QUANTILE_BATCH, normal_quantiles
+from bayesdict.core.draws cimport QUANTILE_BATCH, normal_quantile, normal_quantiles
 
 
 cdef struct SFC64:
@@ -29,7 +29,12 @@ cdef inline uint64_t next_bits(SFC64* state) noexcept nogil:
 
 
 cdef inline double next_uniform(SFC64* state) noexcept nogil:
+    """The top 53 bits, as a fraction of 1."""
     return <int64_t> (next_bits(state) >> 11) * 0.5 ** 53
+
+
+cdef inline double next_normal(SFC64* state) noexcept nogil:
+    return normal_quantile(next_uniform(state))
 
 
 cdef inline void fill_uniform(double* out, Py_ssize_t count, SFC64* stream) noexcept nogil:
@@ -48,22 +53,5 @@ cdef inline void fill_normal(double* out, Py_ssize_t count, SFC64* stream) noexc
         n = min(count, QUANTILE_BATCH)
         fill_uniform(uniforms, n, stream)
         normal_quantiles(out, uniforms, n)
-        out, count = out + n, count - n
-
-
-cdef enum:
-    QUEUE_LENGTH = 64
-
-
-cdef struct NormalQueue:  # Draws made ahead in batches, from a stream that serves nothing else.
-    SFC64* stream
-    int n_left
-    double draws[QUEUE_LENGTH]
-
-
-cdef inline double next_normal(NormalQueue* queue) noexcept nogil:
-    if queue.n_left == 0:
-        fill_normal(queue.draws, QUEUE_LENGTH, queue.stream)
-        queue.n_left = QUEUE_LENGTH
-    queue.n_left -= 1
-    return queue.draws[QUEUE_LENGTH - 1 - queue.n_left]
+        out += n
+        count -= n

@@ -6,7 +6,6 @@
 
 #include <Python.h>
 #include <stdint.h>
-#include <string.h>
 
 #if defined(__x86_64__) && defined(__GLIBC__) && defined(__GNUC__) && !defined(__clang__)
 #define EVERY_ISA __attribute__((target_clones("avx512f", "avx2", "default"), unused))
@@ -50,28 +49,6 @@ EVERY_ISA static void add_observed(double *__restrict out, Py_ssize_t length,
 {
     for (Py_ssize_t l = 0; l < length; l++)
         out[l] += weight * x[l] * (int) observed[l];
-}
-
-/* List the places of the flags that are 1, and return their number. Most are 0, so 64 at a time
-   are packed into the bits of one word, and only the set bits are visited. */
-static inline Py_ssize_t find_set(const unsigned char *flags, Py_ssize_t length, Py_ssize_t *places)
-{
-    Py_ssize_t count = 0, first = 0;
-#if defined(__GNUC__) && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
-    for (; first + 64 <= length; first += 64) {
-        uint64_t words[8], bits = 0;
-        memcpy(words, flags + first, 64);
-        for (int j = 0; j < 8; j++) /* The product gathers each byte's low bit in the top byte. */
-            bits |= ((words[j] & 0x0101010101010101) * 0x0102040810204080 >> 56) << 8 * j;
-        for (; bits; bits &= bits - 1)
-            places[count++] = first + __builtin_ctzll(bits);
-    }
-#endif
-    for (; first < length; first++) {
-        places[count] = first;
-        count += flags[first] & 1;
-    }
-    return count;
 }
 
 #endif

@@ -9,7 +9,6 @@ cdef extern from "vectors.h" nogil:
     void add_scaled(double* out, Py_ssize_t length, const double* x, double weight)
     void add_observed(double* out, Py_ssize_t length, const double* x, double weight,
                       const unsigned char* observed)
-    Py_ssize_t find_set(const unsigned char* flags, Py_ssize_t length, Py_ssize_t* places)
 
 
 cdef inline double short_dot(const double* x, const double* y, Py_ssize_t length) noexcept nogil:
@@ -22,7 +21,9 @@ cdef inline double short_dot(const double* x, const double* y, Py_ssize_t length
     for j in range(0, length - 1, 2):
         even += x[j] * y[j]
         odd += x[j + 1] * y[j + 1]
-    return even + odd + (x[length - 1] * y[length - 1] if length & 1 else 0)
+    if length % 2:
+        return even + odd + x[length - 1] * y[length - 1]
+    return even + odd
 
 
 cdef inline double sum_of_squares(const double* x, Py_ssize_t length) noexcept nogil:

@@ -4,9 +4,12 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import fields
 from functools import cache
 from importlib import import_module
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
+from numpy.random import Generator, RandomState
+from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 from bayesdict.core.arrays import Floats, Integers
@@ -20,7 +23,7 @@ from bayesdict.jbdc import reference
 from bayesdict.jbdc.defaults import default_n_atoms, resolve_prior
 from bayesdict.jbdc.model import INACTIVE_WEIGHTS, SCHEMES, Data, Prior, State, check_n_atoms
 from bayesdict.jbdc.start import check_state_fits, reset_inactive_weights, start_state
-from bayesdict.jbdc.trace import sums_of, traced
+from bayesdict.jbdc.trace import TraceEntry, sums_of, traced
 
 
 class Draw(NamedTuple):
@@ -34,8 +37,10 @@ class Draw(NamedTuple):
 
 def _active_weights(state: State) -> tuple[Floats, Integers, Integers]:
     """The nonzero z s, their atoms, and where each row's end: the parts of a CSR array."""
-    entries, row_starts = np.flatnonzero(state.z), np.arange(len(state.z) + 1) * state.n_atoms
-    weights, row_ends = state.s.take(entries), np.searchsorted(entries, row_starts)
+    entries = np.flatnonzero(state.z)
+    row_starts = np.arange(len(state.z) + 1) * state.n_atoms
+    weights = state.s.take(entries)
+    row_ends = np.searchsorted(entries, row_starts)
     entries -= np.repeat(row_starts[:-1], np.diff(row_ends))
     return weights, entries, row_ends
 
@@ -62,7 +67,7 @@ def prune(state: State) -> Draw:
 
 
 @cache
-def _modules_for(backend: str) -> tuple[Any, Any]:
+def _modules_for(backend: str) -> tuple[ModuleType, ModuleType]:
     """The homes of this backend's ``sweep`` and ``traced``."""
     trace = "_kernel.trace" if runs_compiled(backend) else "trace"
     return steps_of("jbdc.sweep", backend), import_module(f"bayesdict.jbdc.{trace}")
@@ -75,25 +80,31 @@ class JBDCChain(Chain[Draw]):
         self, state: State, data: Data, prior: Prior, scheme: str, noise: Noise, n_draws: int
     ) -> None:
         super().__init__(noise, n_draws)
-        self.state, self.data, self.prior, self.scheme = state, data, prior, scheme
+        self.state = state
+        self.data = data
+        self.prior = prior
+        self.scheme = scheme
         self.backend = "cython"
         self.first_z = np.flatnonzero(state.z)  # To tell a chain that has not left its start.
         self._record(traced(state, data, prior, sums_of(state, data)))
 
     def memory_of_start(self) -> float:
         """The share of the start's active z that are still on, beyond what chance would give."""
+        if len(self.first_z) == 0:
+            return 0.0
         z = self.state.z
         chance = z.mean(axis=0)[self.first_z % z.shape[1]]
-        return float(np.mean(z.flat[self.first_z] - chance)) if len(self.first_z) else 0.0
+        return float(np.mean(z.flat[self.first_z] - chance))
 
     def switch_to(self, scheme: str, backend: str) -> None:
         """Go on with this scheme and backend. The posterior is the same for all."""
         if scheme != self.scheme:
             rng = self.noise.stream(INACTIVE_WEIGHTS)
             reset_inactive_weights(self.state, self.data, scheme, rng)
-        self.scheme, self.backend = scheme, backend
+        self.scheme = scheme
+        self.backend = backend
 
-    def _sweep(self, noise: Noise, n_threads: int) -> dict[str, Any]:
+    def _sweep(self, noise: Noise, n_threads: int) -> TraceEntry:
         steps, trace = _modules_for(self.backend)
         sums = steps.sweep(self.state, self.data, self.prior, noise, self.scheme, n_threads)
         return trace.traced(self.state, self.data, self.prior, sums)
@@ -103,14 +114,14 @@ class JBDCChain(Chain[Draw]):
 
 
 def sample(
-    Y: Any,
-    labels: Any = None,
+    Y: ArrayLike,
+    labels: ArrayLike | None = None,
     n_atoms: int | None = None,
     prior: Prior | Mapping[str, float] | None = None,
     n_sweeps: int = 100,
     scheme: str = "printed",
     backend: str = "cython",
-    seed: Any = None,
+    seed: int | Generator | RandomState | None = None,
     *,
     start: State | None = None,
     n_threads: int | None = None,
@@ -129,10 +140,14 @@ def sample(
     steps = steps_of("jbdc.sweep", backend)
     check_count("n_sweeps", n_sweeps, 0)
     data = Data(Y, labels, label_channel=label_channel)
-    noise, n_threads = Noise(as_seed(seed, "seed")), thread_count(n_threads)
-    run = (steps if conditionals is None else reference_with(reference, conditionals)).sweep
-    if conditionals is not None and backend != "reference":
-        raise ValueError('Your own conditionals run in the plain sweep: pass backend="reference".')
+    noise = Noise(as_seed(seed, "seed"))
+    n_threads = thread_count(n_threads)
+    if conditionals is not None:
+        steps = reference_with(reference, conditionals)
+        if backend != "reference":
+            raise ValueError(
+                'Your own conditionals run in the plain sweep: pass backend="reference".'
+            )
     if start is None:
         n_atoms = check_n_atoms(default_n_atoms(data) if n_atoms is None else n_atoms)
         prior = resolve_prior(prior, data, n_atoms)
@@ -146,7 +161,7 @@ def sample(
     # An inner generator, so that bad arguments raise at the call and not at the first draw.
     def states() -> Iterator[State]:
         for number in range(1, n_sweeps + 1):
-            run(state, data, prior, noise._replace(sweep=number), scheme, n_threads)
+            steps.sweep(state, data, prior, noise._replace(sweep=number), scheme, n_threads)
             yield state.copy()
 
     return states()

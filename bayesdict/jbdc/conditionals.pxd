@@ -1,6 +1,9 @@
 # The one compiled home of each formula, from sufficient statistics to a distribution's
 # parameters. conditionals.pyx wraps these for Python, and the sweep inlines the same bodies.
 #
+# The twin's `inclusion` is `inclusion_law` here, and so on. Where several twins have one form, the
+# law has the end of their names: `atom_law` is `dictionary_atom` and `classifier_atom`.
+#
 # For an atom φ and a residual r that leaves it out, `energy` is φ·φ and `projection` is φ·r.
 # With gaps, both are sums over the row's observed features.
 # Each formula serves (ψ, q, t, λ_t, λ_h) as it serves (φ, r, s, λ_s, λ_y).
@@ -21,11 +24,16 @@ cdef inline NormalLaw atom_law(
     return NormalLaw(lambda_noise / precision * weighted_residual, precision)
 
 
-cdef inline double evidence(
-    double weight, double energy, double projection, double lambda_noise
+cdef inline double inclusion_law(
+    double logit_pi, double s, double t, double phi_phi, double psi_psi, double phi_r,
+    double psi_q, double lambda_y, double lambda_h,
 ) noexcept nogil:
-    """What y or h adds to the log-odds of z_ik: :eq:`jbdc-z`, :eq:`jbdc-masked-z`."""
-    return -lambda_noise / 2 * (weight * weight * energy - 2 * weight * projection)
+    """The log-odds of z_ik: :eq:`jbdc-z`, :eq:`jbdc-masked-z`."""
+    return (
+        logit_pi
+        - lambda_y / 2 * (s * s * phi_phi - 2 * s * phi_r)
+        - lambda_h / 2 * (t * t * psi_psi - 2 * t * psi_q)
+    )
 
 
 cdef inline NormalLaw weight_law(
@@ -38,7 +46,7 @@ cdef inline NormalLaw weight_law(
     return NormalLaw(lambda_noise * projection / precision, precision)
 
 
-cdef inline BetaLaw usage_law(
+cdef inline BetaLaw inclusion_probability_law(
     double count, double class_size, double n_atoms, double a, double b
 ) noexcept nogil:
     """π_ck: :eq:`jbdc-pi`."""
@@ -56,12 +64,12 @@ cdef inline GammaLaw precision_law(
     return GammaLaw(shape + count / 2, rate + squares / 2)
 
 
-cdef struct Parabola:
+cdef struct Parabola:  # offset + curvature × projection²
     double offset
     double curvature
 
 
-cdef inline Parabola collapsed_evidence(
+cdef inline Parabola collapsed_inclusion_term(
     double energy, double lambda_weight, double lambda_noise
 ) noexcept nogil:
     """What y or h adds to the log-odds, as a parabola in φ·r: :eq:`jbdc-collapsed-z`.
@@ -75,6 +83,12 @@ cdef inline Parabola collapsed_evidence(
     )
 
 
-cdef inline double value_at(Parabola parabola, double projection) noexcept nogil:
-    """That parabola for one row: :eq:`jbdc-collapsed-z`."""
-    return parabola.offset + parabola.curvature * projection * projection
+cdef inline double collapsed_inclusion_law(
+    double logit_pi, Parabola y_term, Parabola h_term, double phi_r, double psi_q
+) noexcept nogil:
+    """The log-odds of z_ik: :eq:`jbdc-collapsed-z`, :eq:`jbdc-masked-collapsed-z`."""
+    return (
+        logit_pi
+        + (y_term.offset + y_term.curvature * phi_r * phi_r)
+        + (h_term.offset + h_term.curvature * psi_q * psi_q)
+    )

@@ -15,7 +15,7 @@ from bayesdict.core.vectors cimport add_scaled
 
 
 def residual_without(k: int, rows: np.ndarray, codes: np.ndarray, atoms: np.ndarray) -> np.ndarray:
-    """What is left of each row when every atom but k has had its say: :eq:`jbdc-residual`.
+    """Each row less its reconstruction from every atom but k: :eq:`jbdc-residual`.
 
     With ``Y``, ``z * s`` and ``phi`` this is r; with ``H``, ``z * t`` and ``psi`` it is q.
     ``rows`` and ``codes`` are both matrices, or both vectors for a single row.
@@ -23,14 +23,14 @@ def residual_without(k: int, rows: np.ndarray, codes: np.ndarray, atoms: np.ndar
     if np.ndim(rows) == 1:
         return residual_without(k, [rows], [codes], atoms)[0]
     result = as_floats("rows", rows, None, None).copy()
-    cdef double[:, ::1] left = result
-    cdef const double[:, ::1] phi = as_floats("atoms", atoms, None, left.shape[1])
-    cdef const double[:, ::1] weights = as_floats("codes", codes, left.shape[0], phi.shape[0])
+    cdef double[:, ::1] r = result
+    cdef const double[:, ::1] phi = as_floats("atoms", atoms, None, r.shape[1])
+    cdef const double[:, ::1] weights = as_floats("codes", codes, r.shape[0], phi.shape[0])
     cdef Py_ssize_t i, j, left_out = check_index("k", k, phi.shape[0])
-    for i in range(left.shape[0]):
+    for i in range(r.shape[0]):
         for j in range(phi.shape[0]):
             if j != left_out:
-                add_scaled(&left[i, 0], left.shape[1], &phi[j, 0], -weights[i, j])
+                add_scaled(&r[i, 0], r.shape[1], &phi[j, 0], -weights[i, j])
     return result
 
 
@@ -68,10 +68,10 @@ def inclusion(
     """
     phi_phi, phi_r = _products("phi", phi, "r", r)
     psi_psi, psi_q = _products("psi", psi, "q", q)
+    lambda_y = check_positive("lambda_y", lambda_y)
+    lambda_h = check_positive("lambda_h", lambda_h)
     return Bernoulli(
-        float(logit_pi)
-        + evidence(s, phi_phi, phi_r, check_positive("lambda_y", lambda_y))
-        + evidence(t, psi_psi, psi_q, check_positive("lambda_h", lambda_h))
+        inclusion_law(logit_pi, s, t, phi_phi, psi_psi, phi_r, psi_q, lambda_y, lambda_h)
     )
 
 
@@ -80,7 +80,8 @@ def dictionary_weight(
 ) -> Normal:
     """Conditional of s_ik, which is its prior when z_ik = 0: :eq:`jbdc-s`."""
     phi_phi, phi_r = _products("phi", phi, "r", r)
-    lambda_s, lambda_y = check_positive("lambda_s", lambda_s), check_positive("lambda_y", lambda_y)
+    lambda_s = check_positive("lambda_s", lambda_s)
+    lambda_y = check_positive("lambda_y", lambda_y)
     return _normal(weight_law(as_flags("z", z), phi_phi, phi_r, lambda_s, lambda_y))
 
 
@@ -89,14 +90,17 @@ def classifier_weight(
 ) -> Normal:
     """Conditional of t_ik, which is its prior when z_ik = 0: :eq:`jbdc-t`."""
     psi_psi, psi_q = _products("psi", psi, "q", q)
-    lambda_t, lambda_h = check_positive("lambda_t", lambda_t), check_positive("lambda_h", lambda_h)
+    lambda_t = check_positive("lambda_t", lambda_t)
+    lambda_h = check_positive("lambda_h", lambda_h)
     return _normal(weight_law(as_flags("z", z), psi_psi, psi_q, lambda_t, lambda_h))
 
 
 def inclusion_probability(count: int, class_size: int, n_atoms: int, prior: Prior) -> Beta:
     """Conditional of π_ck, when ``count`` rows of class c use atom k: :eq:`jbdc-pi`."""
-    check_count("class_size", class_size, check_count("count", count, 0))
-    cdef BetaLaw law = usage_law(count, class_size, check_n_atoms(n_atoms), prior.a, prior.b)
+    count = check_count("count", count, 0)
+    check_count("class_size", class_size, count)
+    check_n_atoms(n_atoms)
+    cdef BetaLaw law = inclusion_probability_law(count, class_size, n_atoms, prior.a, prior.b)
     return Beta(law.a, law.b)
 
 
@@ -129,13 +133,13 @@ def collapsed_inclusion(
     """Conditional of z_ik with s_ik and t_ik integrated out: :eq:`jbdc-collapsed-z`."""
     phi_phi, phi_r = _products("phi", phi, "r", r)
     psi_psi, psi_q = _products("psi", psi, "q", q)
-    lambda_s, lambda_y = check_positive("lambda_s", lambda_s), check_positive("lambda_y", lambda_y)
-    lambda_t, lambda_h = check_positive("lambda_t", lambda_t), check_positive("lambda_h", lambda_h)
-    return Bernoulli(
-        float(logit_pi)
-        + value_at(collapsed_evidence(phi_phi, lambda_s, lambda_y), phi_r)
-        + value_at(collapsed_evidence(psi_psi, lambda_t, lambda_h), psi_q)
-    )
+    lambda_s = check_positive("lambda_s", lambda_s)
+    lambda_y = check_positive("lambda_y", lambda_y)
+    lambda_t = check_positive("lambda_t", lambda_t)
+    lambda_h = check_positive("lambda_h", lambda_h)
+    y_term = collapsed_inclusion_term(phi_phi, lambda_s, lambda_y)
+    h_term = collapsed_inclusion_term(psi_psi, lambda_t, lambda_h)
+    return Bernoulli(collapsed_inclusion_law(logit_pi, y_term, h_term, phi_r, psi_q))
 
 
 def collapsed_weight_precision(z: np.ndarray, weights: np.ndarray, prior: Prior) -> Gamma:
@@ -160,7 +164,9 @@ def masked_dictionary_atom(
     lambda_y = check_positive("lambda_y", lambda_y)
     sums = zip(weights**2 @ observed, weights @ np.where(observed, r, 0))
     laws = [atom_law(squares, total, prior.lambda_phi, lambda_y) for squares, total in sums]
-    return Normal(*(np.array([law[name] for law in laws]) for name in Normal._fields))
+    means = np.array([law["mean"] for law in laws])
+    precisions = np.array([law["precision"] for law in laws])
+    return Normal(means, precisions)
 
 
 def masked_inclusion(
@@ -193,7 +199,8 @@ def masked_data_precision(
 ) -> Gamma | TruncatedGamma:
     """Conditional of λ_y from the observed cells alone: :eq:`jbdc-masked-lambda-y`."""
     residuals = as_floats("residuals", residuals, None, None)
-    return data_precision(residuals[as_flags("observed", observed, *residuals.shape), None], prior)
+    observed = as_flags("observed", observed, *residuals.shape)
+    return data_precision(residuals[observed][:, None], prior)
 
 
 cdef _observed_parts(phi, r, observed):
@@ -208,7 +215,8 @@ cdef _active(z, weights):
 
 cdef _products(atom_name, atom, residual_name, residual):
     atom = as_floats(atom_name, atom, None)
-    return atom @ atom, atom @ as_floats(residual_name, residual, len(atom))
+    residual = as_floats(residual_name, residual, len(atom))
+    return atom @ atom, atom @ residual
 
 
 cdef _atom(weights, residuals, double lambda_atom, double lambda_noise):

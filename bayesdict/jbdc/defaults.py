@@ -34,7 +34,8 @@ def resolve_prior(prior: Prior | Mapping[str, float] | None, data: Data, n_atoms
         )
     default = sparse_prior(data)
     if data.label_channel:  # Even with gaps: under dense codes t would forget s at once.
-        default = replace(default, a=data.class_sizes.min() / 4, b=data.class_sizes.min() / 4)
+        strength = data.class_sizes.min() / 4
+        default = replace(default, a=strength, b=strength)
     elif data.observed is not None:
         default = replace(default, a=n_atoms, b=1, max_lambda_y=10 * data.Y.shape[1])
     return replace(default, **changes)
@@ -43,4 +44,6 @@ def resolve_prior(prior: Prior | Mapping[str, float] | None, data: Data, n_atoms
 def sparse_prior(data: Data) -> Prior:
     """The default for complete rows with no labels: few atoms, each used by few rows."""
     N, L = data.Y.shape
-    return Prior(1, max(N / 8, 1), 1, 1, 1e-6, 1e-6, lambda_phi=L, lambda_psi=data.n_classes)
+    return Prior(
+        a=1, b=max(N / 8, 1), c=1, d=1, e=1e-6, f=1e-6, lambda_phi=L, lambda_psi=data.n_classes
+    )

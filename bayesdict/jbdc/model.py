@@ -5,10 +5,10 @@ Tests use this file as their oracle, so it imports neither set of conditionals.
 
 from copy import deepcopy
 from dataclasses import dataclass, fields
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 
 from bayesdict.core.arrays import Flags, Floats, Integers
@@ -75,11 +75,11 @@ class Data:
 
     def __init__(
         self,
-        Y: Any,
-        labels: Any,
-        H: Any = None,
+        Y: ArrayLike,
+        labels: ArrayLike | None,
+        H: ArrayLike | None = None,
         *,
-        observed: Any = None,
+        observed: ArrayLike | None = None,
         label_channel: bool = True,
     ) -> None:
         Y = as_floats("Y", Y, None, None)
@@ -93,12 +93,14 @@ class Data:
             Y = np.where(self.observed, Y, 0)
         self.Y: Floats = as_finite_matrix("Y", Y)
         if labels is None:
-            labels, label_channel = np.zeros(len(Y), dtype=np.intp), False
+            labels = np.zeros(len(Y), dtype=np.intp)
+            label_channel = False
         if np.shape(labels) != (len(self.Y),):
             raise ValueError(f"Y has {len(self.Y)} rows, but labels has shape {np.shape(labels)}.")
         if H is None:
             classes, labels = number_classes("labels", labels)
-            H = labels[:, None] == np.arange(len(classes) if label_channel else 0)
+            n_columns = len(classes) if label_channel else 0
+            H = labels[:, None] == np.arange(n_columns)
         self.H: Floats = as_finite_matrix("H", H)
         self.n_classes: int = self.H.shape[1] if label_channel else int(np.max(labels)) + 1
         if len(self.H) != len(self.Y):
@@ -170,16 +172,24 @@ class State:
 
     def check(self, data: Data) -> None:
         """Raise ValueError unless the shapes and types fit ``data``."""
-        (N, L), C, K = data.Y.shape, data.n_classes, check_n_atoms(self.n_atoms)
+        N, L = data.Y.shape
+        C = data.n_classes
+        K = check_n_atoms(self.n_atoms)
         check_layout("state.z", self.z, np.bool_, N, K)
-        shapes = {"phi": (K, L), "psi": (K, data.H.shape[1]), "s": (N, K), "t": (N, K)}
-        for name, shape in (
-            shapes | {"logit_pi": (C, K), "lambda_s": (C,), "lambda_t": (C,)}
-        ).items():
+        shapes = {
+            "phi": (K, L),
+            "psi": (K, data.H.shape[1]),
+            "s": (N, K),
+            "t": (N, K),
+            "logit_pi": (C, K),
+            "lambda_s": (C,),
+            "lambda_t": (C,),
+        }
+        for name, shape in shapes.items():
             check_layout(f"state.{name}", getattr(self, name), np.float64, *shape)
 
 
-def check_n_atoms(n_atoms: Any) -> int:
+def check_n_atoms(n_atoms: int) -> int:
     """Return K as an int, if the model is defined for it."""
     if check_count("n_atoms", n_atoms, 1) == 1:
         raise ValueError("n_atoms must be at least 2: with K = 1 the Beta prior on π is improper.")
@@ -188,21 +198,23 @@ def check_n_atoms(n_atoms: Any) -> int:
 
 def log_joint(state: State, data: Data, prior: Prior) -> float:
     """ln p(data, state), with every constant: :eq:`jbdc-joint`, :eq:`jbdc-masked-joint`."""
-    K, c = state.n_atoms, data.labels
+    K = state.n_atoms
+    c = data.labels
+    fitted = (state.z * state.s) @ state.phi
     seen = ... if data.observed is None else data.observed
-    dictionary_half = (
+    without_labels = (
         Normal(0, prior.lambda_phi).logpdf(state.phi)
         + Beta(prior.a / K, prior.b * (K - 1) / K).logpdf_at_logit(state.logit_pi)
         + Gamma(prior.c, prior.d).logpdf(state.lambda_s)
         + Gamma(prior.e, prior.f).below(prior.max_lambda_y).logpdf(state.lambda_y)
         + Bernoulli(state.logit_pi[c]).logpdf(state.z)
         + Normal(0, state.lambda_s[c, None]).logpdf(state.s)
-        + Normal(((state.z * state.s) @ state.phi)[seen], state.lambda_y).logpdf(data.Y[seen])
+        + Normal(fitted[seen], state.lambda_y).logpdf(data.Y[seen])
     )
     if not data.label_channel:
-        return dictionary_half
+        return without_labels
     return (
-        dictionary_half
+        without_labels
         + Normal(0, prior.lambda_psi).logpdf(state.psi)
         + Gamma(prior.c, prior.d).logpdf(state.lambda_t)
         + Gamma(prior.e, prior.f).below(prior.max_lambda_h).logpdf(state.lambda_h)
@@ -218,21 +230,20 @@ def collapsed_log_joint(state: State, data: Data, prior: Prior) -> float:
     """
     inactive = ~state.z
     c = data.labels[inactive.nonzero()[0]]
-    return (
-        log_joint(state, data, prior)
-        - Normal(0, state.lambda_s[c]).logpdf(state.s[inactive])
-        - data.label_channel * Normal(0, state.lambda_t[c]).logpdf(state.t[inactive])
-    )
+    total = log_joint(state, data, prior) - Normal(0, state.lambda_s[c]).logpdf(state.s[inactive])
+    if data.label_channel:
+        total -= Normal(0, state.lambda_t[c]).logpdf(state.t[inactive])
+    return total
 
 
 def simulate(
-    labels: Any,
+    labels: ArrayLike,
     n_features: int,
     n_atoms: int,
     prior: Prior,
     rng: Generator,
     *,
-    observed: Any = None,
+    observed: ArrayLike | None = None,
     label_channel: bool = True,
 ) -> tuple[State, Data]:
     """Draw a state from the prior and data from the state: :eq:`jbdc-model`, top to bottom.
@@ -241,10 +252,12 @@ def simulate(
     :class:`Data`.
     """
     classes, c = number_classes("labels", labels)
-    N, L, C = len(c), check_count("n_features", n_features, 1), len(classes)
+    N = len(c)
+    L = check_count("n_features", n_features, 1)
+    C = len(classes)
     K = check_n_atoms(n_atoms)
-    usage = Beta(prior.a / K, prior.b * (K - 1) / K)
-    logit_pi = np.array([[usage.draw_logit(rng) for _ in range(K)] for _ in range(C)])
+    pi_prior = Beta(prior.a / K, prior.b * (K - 1) / K)
+    logit_pi = np.array([[pi_prior.draw_logit(rng) for _ in range(K)] for _ in range(C)])
     lambda_s = np.array([Gamma(prior.c, prior.d).draw(rng) for _ in range(C)])
     lambda_t = np.array([Gamma(prior.c, prior.d).draw(rng) for _ in range(C)])
     state = State(
@@ -262,7 +275,9 @@ def simulate(
     return state, simulate_data(state, c, rng, observed)
 
 
-def simulate_data(state: State, labels: Integers, rng: Generator, observed: Any = None) -> Data:
+def simulate_data(
+    state: State, labels: Integers, rng: Generator, observed: ArrayLike | None = None
+) -> Data:
     """Draw ``Y`` and ``H`` given the state: the last line of :eq:`jbdc-model`."""
     Y = Normal((state.z * state.s) @ state.phi, state.lambda_y).draw(rng)
     H = Normal((state.z * state.t) @ state.psi, state.lambda_h).draw(rng)

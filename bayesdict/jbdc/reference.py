@@ -16,7 +16,7 @@ from bayesdict.jbdc.trace import Sums, sums_of
 
 
 def residual_without(k: int, rows: Floats, codes: Floats, atoms: Floats) -> Floats:
-    """What is left of each row when every atom but k has had its say: :eq:`jbdc-residual`."""
+    """Each row less its reconstruction from every atom but k: :eq:`jbdc-residual`."""
     others = np.arange(len(atoms)) != k
     return rows - codes[..., others] @ atoms[others]
 
@@ -163,7 +163,8 @@ def masked_collapsed_inclusion(
     observed: Flags,
 ) -> Bernoulli:
     """Conditional of z_ik without its weights, with gaps: :eq:`jbdc-masked-collapsed-z`."""
-    phi, r = phi[observed], r[observed]
+    phi = phi[observed]
+    r = r[observed]
     return collapsed_inclusion(logit_pi, lambda_s, lambda_t, phi, psi, r, q, lambda_y, lambda_h)
 
 
@@ -195,24 +196,26 @@ def sweep(
 
 
 def _draw_atoms(state: State, data: Data, prior: Prior, rng: Generator) -> None:
-    z, s, t, lambda_y = state.z, state.s, state.t, state.lambda_y
+    z, s, t = state.z, state.s, state.t
     for k in range(state.n_atoms):
         r = residual_without(k, data.Y, z * s, state.phi)
         if data.observed is None:
-            atom = dictionary_atom(z[:, k], s[:, k], r, lambda_y, prior)
+            law = dictionary_atom(z[:, k], s[:, k], r, state.lambda_y, prior)
         else:
-            atom = masked_dictionary_atom(z[:, k], s[:, k], r, lambda_y, prior, data.observed)
-        state.phi[k] = atom.draw(rng)
+            law = masked_dictionary_atom(z[:, k], s[:, k], r, state.lambda_y, prior, data.observed)
+        state.phi[k] = law.draw(rng)
     for k in range(state.n_atoms):
         q = residual_without(k, data.H, z * t, state.psi)
-        state.psi[k] = classifier_atom(z[:, k], t[:, k], q, state.lambda_h, prior).draw(rng)
+        law = classifier_atom(z[:, k], t[:, k], q, state.lambda_h, prior)
+        state.psi[k] = law.draw(rng)
 
 
 def draw_codes(state: State, data: Data, noise: Noise, scheme: str, n_threads: int = 1) -> None:
     """The middle of :eq:`jbdc-scan` alone: draw z and its weights, with the dictionary fixed."""
     draw_code = _draw_collapsed_code if scheme == "collapsed" else _draw_printed_code
     for chunk, rows in enumerate(row_chunks(len(data.Y))):
-        coins, rng = noise.stream(COINS, chunk), noise.stream(WEIGHTS, chunk)
+        coins = noise.stream(COINS, chunk)
+        rng = noise.stream(WEIGHTS, chunk)
         for i in rows:
             for k in range(state.n_atoms):
                 r = residual_without(k, data.Y[i], state.z[i] * state.s[i], state.phi)
@@ -223,27 +226,34 @@ def draw_codes(state: State, data: Data, noise: Noise, scheme: str, n_threads: i
 def _draw_printed_code(
     state: State, data: Data, i: int, k: int, r: Floats, q: Floats, coins: Generator, rng: Generator
 ) -> None:
-    phi, psi, lambda_y, lambda_h = state.phi[k], state.psi[k], state.lambda_y, state.lambda_h
-    c = data.labels[i]
-    given = state.logit_pi[c, k], state.s[i, k], state.t[i, k], phi, psi, r, q, lambda_y, lambda_h
+    logit_pi = state.logit_pi[data.labels[i], k]
+    s, t = state.s[i, k], state.t[i, k]
+    phi, psi = state.phi[k], state.psi[k]
     if data.observed is None:
-        state.z[i, k] = inclusion(*given).draw(coins)
+        law = inclusion(logit_pi, s, t, phi, psi, r, q, state.lambda_y, state.lambda_h)
     else:
-        state.z[i, k] = masked_inclusion(*given, data.observed[i]).draw(coins)
+        law = masked_inclusion(
+            logit_pi, s, t, phi, psi, r, q, state.lambda_y, state.lambda_h, data.observed[i]
+        )
+    state.z[i, k] = law.draw(coins)
     _draw_weights(state, data, i, k, r, q, rng)
 
 
 def _draw_collapsed_code(
     state: State, data: Data, i: int, k: int, r: Floats, q: Floats, coins: Generator, rng: Generator
 ) -> None:
-    phi, psi, lambda_y, lambda_h = state.phi[k], state.psi[k], state.lambda_y, state.lambda_h
     c = data.labels[i]
-    logit_pi, lambda_s, lambda_t = state.logit_pi[c, k], state.lambda_s[c], state.lambda_t[c]
-    given = logit_pi, lambda_s, lambda_t, phi, psi, r, q, lambda_y, lambda_h
+    logit_pi = state.logit_pi[c, k]
+    phi, psi = state.phi[k], state.psi[k]
+    lambda_s, lambda_t = state.lambda_s[c], state.lambda_t[c]
+    lambda_y, lambda_h = state.lambda_y, state.lambda_h
     if data.observed is None:
-        state.z[i, k] = collapsed_inclusion(*given).draw(coins)
+        law = collapsed_inclusion(logit_pi, lambda_s, lambda_t, phi, psi, r, q, lambda_y, lambda_h)
     else:
-        state.z[i, k] = masked_collapsed_inclusion(*given, data.observed[i]).draw(coins)
+        law = masked_collapsed_inclusion(
+            logit_pi, lambda_s, lambda_t, phi, psi, r, q, lambda_y, lambda_h, data.observed[i]
+        )
+    state.z[i, k] = law.draw(coins)
     if state.z[i, k]:
         _draw_weights(state, data, i, k, r, q, rng)
     else:
@@ -255,26 +265,29 @@ def _draw_collapsed_code(
 def _draw_weights(
     state: State, data: Data, i: int, k: int, r: Floats, q: Floats, rng: Generator
 ) -> None:
-    z, c = state.z[i, k], data.labels[i]
-    given = z, state.phi[k], r, state.lambda_s[c], state.lambda_y
+    z = state.z[i, k]
+    c = data.labels[i]
     if data.observed is None:
-        state.s[i, k] = dictionary_weight(*given).draw(rng)
+        law = dictionary_weight(z, state.phi[k], r, state.lambda_s[c], state.lambda_y)
     else:
-        state.s[i, k] = masked_dictionary_weight(*given, data.observed[i]).draw(rng)
+        law = masked_dictionary_weight(
+            z, state.phi[k], r, state.lambda_s[c], state.lambda_y, data.observed[i]
+        )
+    state.s[i, k] = law.draw(rng)
     if data.label_channel:
-        weight = classifier_weight(z, state.psi[k], q, state.lambda_t[c], state.lambda_h)
-        state.t[i, k] = weight.draw(rng)
+        law = classifier_weight(z, state.psi[k], q, state.lambda_t[c], state.lambda_h)
+        state.t[i, k] = law.draw(rng)
 
 
 def _draw_hyperparameters(
     state: State, data: Data, prior: Prior, scheme: str, rng: Generator
 ) -> None:
-    z, s, t, K = state.z, state.s, state.t, state.n_atoms
+    z, s, t = state.z, state.s, state.t
     classes = [data.labels == c for c in range(data.n_classes)]
     for c, rows in enumerate(classes):
-        for k in range(K):
-            usage = inclusion_probability(z[rows, k].sum(), rows.sum(), K, prior)
-            state.logit_pi[c, k] = usage.draw_logit(rng)
+        for k in range(state.n_atoms):
+            beta = inclusion_probability(z[rows, k].sum(), rows.sum(), state.n_atoms, prior)
+            state.logit_pi[c, k] = beta.draw_logit(rng)
     if scheme == "collapsed":
         laws_s = [collapsed_weight_precision(z[rows], s[rows], prior) for rows in classes]
         laws_t = [collapsed_weight_precision(z[rows], t[rows], prior) for rows in classes]
@@ -290,4 +303,5 @@ def _draw_hyperparameters(
     else:
         state.lambda_y = masked_data_precision(residuals, prior, data.observed).draw(rng)
     if data.label_channel:
-        state.lambda_h = label_precision(data.H - (z * t) @ state.psi, prior).draw(rng)
+        residuals = data.H - (z * t) @ state.psi
+        state.lambda_h = label_precision(residuals, prior).draw(rng)

@@ -40,14 +40,17 @@ def choose_start(data: Data, n_atoms: int, prior: Prior) -> tuple[str, str]:
 
 def check_state_fits(data: Data, n_atoms: int, n_chains: int = 1, n_draws: int = 0) -> None:
     """Raise MemoryError before allocating chains that the machine cannot hold."""
-    (N, L), C, K = data.Y.shape, data.n_classes, n_atoms
-    state = (
-        17 * N * K + (8 * N * (L + 2 * K) if data.observed is not None else 0) + 8 * K * (L + 2 * C)
-    )
+    N, L = data.Y.shape
+    C = data.n_classes
+    K = n_atoms
+    state = 17 * N * K + 8 * K * (L + 2 * C)  # A byte for z, and eight each for s and t.
     scratch = 8 * K * (2 * K + L + 5 * C)
+    draw = 8 * K * (L + C)
+    if data.observed is not None:
+        scratch += 8 * N * (L + 2 * K)
+        draw += 8 * K * N
     check_memory(
-        n_chains
-        * (state + scratch + n_draws * 8 * K * (L + C + (0 if data.observed is None else N))),
+        n_chains * (state + scratch + n_draws * draw),
         f"The state for {N:,} rows and {K:,} atoms",
         "Use fewer atoms (n_atoms), chains or rows.",
     )
@@ -77,9 +80,11 @@ def _first_state(
     kind: str, data: Data, K: int, prior: Prior, rng: Generator, atoms: Floats | None, backend: str
 ) -> State:
     """A state that already explains the data, with every inactive weight at 0."""
-    N, cells = len(data.Y), data.Y.size / max(data.n_observed, 1)
-    squared_length = np.vdot(data.Y, data.Y) * cells / N
-    squared_length = squared_length if squared_length > 1e-90 else 1
+    N = len(data.Y)
+    cells_per_observed = data.Y.size / max(data.n_observed, 1)
+    squared_length = float(np.vdot(data.Y, data.Y)) * cells_per_observed / N
+    if squared_length <= 1e-90:
+        squared_length = 1
     if kind == "principal axes":
         phi, codes = _principal_axes(data, K, prior, rng)
     elif kind == "an atom for each row":
@@ -87,7 +92,8 @@ def _first_state(
         codes = eye_array(N, K, format="csr")
     else:
         if atoms is None:
-            atoms = _filled_by_class(data)[_rows_class_by_class(data.labels, rng)[:K]]
+            chosen = _rows_class_by_class(data.labels, rng)[:K]
+            atoms = _filled_by_class(data)[chosen]
         phi = _with_spares(atoms, K, prior, rng)
         codes = orthogonal_matching_pursuit(
             data.with_nan, phi, ATOMS_PER_STARTING_CODE, backend=backend
@@ -100,7 +106,8 @@ def _first_state(
     state = state_with(phi, codes, data.n_classes, lambda_y)
     if data.label_channel:
         state.psi = ridge_classifier(codes, data.H, prior.lambda_psi / precision)
-        state.t, state.lambda_h = state.s.copy(), min(precision, prior.max_lambda_h or math.inf)
+        state.t = state.s.copy()
+        state.lambda_h = min(precision, prior.max_lambda_h or math.inf)
     return state
 
 
@@ -130,7 +137,8 @@ def _filled_by_class(data: Data) -> Floats:
     """The rows, with the mean of their class in each gap."""
     if data.observed is None:
         return data.Y
-    means = data.one_hot.T @ data.Y / (data.one_hot.T @ data.observed).clip(1)
+    counts = data.one_hot.T @ data.observed
+    means = data.one_hot.T @ data.Y / counts.clip(1)
     return np.where(data.observed, data.Y, means[data.labels])
 
 
@@ -138,13 +146,19 @@ def _principal_axes(
     data: Data, n_atoms: int, prior: Prior, rng: Generator
 ) -> tuple[Floats, csr_array]:
     """The leading singular vectors of the rows with 0 in their gaps, and the rows' coordinates."""
-    from sklearn.utils.extmath import randomized_svd  # Slow to import, and seldom needed.
-
-    rank, seed = min(n_atoms, *data.Y.shape), int(rng.integers(2**32))
-    axes = randomized_svd(data.Y, rank, n_iter=2, random_state=seed)[2]
+    axes = _randomized_svd(data.Y, min(n_atoms, *data.Y.shape), rng)
     codes = csr_array(data.Y @ axes.T)
     codes.resize(len(data.Y), n_atoms)
     return _with_spares(axes, n_atoms, prior, rng), codes
+
+
+def _randomized_svd(Y: Floats, rank: int, rng: Generator) -> Floats:
+    """The leading right singular vectors, as rows, by subspace iteration from a random sketch."""
+    sketch = rng.standard_normal((Y.shape[1], rank + 10))  # The spare columns sharpen the rest.
+    for _ in range(3):
+        basis = np.linalg.qr(Y @ sketch).Q
+        sketch = Y.T @ basis
+    return np.linalg.svd(sketch.T, full_matrices=False).Vh[:rank]
 
 
 def ridge_classifier(codes: csr_array, H: Floats, penalty: float) -> Floats:
@@ -160,13 +174,15 @@ def reset_inactive_weights(state: State, data: Data, scheme: str, rng: Generator
 
     In the printed scheme a weight of 0 costs nothing to switch on, so half of z would.
     """
-    labels, halves = data.labels, [(state.s, state.lambda_s), (state.t, state.lambda_t)]
-    for chunk in row_chunks(len(labels)):
+    channels = [(state.s, state.lambda_s)]
+    if data.label_channel:
+        channels.append((state.t, state.lambda_t))
+    for chunk in row_chunks(len(data.Y)):
         rows = slice(chunk.start, chunk.stop)
-        for weights, precisions in halves[: 1 + data.label_channel]:
+        for weights, precisions in channels:
             fresh = np.zeros(weights[rows].shape)
             if scheme == "printed":
-                fresh = Normal(fresh, precisions[labels[rows], None]).draw(rng)
+                fresh = Normal(fresh, precisions[data.labels[rows], None]).draw(rng)
             np.copyto(weights[rows], fresh, where=~state.z[rows])
 
 

@@ -14,6 +14,7 @@ from bayesdict.core.streams cimport Stream
 
 # Below this many entries of z, starting threads costs more than it saves.
 SMALLEST_THREADED = 50_000
+MOST_THREADS = 1024
 
 
 def sweep(
@@ -26,7 +27,8 @@ def sweep(
     inactive weight, and sets a weight to 0 when it turns inactive.
     """
     check_choice("scheme", scheme, SCHEMES)
-    n_threads, shared = _threads_for(state, n_threads), Stream(noise, SHARED)
+    n_threads = _threads_for(state, n_threads)
+    shared = Stream(noise, SHARED)
     y, h = channels_of(state, data, n_threads)
     with serial_blas():
         atoms.draw(y, h, prior, shared, n_threads)
@@ -45,4 +47,6 @@ def draw_codes(state: State, data: Data, noise: Noise, scheme: str, n_threads: i
 
 def _threads_for(state, n_threads):
     n_threads = check_count("n_threads", n_threads, 1)
-    return min(n_threads, 1024) if n_threads > 1 and np.size(state.z) >= SMALLEST_THREADED else 1
+    if n_threads == 1 or np.size(state.z) < SMALLEST_THREADED:
+        return 1
+    return min(n_threads, MOST_THREADS)

@@ -1,7 +1,7 @@
 """What a chain records after each sweep, computed from sums that the sweep already has."""
 
 from math import lgamma, log
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import betaln
@@ -10,6 +10,8 @@ from bayesdict.core.arrays import Floats, Integers
 from bayesdict.core.distributions import LOG_2PI, Gamma
 from bayesdict.core.noise import row_chunks
 from bayesdict.jbdc.model import Data, Prior, State
+
+TraceEntry = dict[str, float | Floats]
 
 
 class Sums(NamedTuple):
@@ -29,66 +31,92 @@ def sums_of(state: State, data: Data) -> Sums:
     y_squares = h_squares = 0.0
     for chunk in row_chunks(len(data.Y)):
         rows = slice(chunk.start, chunk.stop)
-        c, z = data.labels[rows], state.z[rows]
-        zs, zt = z * state.s[rows], z * state.t[rows]
+        c = data.labels[rows]
+        z = state.z[rows]
+        zs = z * state.s[rows]
+        zt = z * state.t[rows]
         np.add.at(counts, c, z.astype(np.intp))
         np.add.at(s_squares, c, np.sum(zs**2, axis=1))
-        np.add.at(t_squares, c, data.label_channel * np.sum(zt**2, axis=1))
         seen = True if data.observed is None else data.observed[rows]
         y_squares += np.sum((data.Y[rows] - zs @ state.phi) ** 2, where=seen)
-        h_squares += np.sum((data.H[rows] - zt @ state.psi) ** 2)
+        if data.label_channel:
+            np.add.at(t_squares, c, np.sum(zt**2, axis=1))
+            h_squares += np.sum((data.H[rows] - zt @ state.psi) ** 2)
     return Sums(counts, s_squares, t_squares, y_squares, h_squares)
 
 
 def traced_log_joint(state: State, data: Data, prior: Prior, sums: Sums) -> float:
     """The joint with π and the inactive weights integrated out: :eq:`jbdc-traced-joint`."""
-    K, sizes = state.n_atoms, data.class_sizes
-    n_active, total = sums.counts.sum(axis=1).tolist(), 0.0
-    for atoms, precision in (state.phi, prior.lambda_phi), (state.psi, prior.lambda_psi):
-        total += _log_normals(atoms.size, precision, np.vdot(atoms, atoms))
-    halves = [(data.n_observed, state.lambda_y, sums.y_squares, state.lambda_s, sums.s_squares)]
+    n_active = sums.counts.sum(axis=1)
+    total = _log_support(sums.counts, data.class_sizes, prior)
+    total += _log_atoms(state.phi, prior.lambda_phi)
+    total += _log_weights(n_active, state.lambda_s, sums.s_squares, prior)
+    total += _log_noise(data.n_observed, state.lambda_y, sums.y_squares, prior.max_lambda_y, prior)
     if data.label_channel:
-        halves += [(data.H.size, state.lambda_h, sums.h_squares, state.lambda_t, sums.t_squares)]
-    for n_cells, lambda_noise, misfit, lambdas, weight_squares in halves:
-        total += _log_normals(n_cells, lambda_noise, misfit)
-        total += _log_gamma(lambda_noise, prior.e, prior.f)
-        for n, precision, squares in zip(
-            n_active, lambdas.tolist(), weight_squares.tolist(), strict=True
-        ):
-            total += _log_normals(n, precision, squares) + _log_gamma(precision, prior.c, prior.d)
-    total += log_cut(state.lambda_y, prior.max_lambda_y, prior)
-    if data.label_channel:
-        total += log_cut(state.lambda_h, prior.max_lambda_h, prior)
-    a, b = prior.a / K, prior.b * (K - 1) / K
+        total += _log_atoms(state.psi, prior.lambda_psi)
+        total += _log_weights(n_active, state.lambda_t, sums.t_squares, prior)
+        total += _log_noise(data.H.size, state.lambda_h, sums.h_squares, prior.max_lambda_h, prior)
+    return float(total)
+
+
+def _log_support(counts: Integers, class_sizes: Integers, prior: Prior) -> float:
+    """ln p(z): a Beta-Bernoulli term for each class and atom."""
+    K = counts.shape[1]
+    a = prior.a / K
+    b = prior.b * (K - 1) / K
     # Most counts are 0: take that term for all, then correct the others.
-    if_unused = betaln(a, b + sizes)
-    c, k = sums.counts.nonzero()
-    m = sums.counts[c, k]
-    total += K * (if_unused - betaln(a, b)).sum()
-    return float(total + (betaln(a + m, b + (sizes[c] - m)) - if_unused[c]).sum())
+    if_unused = betaln(a, b + class_sizes)
+    c, k = counts.nonzero()
+    used = betaln(a + counts[c, k], b + (class_sizes[c] - counts[c, k]))
+    return K * (if_unused - betaln(a, b)).sum() + (used - if_unused[c]).sum()
 
 
-def _log_normals(n: int, precision: float, squares: Any) -> float:
+def _log_atoms(atoms: Floats, precision: float) -> float:
+    return _log_normals(atoms.size, precision, float(np.vdot(atoms, atoms)))
+
+
+def _log_weights(n_active: Integers, precisions: Floats, squares: Floats, prior: Prior) -> float:
+    """The active weights and their precisions."""
+    total = 0.0
+    for c, precision in enumerate(precisions.tolist()):
+        total += _log_normals(int(n_active[c]), precision, float(squares[c]))
+        total += _log_gamma_density(precision, prior.c, prior.d)
+    return total
+
+
+def _log_noise(
+    n_cells: int, precision: float, squares: float, cap: float | None, prior: Prior
+) -> float:
+    """The residuals and their precision."""
+    total = _log_normals(n_cells, precision, squares) + _log_gamma_density(
+        precision, prior.e, prior.f
+    )
+    if cap is not None:
+        total += log_truncation(precision, cap, prior)
+    return total
+
+
+def _log_normals(n: int, precision: float, squares: float) -> float:
     return (n * (log(precision) - LOG_2PI) - precision * squares) / 2
 
 
-def _log_gamma(precision: float, shape: float, rate: float) -> float:
+def _log_gamma_density(precision: float, shape: float, rate: float) -> float:
     return shape * log(rate) - lgamma(shape) + (shape - 1) * log(precision) - rate * precision
 
 
-def log_cut(precision: float, cap: float | None, prior: Prior) -> float:
-    """What cutting a noise precision's prior off at ``cap`` adds to its log-density."""
+def log_truncation(precision: float, cap: float, prior: Prior) -> float:
+    """What truncating a noise precision's prior at ``cap`` adds to its log-density."""
     whole = Gamma(prior.e, prior.f)
-    return 0.0 if cap is None else whole.below(cap).logpdf(precision) - whole.logpdf(precision)
+    return whole.below(cap).logpdf(precision) - whole.logpdf(precision)
 
 
-def traced(state: State, data: Data, prior: Prior, sums: Sums) -> dict[str, Any]:
+def traced(state: State, data: Data, prior: Prior, sums: Sums) -> TraceEntry:
     """One entry of ``trace_``."""
-    entry = {
+    entry: TraceEntry = {
         "log_joint": traced_log_joint(state, data, prior, sums),
         "lambda_y": state.lambda_y,
         "lambda_s": state.lambda_s.copy(),
-        "atoms_in_use": np.count_nonzero(sums.counts.any(axis=0)),
+        "atoms_in_use": int(np.count_nonzero(sums.counts.any(axis=0))),
         "atoms_per_row": sums.counts.sum() / len(data.Y),
     }
     if data.label_channel:

@@ -1,4 +1,8 @@
-"""Orthogonal matching pursuit for many rows against one dictionary."""
+"""Orthogonal matching pursuit for many rows against one dictionary.
+
+This file checks the arguments and shares out the rows. ``reference`` has the method, and
+``compiled`` its twin.
+"""
 
 from importlib import import_module
 
@@ -9,13 +13,12 @@ from bayesdict.core.arrays import Floats
 from bayesdict.core.build import runs_compiled
 from bayesdict.core.checks import as_finite_matrix, check_count, check_not_negative
 from bayesdict.core.noise import row_chunks
+from bayesdict.core.omp.reference import pursue, unit_rows
 from bayesdict.core.progress import stage
 from bayesdict.core.threads import serial_blas, thread_count, thread_map
 
 # The row is explained once no atom correlates with more than this share of its length.
 EXPLAINED = 1e-10
-# An atom adds nothing once less than this share of its energy lies outside the chosen ones.
-DEPENDENT = 1e-10
 
 
 def orthogonal_matching_pursuit(
@@ -42,18 +45,21 @@ def orthogonal_matching_pursuit(
         return csr_array((len(rows), len(atoms)))
     compiled = import_module("bayesdict.core.omp.compiled") if runs_compiled(backend) else None
     directions, lengths = unit_rows(atoms)
-    picks, weights = np.zeros((len(rows), size), dtype=np.intp), np.zeros((len(rows), size))
+    picks = np.zeros((len(rows), size), dtype=np.intp)
+    weights = np.zeros((len(rows), size))
 
     def code(chunk: range) -> None:
         part = slice(chunk.start, chunk.stop)
-        floors = (EXPLAINED * np.sqrt(np.nansum(rows[part] ** 2, axis=1))).clip(threshold)
+        row_lengths = np.sqrt(np.nansum(rows[part] ** 2, axis=1))
+        thresholds = np.maximum(EXPLAINED * row_lengths, threshold)
         if compiled:
-            compiled.code_rows(rows[part], floors, directions, gram, picks[part], weights[part])
+            compiled.code_rows(rows[part], thresholds, directions, gram, picks[part], weights[part])
             return
-        for i, floor in zip(chunk, floors, strict=True):
+        for i, row_threshold in zip(chunk, thresholds, strict=True):
             seen = ~np.isnan(rows[i])
-            chosen, fitted = _pursue(rows[i, seen], directions[:, seen], size, floor)
-            picks[i, : len(chosen)], weights[i, : len(chosen)] = chosen, fitted
+            chosen, fitted = pursue(rows[i, seen], directions[:, seen], size, row_threshold)
+            picks[i, : len(chosen)] = chosen
+            weights[i, : len(chosen)] = fitted
 
     chunks = row_chunks(len(rows))
     with serial_blas(), stage("coding", len(chunks), "chunk") as bar:
@@ -63,27 +69,3 @@ def orthogonal_matching_pursuit(
     row_ends = np.concatenate([[0], np.cumsum(used.sum(axis=1))])
     entries = (weights[used] / lengths[picks[used]], picks[used], row_ends)
     return csr_array(entries, shape=(len(rows), len(atoms))).sorted_indices()
-
-
-def _pursue(row: Floats, atoms: Floats, size: int, floor: float) -> tuple[list[int], Floats]:
-    """The atoms chosen for one row, and their weights: :eq:`omp`."""
-    directions, lengths = unit_rows(atoms)
-    chosen: list[int] = []
-    weights, residual = np.zeros(0), row
-    while len(chosen) < size:
-        correlations = np.abs(atoms @ residual / lengths)
-        best = int(correlations.argmax())
-        inside = np.linalg.qr(directions[chosen].T)[0].T @ directions[best]
-        if correlations[best] <= floor or 1 - inside @ inside <= DEPENDENT:
-            break
-        chosen.append(best)
-        weights = np.linalg.lstsq(directions[chosen].T, row)[0].astype(float)
-        residual = row - weights @ directions[chosen]
-    return chosen, weights / lengths[chosen]
-
-
-def unit_rows(atoms: Floats) -> tuple[Floats, Floats]:
-    """The atoms at unit length, and what each was divided by."""
-    lengths = np.linalg.norm(atoms, axis=1)
-    lengths[lengths == 0] = 1
-    return np.ascontiguousarray(atoms / lengths[:, None]), lengths

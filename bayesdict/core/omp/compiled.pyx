@@ -1,8 +1,8 @@
-"""The compiled twin of omp._pursue. It works on inner products, and forms no residual."""
+"""The compiled twin of reference.pursue. It works on inner products, and forms no residual."""
 
 import numpy as np
 
-from bayesdict.core import omp
+from bayesdict.core.omp import reference
 
 from libc.math cimport fabs, sqrt
 from libc.string cimport memcpy
@@ -10,11 +10,11 @@ from scipy.linalg.cython_blas cimport idamax
 
 from bayesdict.core.vectors cimport add_rows, add_scaled, dot_all_pairs
 
-cdef double DEPENDENT = omp.DEPENDENT
+cdef double DEPENDENT = reference.DEPENDENT
 
 
 def code_rows(
-    rows, const double[::1] floors, directions, const double[:, ::1] gram,
+    rows, const double[::1] thresholds, directions, const double[:, ::1] gram,
     Py_ssize_t[:, ::1] picks, double[:, ::1] weights,
 ):
     """Fill in `picks` and `weights` for each row. `gram` is that of the unit `directions`."""
@@ -31,16 +31,17 @@ def code_rows(
         for i in range(has_gaps.shape[0]):
             if not has_gaps[i]:
                 code_row(
-                    &correlations[i, 0], floors[i], gram, False, basis, &overlaps[0], &steps[0],
+                    &correlations[i, 0], thresholds[i], gram, False, basis, &overlaps[0], &steps[0],
                     &picks[i, 0], &weights[i, 0],
                 )
-    for i in np.flatnonzero(gaps.any(axis=1) & ~gaps.all(axis=1)):
-        seen, lengths = omp.unit_rows(directions[:, ~gaps[i]])
+    partly_seen = gaps.any(axis=1) & ~gaps.all(axis=1)
+    for i in np.flatnonzero(partly_seen):
+        seen, lengths = reference.unit_rows(directions[:, ~gaps[i]])
         with nogil:
             for j in range(lengths.shape[0]):
                 correlations[i, j] /= lengths[j]
             code_row(
-                &correlations[i, 0], floors[i], seen, True, basis, &overlaps[0], &steps[0],
+                &correlations[i, 0], thresholds[i], seen, True, basis, &overlaps[0], &steps[0],
                 &picks[i, 0], &weights[i, 0],
             )
             for j in range(size):
@@ -48,7 +49,7 @@ def code_rows(
 
 
 cdef void code_row(
-    double* correlations, double floor, const double[:, ::1] source, bint from_atoms,
+    double* correlations, double threshold, const double[:, ::1] source, bint from_atoms,
     double[:, ::1] basis, double* overlaps, const Py_ssize_t* steps, Py_ssize_t* picks,
     double* weights,
 ) noexcept nogil:
@@ -67,11 +68,11 @@ cdef void code_row(
             dot_all_pairs(&basis[count, 0], &source[best, 0], 1, &source[0, 0], n_atoms, width)
         else:
             memcpy(&basis[count, 0], &source[best, 0], n_atoms * sizeof(double))
-        outside = basis[count, best]
+        outside = basis[count, best]  # The energy outside the span of the chosen atoms.
         for j in range(count):
             overlaps[j] = -basis[j, best]
             outside -= overlaps[j] * overlaps[j]
-        if fabs(correlations[best]) <= floor or outside <= DEPENDENT:
+        if fabs(correlations[best]) <= threshold or outside <= DEPENDENT:
             break
         add_rows(&basis[count, 0], n_atoms, &basis[0, 0], n_atoms, steps, overlaps, count)
         rescale = 1 / sqrt(outside)

@@ -5,15 +5,16 @@ import numpy as np
 cimport cython
 cimport numpy as cnp
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
-from libc.stdint cimport uintptr_t
 from libc.string cimport memset
 
 cnp.import_array()
 
-FLOAT, FLAG, INTEGER = np.dtype(np.float64), np.dtype(np.bool_), np.dtype(np.intp)
+FLOAT = np.dtype(np.float64)
+FLAG = np.dtype(np.bool_)
+INTEGER = np.dtype(np.intp)
 
 cdef enum:
-    CACHE_LINE = 64
+    HEADER = 16  # Room for one address, which keeps the allocator's alignment.
     NO_WIDTH = -1  # Of a vector.
 
 
@@ -21,17 +22,20 @@ cdef enum:
 cdef class Buffers:
     def __dealloc__(self):
         while self.last_block:
-            block, self.last_block = self.last_block, <void**> self.last_block[0]
+            block = self.last_block
+            self.last_block = <void**> block[0]
             PyMem_Free(block)
 
     cdef void* allocate(self, Py_ssize_t n_bytes, bint zeroed=False) except NULL:
-        """It begins on a cache line, so that vector loads do not straddle two."""
-        block = <void**> PyMem_Malloc(n_bytes + CACHE_LINE)
+        block = <void**> PyMem_Malloc(HEADER + n_bytes)
         if not block:
             raise MemoryError(f"The sweep could not allocate {n_bytes:,} bytes.")
-        block[0], self.last_block = self.last_block, block
-        start = <char*> block + CACHE_LINE - <uintptr_t> block % CACHE_LINE
-        return memset(start, 0, n_bytes) if zeroed else start
+        block[0] = self.last_block
+        self.last_block = block
+        start = <char*> block + HEADER
+        if zeroed:
+            memset(start, 0, n_bytes)
+        return start
 
     cdef double* floats(self, Py_ssize_t n, bint zeroed=False) except NULL:
         return <double*> self.allocate(n * sizeof(double), zeroed)

@@ -2,14 +2,14 @@
 # for a channel. Names and shapes are those of y. For h, read H, Ψ, t, λ_t, λ_h and C.
 
 cimport cython
-from libc.string cimport memcpy
+from libc.string cimport memchr, memcpy
 
 from bayesdict.core.vectors cimport add_rows
 from bayesdict.jbdc._kernel.buffers cimport Buffers
 
 
 @cython.final
-cdef class Usage(Buffers):  # What the two channels share. It holds their memory too.
+cdef class Support(Buffers):  # z, which the two channels share. It holds their memory too.
     cdef Py_ssize_t n_rows, n_atoms, n_classes  # N, K and C
     cdef const Py_ssize_t* labels               # (N,)
     cdef Py_ssize_t* class_sizes                # (C,)
@@ -22,13 +22,13 @@ cdef class Usage(Buffers):  # What the two channels share. It holds their memory
 
 @cython.final
 cdef class Channel:
-    cdef Usage usage
+    cdef Support support
     cdef Py_ssize_t width                # L. With no label channel, h has width 0.
     cdef const double* rows              # (N, L) Y, with 0 in the gaps
     cdef const unsigned char* observed   # (N, L), or NULL for complete rows
     cdef double* atoms                   # (K, L) Φ
     cdef double* weights                 # (N, K) s
-    cdef double* active_weights          # (starts[N],) the s of `usage.active`
+    cdef double* active_weights          # (starts[N],) the s of `support.active`
     cdef double* lambda_weight           # (C,) λ_s
     cdef double lambda_noise             # λ_y
     # Sums of squares that the codes leave for the precisions. Each row has its own, so that the
@@ -49,6 +49,19 @@ cdef inline Py_ssize_t* count_classes(
             raise ValueError(f"data.labels must be integers from 0 to {C - 1}.")
         sizes[labels[i]] += 1
     return sizes
+
+
+cdef inline Py_ssize_t find_set(
+    const unsigned char* flags, Py_ssize_t length, Py_ssize_t* places
+) noexcept nogil:
+    """List the places of the flags that are 1, and return their number."""
+    cdef Py_ssize_t count = 0
+    found = <const unsigned char*> memchr(flags, 1, length)
+    while found:
+        places[count] = found - flags
+        count += 1
+        found = <const unsigned char*> memchr(found + 1, 1, flags + length - (found + 1))
+    return count
 
 
 cdef inline void write_residual(
@@ -76,7 +89,8 @@ cdef inline void write_listed_residual(
     Channel y, Py_ssize_t i, double* factors, double* residual
 ) noexcept nogil:
     """The same, with the z and s that the sweep began with."""
-    cdef Py_ssize_t first = y.usage.starts[i], n_active = y.usage.starts[i + 1] - first
+    cdef Py_ssize_t first = y.support.starts[i]
+    cdef Py_ssize_t n_active = y.support.starts[i + 1] - first
     write_residual(
-        y, i, y.usage.active + first, y.active_weights + first, n_active, factors, residual
+        y, i, y.support.active + first, y.active_weights + first, n_active, factors, residual
     )

@@ -4,7 +4,7 @@ cimport cython
 
 from bayesdict.jbdc._kernel.buffers cimport Buffers
 from bayesdict.jbdc._kernel.channel cimport Channel
-from bayesdict.jbdc._kernel.codes cimport Half
+from bayesdict.jbdc._kernel.codes cimport ChannelRow
 
 
 @cython.final
@@ -15,10 +15,10 @@ cdef class Tables(Buffers):
     cdef double* gram           # (K, K) ΦΦᵀ, the upper half
     cdef float* directions      # (K, L) φ_k / |φ_k|, in single precision
     cdef double* squared_atoms  # (K, L) φ_kl²
-    cdef double* curvatures     # (C, K) of the collapsed evidence of each class and atom
+    cdef double* curvatures     # (C, K) of the collapsed log-odds of each class and atom
 
-    cdef multiply_atoms(self)
-    cdef find_directions(self)
+    cdef tabulate_gram(self)
+    cdef tabulate_directions(self)
     cdef tabulate_parabolas(self, double* base_log_odds)
 
 
@@ -42,11 +42,11 @@ cdef class Chunk(Buffers):
     cdef void measure_cosines(self, Py_ssize_t first, Py_ssize_t n) noexcept nogil
     cdef void bound_projections(self, Py_ssize_t i, Py_ssize_t j) noexcept nogil
     cdef void measure_row_energies(self, Py_ssize_t first, Py_ssize_t n) noexcept nogil
-    cdef Half half(
+    cdef ChannelRow channel_row(
         self, Py_ssize_t i, Py_ssize_t j, const double* normals, Py_ssize_t stride
     ) noexcept nogil
     cdef void record_squares(
-        self, Py_ssize_t i, Half y, double squares_before, const Py_ssize_t* active,
+        self, Py_ssize_t i, ChannelRow y, double squares_before, const Py_ssize_t* active,
         Py_ssize_t n_active, bint collapsed,
     ) noexcept nogil
 

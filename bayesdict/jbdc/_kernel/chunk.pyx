@@ -8,8 +8,8 @@ from scipy.linalg.cython_blas cimport sgemm
 
 from bayesdict.core.vectors cimport dot_all_pairs, sum_of_squares, upper_gram
 from bayesdict.jbdc._kernel.channel cimport write_listed_residual, write_residual
-from bayesdict.jbdc._kernel.codes cimport SCREEN_BLOCK, line_start
-from bayesdict.jbdc.conditionals cimport collapsed_evidence
+from bayesdict.jbdc._kernel.codes cimport SCREEN_BLOCK
+from bayesdict.jbdc.conditionals cimport collapsed_inclusion_term
 
 
 @cython.final
@@ -18,8 +18,10 @@ cdef class Tables(Buffers):
     """What is worth knowing of one channel's atoms while they stand still. Threads only read it."""
 
     def __init__(self, Channel y):
-        cdef Py_ssize_t k, cell, K = y.usage.n_atoms, L = y.width
-        self.channel, self.energies, self.lengths = y, self.floats(K), self.floats(K)
+        cdef Py_ssize_t k, cell, K = y.support.n_atoms, L = y.width
+        self.channel = y
+        self.energies = self.floats(K)
+        self.lengths = self.floats(K)
         for k in range(K):
             self.energies[k] = sum_of_squares(y.atoms + k * L, L)
             self.lengths[k] = sqrt(self.energies[k])
@@ -28,18 +30,15 @@ cdef class Tables(Buffers):
             for cell in range(K * L):
                 self.squared_atoms[cell] = y.atoms[cell] * y.atoms[cell]
 
-    cdef multiply_atoms(self):
-        cdef Py_ssize_t j, k, K = self.channel.usage.n_atoms
+    cdef tabulate_gram(self):
+        cdef Py_ssize_t K = self.channel.support.n_atoms
         if self.channel.width:
             self.gram = self.floats(K * K)
             with nogil:
                 upper_gram(self.gram, self.channel.atoms, K, self.channel.width)
-            for k in range(K):  # What correct_projections reads below the diagonal.
-                for j in range(line_start(k), k):
-                    self.gram[k * K + j] = 0
 
-    cdef find_directions(self):
-        cdef Py_ssize_t k, K = self.channel.usage.n_atoms, L = self.channel.width
+    cdef tabulate_directions(self):
+        cdef Py_ssize_t k, K = self.channel.support.n_atoms, L = self.channel.width
         cdef const double* atoms = self.channel.atoms
         if L:
             self.directions = <float*> self.allocate(K * L * sizeof(float))
@@ -49,14 +48,16 @@ cdef class Tables(Buffers):
     cdef tabulate_parabolas(self, double* base_log_odds):
         """Keep the curvatures, and add the offsets to `base_log_odds`."""
         cdef Channel y = self.channel
-        cdef Py_ssize_t c, k, C = y.usage.n_classes, K = y.usage.n_atoms
+        cdef Py_ssize_t c, k, C = y.support.n_classes, K = y.support.n_atoms
         if y.width and not y.observed:
             self.curvatures = self.floats(C * K + SCREEN_BLOCK, zeroed=True)
             for c in range(C):
                 for k in range(K):
-                    each = collapsed_evidence(self.energies[k], y.lambda_weight[c], y.lambda_noise)
-                    self.curvatures[c * K + k] = each.curvature
-                    base_log_odds[c * K + k] += each.offset
+                    term = collapsed_inclusion_term(
+                        self.energies[k], y.lambda_weight[c], y.lambda_noise
+                    )
+                    self.curvatures[c * K + k] = term.curvature
+                    base_log_odds[c * K + k] += term.offset
 
 
 @cython.final
@@ -65,8 +66,10 @@ cdef class Chunk(Buffers):
     """One thread's buffers for one channel of n rows. Row i of the data is row j of the chunk."""
 
     def __init__(self, Tables tables, Py_ssize_t n):
-        self.channel, self.tables = tables.channel, tables
-        self.K, self.L = self.channel.usage.n_atoms, self.channel.width
+        self.channel = tables.channel
+        self.tables = tables
+        self.K = self.channel.support.n_atoms
+        self.L = self.channel.width
         self.residuals = self.floats(n * self.L)
         if tables.gram:
             self.projections = self.floats(n * self.K + SCREEN_BLOCK)
@@ -75,9 +78,11 @@ cdef class Chunk(Buffers):
             self.directions = <float*> self.allocate(n * self.L * sizeof(float))
             self.cosines = <float*> self.allocate(n * self.K * sizeof(float))
             self.projections = self.floats(self.K + SCREEN_BLOCK, zeroed=True)
-        self.active_weights, self.factors = self.floats(self.K), self.floats(self.K)
+        self.active_weights = self.floats(self.K)
+        self.factors = self.floats(self.K)
         if self.channel.observed:
-            self.masks, self.row_energies = self.floats(n * self.L), self.floats(n * self.K)
+            self.masks = self.floats(n * self.L)
+            self.row_energies = self.floats(n * self.K)
 
     cdef void prepare(self, Py_ssize_t first, Py_ssize_t n) noexcept nogil:
         """Write the residuals, and make the route's matrix product."""
@@ -101,11 +106,11 @@ cdef class Chunk(Buffers):
     cdef void project_residuals(self, Py_ssize_t first, Py_ssize_t n) noexcept nogil:
         """φ_k · r_ik: one product with the full residuals, plus s φ_k · φ_k where z is 1."""
         cdef Py_ssize_t j, a, k
-        cdef const Py_ssize_t* starts = self.channel.usage.starts + first
+        cdef const Py_ssize_t* starts = self.channel.support.starts + first
         dot_all_pairs(self.projections, self.residuals, n, self.channel.atoms, self.K, self.L)
         for j in range(n):
             for a in range(starts[j], starts[j + 1]):
-                k = self.channel.usage.active[a]
+                k = self.channel.support.active[a]
                 self.projections[j * self.K + k] += (
                     self.channel.active_weights[a] * self.tables.energies[k]
                 )
@@ -139,18 +144,22 @@ cdef class Chunk(Buffers):
             masks[cell] = observed[cell]
         dot_all_pairs(self.row_energies, masks, n, self.tables.squared_atoms, self.K, self.L)
 
-    cdef Half half(
+    cdef ChannelRow channel_row(
         self, Py_ssize_t i, Py_ssize_t j, const double* normals, Py_ssize_t stride
     ) noexcept nogil:
         """Row i's share of every buffer that was made."""
         if self.cosines:
             self.bound_projections(i, j)
-        cdef Py_ssize_t c = self.channel.usage.labels[i], K = self.K, L = self.L
+        cdef Py_ssize_t c = self.channel.support.labels[i], K = self.K, L = self.L
         cdef const unsigned char* observed = self.channel.observed
         cdef const double* energies = self.tables.energies
         if observed:
-            observed, energies = observed + i * L, self.row_energies + j * K
-        return Half(
+            observed += i * L
+            energies = self.row_energies + j * K
+        cdef double* projections = self.projections
+        if self.tables.gram:
+            projections += j * K
+        return ChannelRow(
             width=L,
             lambda_weight=self.channel.lambda_weight[c],
             lambda_noise=self.channel.lambda_noise,
@@ -165,11 +174,11 @@ cdef class Chunk(Buffers):
             weights=self.channel.weights + i * K,
             residual=self.residuals + j * L,
             residual_squares=self.channel.residual_squares + i,
-            projections=self.projections + (j * K if self.tables.gram else 0),
+            projections=projections,
         )
 
     cdef void record_squares(
-        self, Py_ssize_t i, Half y, double squares_before, const Py_ssize_t* active,
+        self, Py_ssize_t i, ChannelRow y, double squares_before, const Py_ssize_t* active,
         Py_ssize_t n_active, bint collapsed,
     ) noexcept nogil:
         """Leave the sums of squares of the row just drawn, while it is in the cache."""

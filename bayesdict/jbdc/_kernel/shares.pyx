@@ -12,7 +12,7 @@ cdef list share_out(Work work, task, Py_ssize_t n_shares):
     """The result of each share of the task."""
     if n_shares == 1:
         return [work(task, 0, 1)]
-    helper = serial_blas()(lambda share: work(task, share, n_shares))
+    run_share = serial_blas()(lambda share: work(task, share, n_shares))
     with ThreadPoolExecutor(n_shares - 1) as pool:
-        others = pool.map(helper, range(1, n_shares))
+        others = pool.map(run_share, range(1, n_shares))
         return [work(task, 0, n_shares), *others]
