@@ -1,13 +1,13 @@
 """Checking the rows and labels that an estimator is given, and leaving a refused fit whole."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -16,13 +16,15 @@ from bayesdict.core.arrays import Floats, Integers
 from bayesdict.core.checks import as_finite_matrix, describe_column
 from bayesdict.core.labels import number_classes, refuse_missing
 from bayesdict.core.threads import serial_blas
+from bayesdict.estimators.mixins import Estimator
+from bayesdict.estimators.plan import Parameters
 
-AS_FLOATS: dict[str, Any] = {"dtype": np.float64, "order": "C", "ensure_all_finite": False}
+AS_FLOATS = {"dtype": np.float64, "order": "C", "ensure_all_finite": False}
 MOST_NAMED = 20
 
 
 @contextmanager
-def fitting(model: Any) -> Iterator[dict[str, Any]]:
+def fitting(model: Estimator) -> Iterator[dict[str, object]]:
     """The body of a ``fit``. If it fails, the model goes back to the yielded attributes."""
     fallback = dict(vars(model))
     try:
@@ -33,39 +35,42 @@ def fitting(model: Any) -> Iterator[dict[str, Any]]:
         raise
 
 
-def parameters_of(model: Any) -> dict[str, Any]:
+def parameters_of(model: Estimator) -> Parameters:
     """Our parameters. ``get_params`` would give only those that a subclass's constructor takes."""
     return {field.name: getattr(model, field.name) for field in fields(model)}
 
 
-def check_rows(model: Any, X: Any, reset: bool = True) -> Floats:
+def check_rows(model: Estimator, X: ArrayLike, reset: bool = True) -> Floats:
     """``X`` as floats. With ``reset`` the model takes its columns, and otherwise must have them."""
     return _finite(model, validate_data(model, _with_nan(X), reset=reset, **AS_FLOATS))
 
 
-def check_labelled(model: Any, X: Any, y: Any, reset: bool = True) -> tuple[Floats, Integers]:
+def check_labelled(
+    model: Estimator, X: ArrayLike, y: ArrayLike | None, reset: bool = True
+) -> tuple[Floats, Integers]:
     """The training rows and their class numbers. It sets ``classes_``."""
     refuse_missing("y", y)
     if isinstance(y, pd.DataFrame):
         y = y.squeeze("columns")
     if isinstance(y, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
         y = y.to_numpy()  # scikit-learn would make floats of nullable integers and booleans.
-    X, y = validate_data(model, _with_nan(X), y, reset=reset, **AS_FLOATS)
-    X = _finite(model, X)
+    rows, y = validate_data(model, _with_nan(X), y, reset=reset, **AS_FLOATS)
+    rows = _finite(model, rows)
     classes, labels = number_classes("y", y)
     if len(classes) < 2:
         raise ValueError(
             f"y holds one class only ({classes.tolist()[0]!r}); at least two are needed."
         )
     model.classes_ = classes
-    return X, labels
+    return rows, labels
 
 
-def check_new_rows(model: Any, X: Any) -> Floats:
+def check_new_rows(model: Estimator, X: ArrayLike) -> Floats:
     """Rows that a fitted model is asked about, with a warning if they are unlike its own."""
     check_is_fitted(model)
     X = check_rows(model, X, reset=False)
-    if len(strays := model.plan_.scaler.stray_columns(X)):
+    strays = model.plan_.scaler.stray_columns(X)
+    if len(strays):
         warnings.warn(
             f"The new rows lie far outside the training rows in {name_columns(model, strays)}. "
             "Check the units, and the marks for a missing value. A column that was constant in "
@@ -75,19 +80,22 @@ def check_new_rows(model: Any, X: Any) -> Floats:
     return X
 
 
-def name_columns(model: Any, columns: Integers) -> str:
+def name_columns(model: Estimator, columns: Integers) -> str:
     """These columns, by name if the model knows any."""
     names = getattr(model, "feature_names_in_", None)
     listed = ", ".join(describe_column(each, names) for each in columns[:MOST_NAMED])
-    return listed + " and more" * (len(columns) > MOST_NAMED)
+    if len(columns) > MOST_NAMED:
+        return f"{listed} and more"
+    return listed
 
 
-def _finite(model: Any, X: Floats) -> Floats:
-    names, takes_gaps = getattr(model, "feature_names_in_", None), get_tags(model).input_tags
-    return as_finite_matrix("X", X, column_names=names, allow_nan=takes_gaps.allow_nan)
+def _finite(model: Estimator, X: Floats) -> Floats:
+    names = getattr(model, "feature_names_in_", None)
+    allow_nan = get_tags(model).input_tags.allow_nan
+    return as_finite_matrix("X", X, column_names=names, allow_nan=allow_nan)
 
 
-def _with_nan(X: Any) -> Any:
+def _with_nan(X: ArrayLike) -> ArrayLike:
     """Masked cells and pandas' NA as NaN. scikit-learn reads under a mask, and fails on NA."""
     if isinstance(X, np.ma.MaskedArray):
         return np.ma.filled(X.astype(float), np.nan)
@@ -99,7 +107,7 @@ def _with_nan(X: Any) -> Any:
     return X
 
 
-def _numbers(name: Any, column: pd.Series) -> Floats:
+def _numbers(name: Hashable, column: pd.Series) -> Floats:
     try:
         return column.astype(object).where(column.notna(), np.nan).to_numpy().astype(float)
     except (TypeError, ValueError) as error:
