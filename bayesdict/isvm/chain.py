@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bayesdict.core.build import runs_compiled, steps_of
 from bayesdict.core.chain import Chain
@@ -17,7 +18,8 @@ from bayesdict.isvm.predict import Mixture
 from bayesdict.isvm.start import blank_parameters, first_partition
 
 # Noise blocks outside the sweep's own.
-FIRST_PARTITION, WARM_UP = 2, 3
+FIRST_PARTITION = 2
+WARM_UP = 3
 
 
 def split_merge_rate(split_merge: float | None, data: Data) -> float:
@@ -47,8 +49,12 @@ class ISVMChain(Chain[Mixture]):
         self, state: State, data: Data, prior: Prior, noise: Noise, n_draws: int, backend: str
     ) -> None:
         super().__init__(noise, n_draws)
-        self.state, self.data, self.prior = state, data, prior
-        self.backend, self.split_merge, self.passes_left = backend, 0.0, self.n_passes
+        self.state = state
+        self.data = data
+        self.prior = prior
+        self.backend = backend
+        self.split_merge = 0.0
+        self.passes_left = self.n_passes
         self._record(self._traced(accepted=0))
 
     def step(self, n_threads: int = 1) -> None:
@@ -56,22 +62,26 @@ class ISVMChain(Chain[Mixture]):
         if not self.passes_left:
             return super().step(n_threads)
         stream = self.noise.stream(WARM_UP, self.n_passes - self.passes_left)
-        self._run(Noise(int(stream.integers(2**63))), False, 0)
-        self.passes_left, self.trace = self.passes_left - 1, {}
+        noise = Noise(int(stream.integers(2**63)))
+        self._run(noise, reassign=False, n_split_merge=0)
+        self.passes_left -= 1
+        self.trace = {}  # Sweep 0 is now this state.
         self._record(self._traced(accepted=0))
 
-    def _sweep(self, noise: Noise, n_threads: int) -> dict[str, Any]:
-        return self._traced(self._run(noise, True, proposals_in(noise.sweep, self.split_merge)))
+    def _sweep(self, noise: Noise, n_threads: int) -> dict[str, float]:
+        n_split_merge = proposals_in(noise.sweep, self.split_merge)
+        accepted = self._run(noise, reassign=True, n_split_merge=n_split_merge)
+        return self._traced(accepted)
 
-    def _run(self, noise: Noise, *moves: Any) -> int:
+    def _run(self, noise: Noise, reassign: bool, n_split_merge: int) -> int:
         sweep = steps_of("isvm.sweep", self.backend).sweep
         state = self.state.copy()  # So that Ctrl-C need not wait for a long sweep to end.
         with abandonable():
-            accepted = sweep(state, self.data, self.prior, noise, *moves)
+            accepted = sweep(state, self.data, self.prior, noise, reassign, n_split_merge)
         self.state = state
         return accepted
 
-    def _traced(self, accepted: int) -> dict[str, Any]:
+    def _traced(self, accepted: int) -> dict[str, float]:
         state = self.state
         return {
             "log_joint": self._log_joint(),
@@ -83,25 +93,25 @@ class ISVMChain(Chain[Mixture]):
         }
 
     def _log_joint(self) -> float:
-        state, data, prior = self.state, self.data, self.prior
         if not runs_compiled(self.backend):
-            return log_joint(state, data, prior)
+            return log_joint(self.state, self.data, self.prior)
         kernel = import_module("bayesdict.isvm._kernel.clusters")
-        return log_prior(state, prior) + kernel.log_row_factors(state, data, prior)
+        rows = kernel.log_row_factors(self.state, self.data, self.prior)
+        return log_prior(self.state, self.prior) + rows
 
     def _draw(self) -> Mixture:
         return Mixture.of(self.state, 1 / self.state.variance)
 
 
 def sample(
-    X: Any,
-    labels: Any,
+    X: ArrayLike,
+    labels: ArrayLike,
     prior: Prior,
     n_sweeps: int = 300,
     backend: str = "cython",
     seed: Any = None,
     *,
-    U: Any = None,
+    U: ArrayLike | None = None,
     alpha: float = 1.0,
     variance: float = 1.0,
     split_merge: float | None = None,
@@ -117,10 +127,12 @@ def sample(
     if not isinstance(prior, Prior):
         example = "isvm.Prior(isvm.families.Gaussian.for_data(X))"
         raise ValueError(f"prior must be a Prior, such as {example}; got {prior!r}.")
-    data, noise = Data(X, labels, U), Noise(as_seed(seed, "seed"))
+    data = Data(X, labels, U)
+    noise = Noise(as_seed(seed, "seed"))
     prior.family.check_fits(data.X.shape[1], check_positive("variance", variance))
     prior.family.check_support(data.X)
-    rate, z = split_merge_rate(split_merge, data), np.zeros(len(data.X), dtype=np.intp)
+    rate = split_merge_rate(split_merge, data)
+    z = np.zeros(len(data.X), dtype=np.intp)
     mu, eta = blank_parameters(z, data, prior.family)
     state = State(z, mu, eta, check_positive("alpha", alpha), variance)
 

@@ -1,5 +1,8 @@
 # The one compiled home of each formula of the infinite SVM. conditionals.pyx wraps these for
 # Python; the sweep, the split-merge move and M2DPM inline the same bodies.
+#
+# Each has the name of its twin in reference.py. NAME_law returns a distribution's parameters,
+# NAME_of returns a value, and set_NAME writes an array.
 
 from libc.math cimport INFINITY, exp, fabs, fmax, log, log1p, sqrt
 from numpy.random cimport bitgen_t
@@ -17,26 +20,27 @@ from bayesdict.core.linalg cimport (
 from bayesdict.core.vectors cimport short_dot
 
 
-cdef struct Svm:
+cdef struct Svm:  # What every cluster's classifier shares.
     double c
     double nu
     double margin
     Py_ssize_t n_classes
     Py_ssize_t n_scores  # Rows of η: 1 for two classes, where class 0 always scores 0.
-    Py_ssize_t width
+    Py_ssize_t width  # Entries of u.
 
 
 cdef inline Svm svm_of(prior, Py_ssize_t n_classes, Py_ssize_t width) except *:
-    return Svm(
-        prior.c, prior.nu, prior.margin, n_classes, 1 if n_classes == 2 else n_classes, width
-    )
+    cdef Py_ssize_t n_scores = 1 if n_classes == 2 else n_classes
+    return Svm(prior.c, prior.nu, prior.margin, n_classes, n_scores, width)
 
 
-cdef inline void score(
+cdef inline void set_class_scores(
     const Svm* svm, double* scores, const double* eta, const double* u
 ) noexcept nogil:
+    """Every class's score for one row. With two classes, that of class 0 is held at 0."""
+    cdef Py_ssize_t first_free = svm.n_classes - svm.n_scores
     scores[0] = 0
-    dot_rows(scores + svm.n_classes - svm.n_scores, eta, svm.n_scores, u, svm.width)
+    dot_rows(scores + first_free, eta, svm.n_scores, u, svm.width)
 
 
 cdef inline double best_rival(
@@ -44,92 +48,105 @@ cdef inline double best_rival(
 ) noexcept nogil:
     """The top score but for one class, with the margin added to wrong classes: :eq:`isvm-hinge`."""
     cdef Py_ssize_t j
-    cdef double raised, best = -INFINITY
+    cdef double raised
+    cdef double best = -INFINITY
     for j in range(svm.n_classes):
         raised = scores[j] + svm.margin * (j != label)
-        best = raised if j != left_out and raised > best else best
+        if j != left_out and raised > best:
+            best = raised
     return best
 
 
-cdef inline double hinge(const Svm* svm, const double* scores, Py_ssize_t label) noexcept nogil:
-    """A row's loss: :eq:`isvm-hinge`."""
+cdef inline double hinge_loss_of(
+    const Svm* svm, const double* scores, Py_ssize_t label
+) noexcept nogil:
+    """How far the label's score falls short of leading by the margin: :eq:`isvm-hinge`."""
     return best_rival(svm, scores, label, -1) - scores[label]
 
 
-cdef struct Target:
+cdef struct BinaryProblem:
     double sign
     double margin
 
 
-cdef inline Target one_class_target(
+cdef inline BinaryProblem binary_problem_of(
     const Svm* svm, Py_ssize_t j, const double* scores, Py_ssize_t label
 ) noexcept nogil:
-    """A row as the weights of class j see it: :eq:`isvm-one-class`."""
+    """A row's sign and margin as the weights of class j see them: :eq:`isvm-one-class`."""
     cdef double rival = best_rival(svm, scores, label, j)
-    return Target(1, rival) if label == j else Target(-1, svm.margin - rival)
+    if label == j:
+        return BinaryProblem(1, rival)
+    return BinaryProblem(-1, svm.margin - rival)
 
 
-cdef inline double omega_law(const Svm* svm, double slack) noexcept nogil:
+cdef inline double augmentation_law(const Svm* svm, double slack) noexcept nogil:
     """The parameter a of ω's conditional: :eq:`isvm-omega`."""
     return svm.c * fabs(slack)
 
 
-cdef inline double draw_omega(double a, bitgen_t* rng) noexcept nogil:
-    """:eq:`isvm-omega-draw`"""
+cdef inline double draw_reciprocal_inverse_gaussian(double a, bitgen_t* rng) noexcept nogil:
+    """One of the two roots that a χ² draw gives: :eq:`isvm-omega-draw`."""
     cdef double normal = random_standard_normal(rng)
     cdef double v = normal * normal
     cdef double w = a + v / 2 + sqrt(a * v + v * v / 4)
-    return fmax(w if draw_uniform(rng) * (w + a) <= w else a * a / w, 1e-12)
+    if draw_uniform(rng) * (w + a) > w:
+        w = a * a / w
+    return fmax(w, 1e-12)
 
 
-cdef inline void add_to_classifier_law(
-    const Svm* svm, double* precision, double* pull, const double* U, const Target* targets,
-    const double* omega, Py_ssize_t count, double* scratch,
+cdef inline void add_to_cluster_classifier_law(
+    const Svm* svm, double* precision, double* natural_mean, const double* U,
+    const BinaryProblem* problems, const double* omega, Py_ssize_t count, double* scratch,
 ) noexcept nogil:
     """Add these rows to Λ, which starts as I/ν², and to Λη̄, from 0: :eq:`isvm-eta`."""
-    cdef Py_ssize_t i, width = svm.width
+    cdef Py_ssize_t i
+    cdef Py_ssize_t width = svm.width
     cdef double c = svm.c
     cdef double* weights = scratch + count * width
     for i in range(count):
         weights[i] = c * c / omega[i]
     add_weighted_squares(precision, width, 1, weights, U, count, width, scratch)
     for i in range(count):
-        weights[i] = targets[i].sign * (c + weights[i] * targets[i].margin)
-    add_rows_weighted(pull, U, count, weights, width)
+        weights[i] = problems[i].sign * (c + weights[i] * problems[i].margin)
+    add_rows_weighted(natural_mean, U, count, weights, width)
 
 
-cdef inline int set_from_members(
-    const Svm* svm, double* eta, const double* U, const double* gram, const Target* targets,
-    const double* omega, Py_ssize_t count, const double* normals, double* covariance, double* root,
-    double* w,
+cdef inline int set_classifier_from_members(
+    const Svm* svm, double* eta, const double* U, const double* gram,
+    const BinaryProblem* problems, const double* omega, Py_ssize_t count, const double* normals,
+    double* G, double* root, double* gaps,
 ) except -1 nogil:
     """The draw that these normals make; the last three are scratch: :eq:`isvm-eta-members`."""
-    cdef Py_ssize_t i, j, width = svm.width
-    cdef double c = svm.c, nu = svm.nu, measured
+    cdef Py_ssize_t i, j
+    cdef Py_ssize_t width = svm.width
+    cdef double c = svm.c
+    cdef double nu = svm.nu
+    cdef double measured, imagined
     for j in range(width):
         eta[j] = nu * normals[j]
-    dot_rows(w, U, count, eta, width)
+    dot_rows(gaps, U, count, eta, width)
     for i in range(count):
-        measured = targets[i].sign * (targets[i].margin + omega[i] / c)
-        w[i] = measured - w[i] - sqrt(omega[i]) / c * normals[width + i]
+        measured = problems[i].sign * (problems[i].margin + omega[i] / c)
+        imagined = gaps[i] + sqrt(omega[i]) / c * normals[width + i]
+        gaps[i] = measured - imagined
         for j in range(i, count):
-            covariance[i * count + j] = gram[i * count + j]
-        covariance[i * count + i] += omega[i] / (c * nu) / (c * nu)
-    cholesky(root, covariance, count)
-    solve(w, root, count)
-    add_rows_weighted(eta, U, count, w, width)
+            G[i * count + j] = gram[i * count + j]
+        G[i * count + i] += omega[i] / (c * nu) / (c * nu)
+    cholesky(root, G, count)
+    solve(gaps, root, count)
+    add_rows_weighted(eta, U, count, gaps, width)
     return 0
 
 
-cdef inline GammaLaw variance_law(
-    double count, double squares, double shape, double rate
+cdef inline GammaLaw gate_variance_law(
+    double n_cells, double squares, double shape, double rate
 ) noexcept nogil:
-    """The conditional of 1/σ²: :eq:`isvm-variance`."""
-    return GammaLaw(shape + count / 2, rate + squares / 2)
+    """The conditional of 1/σ², given the residuals' sum of squares: :eq:`isvm-variance`."""
+    return GammaLaw(shape + n_cells / 2, rate + squares / 2)
 
 
-cdef inline BetaLaw auxiliary_law(double alpha, double n_rows) noexcept nogil:
-    """:eq:`isvm-alpha-auxiliary`"""
+cdef inline BetaLaw concentration_auxiliary_law(double alpha, double n_rows) noexcept nogil:
+    """The conditional of the auxiliary ξ that makes α conjugate: :eq:`isvm-alpha-auxiliary`."""
     return BetaLaw(alpha + 1, n_rows)
 
 
@@ -140,10 +157,11 @@ cdef struct GammaMixtureLaw:
 
 
 cdef inline GammaMixtureLaw concentration_law(
-    double t, double n_clusters, double n_rows, double A, double B
+    double xi, double n_clusters, double n_rows, double A, double B
 ) noexcept nogil:
-    """:eq:`isvm-alpha`"""
-    cdef double shape = A + (n_clusters - 1), rate = B - log(t)
+    """The conditional of α, given the auxiliary ξ: :eq:`isvm-alpha`."""
+    cdef double shape = A + (n_clusters - 1)
+    cdef double rate = B - log(xi)
     return GammaMixtureLaw(shape, rate, log(shape / (n_rows * rate)))
 
 
@@ -160,43 +178,51 @@ cdef struct TwoPieceLaw:
     double log_below  # ln g₂
 
 
-cdef inline TwoPieceLaw newborn_law(const Svm* svm, double q) noexcept nogil:
+cdef inline TwoPieceLaw newborn_score_law(const Svm* svm, double q) noexcept nogil:
     """The score of a cluster of one row: :eq:`isvm-new-weight`, :eq:`isvm-newborn-score`."""
-    cdef double c = svm.c, margin = svm.margin, m = svm.nu * sqrt(q)
+    cdef double c = svm.c
+    cdef double margin = svm.margin
+    cdef double m = svm.nu * sqrt(q)
+    cdef double log_g1 = log_ndtr(-margin / m)
     cdef double log_g2 = 2 * c * c * m * m - 2 * c * margin + log_ndtr(margin / m - 2 * c * m)
-    return TwoPieceLaw(margin, 2 * c * m * m, m, log_ndtr(-margin / m), log_g2)
+    return TwoPieceLaw(margin, 2 * c * m * m, m, log_g1, log_g2)
 
 
-cdef inline double log_sum(double x, double y) noexcept nogil:
+cdef inline double log_add_exp(double x, double y) noexcept nogil:
     return fmax(x, y) + log1p(exp(-fabs(x - y)))
 
 
-cdef inline double log_new_weight(const Svm* svm, double q) noexcept nogil:
-    """ln g: :eq:`isvm-new-weight`."""
+cdef inline double new_cluster_weight_of(const Svm* svm, double q) noexcept nogil:
+    """ln g, the label's factor averaged over the prior of η: :eq:`isvm-new-weight`."""
     if q == 0:
         return -2 * svm.c * svm.margin
-    cdef TwoPieceLaw law = newborn_law(svm, q)
-    return log_sum(law.log_above, law.log_below)
+    cdef TwoPieceLaw law = newborn_score_law(svm, q)
+    return log_add_exp(law.log_above, law.log_below)
 
 
-cdef inline double draw_two_piece(TwoPieceLaw law, bitgen_t* rng) noexcept nogil:
-    cdef bint above = draw_bernoulli(law.log_above - law.log_below, rng)
-    cdef double mean = 0 if above else law.shift, side = -1 if above else 1
+cdef inline double draw_two_piece_normal(TwoPieceLaw law, bitgen_t* rng) noexcept nogil:
+    cdef double mean = law.shift
+    cdef double side = 1
+    if draw_bernoulli(law.log_above - law.log_below, rng):
+        mean = 0
+        side = -1
     cdef double log_mass = log_ndtr(side * (law.cut - mean) / law.sd)
     return mean + side * law.sd * ndtri_exp(log_mass - random_standard_exponential(rng))
 
 
-cdef inline void move_to_score(
-    double* e, const double* u, Py_ssize_t width, double wanted
+cdef inline void set_newborn_classifier(
+    double* e, const double* u, Py_ssize_t width, double score
 ) noexcept nogil:
-    """Turn a prior draw into one with the wanted score: :eq:`isvm-newborn`."""
+    """Move the prior draw e along u, until it gives this score: :eq:`isvm-newborn`."""
     cdef Py_ssize_t a
-    cdef double q = short_dot(u, u, width), shortfall = wanted - short_dot(e, u, width)
-    for a in range(width if q > 0 else 0):
-        e[a] += shortfall * u[a] / q
+    cdef double q = short_dot(u, u, width)
+    cdef double shortfall = score - short_dot(e, u, width)
+    if q > 0:
+        for a in range(width):
+            e[a] += shortfall * u[a] / q
 
 
-cdef inline double log_seat_weight(
+cdef inline double assignment_log_weight(
     const Svm* svm, double log_size, double log_gate, double loss
 ) noexcept nogil:
     """One option of z_i: :eq:`isvm-z`, :eq:`isvm-offers`, :eq:`isvm-allocation`."""

@@ -30,35 +30,38 @@ from bayesdict.isvm.model import Prior
 
 from bayesdict.isvm._kernel.classifier cimport ClassifierLaw
 from bayesdict.isvm._kernel.clusters cimport gate_of
+from bayesdict.isvm._kernel.proposal cimport Proposal
 from bayesdict.isvm.families cimport (
     MULTINOMIAL,
     Gate,
-    least_surprise,
+    cluster_mean_law,
+    energy,
+    least_energy,
     log_base,
     log_predictive_of,
-    mean_law,
-    prepare,
-    surprise,
+    set_natural_parameter,
 )
-from bayesdict.isvm._kernel.proposal cimport Proposal
 
 
 def divergence(family: Family, x: np.ndarray, mu: np.ndarray) -> float:
     """The family's Bregman divergence D(x, μ), for a μ inside its range: :eq:`isvm-divergence`."""
     cdef const double[::1] row = as_floats("x", x, None)
     cdef Gate gate = gate_of(family, row.shape[0], 1)
-    return _surprise(&gate, row, mu) - least_surprise(&gate, &row[0])
+    return _energy(&gate, row, mu) - least_energy(&gate, &row[0])
 
 
 def cluster_mean(family: Family, count: int, total: np.ndarray, variance: float = 1.0) -> tuple:
     """Conditional of μ_k, given the count and the sum of its rows: :eq:`isvm-mu`."""
-    total, count = as_floats("total", total, None), check_count("count", count, 0)
+    total = as_floats("total", total, None)
+    count = check_count("count", count, 0)
     cdef Gate gate = gate_of(family, len(total), check_positive("variance", variance))
-    laws = [mean_law(&gate, j, count, total[j]) for j in range(len(total))]
-    first, second = (np.array([law[part] for law in laws]) for part in ("first", "second"))
+    laws = [cluster_mean_law(&gate, j, count, total[j]) for j in range(len(total))]
+    first = np.array([law["first"] for law in laws])
+    second = np.array([law["second"] for law in laws])
     if gate.kind == MULTINOMIAL:
         return Dirichlet(first)
-    return (Normal, Gamma, Beta, InverseGamma)[<int> gate.kind](first, second)
+    conjugate = (Normal, Gamma, Beta, InverseGamma)[<int> gate.kind]
+    return conjugate(first, second)
 
 
 def log_predictive(
@@ -75,22 +78,23 @@ def hinge_loss(scores: np.ndarray, label: int, margin: float) -> float:
     """How far the label's score falls short of leading by the margin: :eq:`isvm-hinge`."""
     cdef const double[::1] f = as_floats("scores", scores, None)
     cdef Svm svm = Svm(0, 0, check_positive("margin", margin), f.shape[0], 0, 0)
-    return hinge(&svm, &f[0], check_index("label", label, f.shape[0]))
+    return hinge_loss_of(&svm, &f[0], check_index("label", label, f.shape[0]))
 
 
 def binary_problem(j: int, scores: np.ndarray, label: int, margin: float) -> tuple[float, float]:
     """A row's sign and margin as the weights of class j see them: :eq:`isvm-one-class`."""
     cdef const double[::1] f = as_floats("scores", scores, None)
     cdef Svm svm = Svm(0, 0, check_positive("margin", margin), f.shape[0], 0, 0)
-    j, label = check_index("j", j, f.shape[0]), check_index("label", label, f.shape[0])
-    cdef Target target = one_class_target(&svm, j, &f[0], label)
-    return target.sign, target.margin
+    j = check_index("j", j, f.shape[0])
+    label = check_index("label", label, f.shape[0])
+    cdef BinaryProblem problem = binary_problem_of(&svm, j, &f[0], label)
+    return problem.sign, problem.margin
 
 
 def augmentation(slack: float, prior: Prior) -> ReciprocalInverseGaussian:
     """Conditional of ω_i, given the row's slack ζ_i: :eq:`isvm-omega`."""
     cdef Svm svm = svm_of(prior, 2, 0)
-    return ReciprocalInverseGaussian(omega_law(&svm, slack))
+    return ReciprocalInverseGaussian(augmentation_law(&svm, slack))
 
 
 def cluster_classifier(
@@ -102,10 +106,10 @@ def cluster_classifier(
     """
     cdef const double[:, ::1] rows = _rows(U)
     cdef const double[::1] omegas = as_positive("omega", omega, len(rows))
-    cdef const double[:, ::1] targets = _targets(signs, margins, len(rows))
+    cdef const double[:, ::1] problems = _binary_problems(signs, margins, len(rows))
     cdef ClassifierLaw law = ClassifierLaw(prior, rows.shape[1], len(rows), 0)
-    law.take(&rows[0, 0], len(rows))
-    law.condition_on(<const Target*> &targets[0, 0], &omegas[0])
+    law.set_rows(&rows[0, 0], len(rows))
+    law.condition_on(<const BinaryProblem*> &problems[0, 0], &omegas[0])
     return _multivariate_normal(law.mean, law.matrix)
 
 
@@ -119,14 +123,15 @@ def classifier_from_members(
     With zeros, the result is the mean.
     """
     cdef const double[:, ::1] rows = _rows(U)
-    n, width = check_count("The rows of U", len(rows), 1), rows.shape[1]
+    n = check_count("The rows of U", len(rows), 1)
+    width = rows.shape[1]
     cdef const double[::1] omegas = as_positive("omega", omega, n)
-    cdef const double[:, ::1] targets = _targets(signs, margins, n)
+    cdef const double[:, ::1] problems = _binary_problems(signs, margins, n)
     cdef double[::1] eta = np.empty(width)
     cdef ClassifierLaw law = ClassifierLaw(prior, width, n, n)
     law.normals = as_floats("normals", normals, width + n).copy()
-    law.take(&rows[0, 0], n)
-    law.perturb(&eta[0], <const Target*> &targets[0, 0], &omegas[0])
+    law.set_rows(&rows[0, 0], n)
+    law.from_members(&eta[0], <const BinaryProblem*> &problems[0, 0], &omegas[0])
     return eta.base
 
 
@@ -134,19 +139,23 @@ def gate_variance(residuals: np.ndarray, prior: Prior) -> InverseGamma:
     """Conditional of σ², given each row less its cluster's mean: :eq:`isvm-variance`."""
     residuals = as_floats("residuals", residuals, None, None)
     shape, rate = prior.learned("variance")
-    return InverseGamma(**variance_law(residuals.size, np.vdot(residuals, residuals), shape, rate))
+    squares = np.vdot(residuals, residuals)
+    return InverseGamma(**gate_variance_law(residuals.size, squares, shape, rate))
 
 
 def concentration_auxiliary(alpha: float, n_rows: int) -> Beta:
     """Conditional of the auxiliary ξ that makes α conjugate: :eq:`isvm-alpha-auxiliary`."""
-    return Beta(**auxiliary_law(check_positive("alpha", alpha), check_count("n_rows", n_rows, 1)))
+    check_positive("alpha", alpha)
+    check_count("n_rows", n_rows, 1)
+    return Beta(**concentration_auxiliary_law(alpha, n_rows))
 
 
 def concentration(t: float, n_clusters: int, n_rows: int, prior: Prior) -> GammaMixture:
     """Conditional of α, given the auxiliary ξ, here ``t``: :eq:`isvm-alpha`."""
     if not 0 < t <= 1:
         raise ValueError(f"t must be above 0 and at most 1; got {t!r}.")
-    check_count("n_rows", n_rows, check_count("n_clusters", n_clusters, 1))
+    check_count("n_clusters", n_clusters, 1)
+    check_count("n_rows", n_rows, n_clusters)
     A, B = prior.learned("alpha")
     return GammaMixture(**concentration_law(t, n_clusters, n_rows, A, B))
 
@@ -154,13 +163,15 @@ def concentration(t: float, n_clusters: int, n_rows: int, prior: Prior) -> Gamma
 def new_cluster_weight(q: float, prior: Prior) -> float:
     """ln g, the label's factor averaged over the prior of η, for q = u·u: :eq:`isvm-new-weight`."""
     cdef Svm svm = svm_of(prior, 2, 0)
-    return log_new_weight(&svm, 0 if q == 0 else check_positive("q", q))
+    if q != 0:
+        check_positive("q", q)
+    return new_cluster_weight_of(&svm, q)
 
 
 def newborn_score(q: float, prior: Prior) -> TwoPieceNormal:
     """Conditional of y η·u in a cluster of one row, for q = u·u > 0: :eq:`isvm-newborn-score`."""
     cdef Svm svm = svm_of(prior, 2, 0)
-    cdef TwoPieceLaw law = newborn_law(&svm, check_positive("q", q))
+    cdef TwoPieceLaw law = newborn_score_law(&svm, check_positive("q", q))
     return TwoPieceNormal(law.cut, law.shift, law.sd, law.log_above - law.log_below)
 
 
@@ -173,8 +184,8 @@ def newborn_classifier(scores: np.ndarray, u: np.ndarray, e: np.ndarray) -> np.n
     result = as_floats("e", e, None, row.shape[0]).copy()
     cdef double[:, ::1] eta = result
     cdef Py_ssize_t j
-    for j, wanted in enumerate(as_floats("scores", scores, len(result))):
-        move_to_score(&eta[j, 0], &row[0], row.shape[0], wanted)
+    for j, score in enumerate(as_floats("scores", scores, len(result))):
+        set_newborn_classifier(&eta[j, 0], &row[0], row.shape[0], score)
     return result
 
 
@@ -187,30 +198,39 @@ def assignment(
     ``sizes``, ``mu`` and ``eta`` describe the K clusters without row i. Option K is a new cluster.
     With more than two classes, pass M rows of scores as ``offers``; they are options K and up.
     """
-    cdef const double[::1] row = as_floats("x", x, None), features = as_floats("u", u, None)
+    cdef const double[::1] row = as_floats("x", x, None)
+    cdef const double[::1] features = as_floats("u", u, None)
     cdef Gate gate = gate_of(prior.family, len(row), check_positive("variance", variance))
     sizes = as_positive("sizes", sizes, None)
     mu = as_floats("mu", mu, len(sizes), len(row))
-    offers = offers if offers is None else as_floats("offers", offers, None, None)
-    n_classes = 2 if offers is None else check_count("The columns of offers", offers.shape[1], 3)
+    n_classes = 2
+    if offers is not None:
+        offers = as_floats("offers", offers, None, None)
+        n_classes = check_count("The columns of offers", offers.shape[1], 3)
     cdef Svm svm = svm_of(prior, n_classes, len(features))
     cdef const double[:, :, ::1] weights = as_floats(
         "eta", eta, len(sizes), svm.n_scores, svm.width
     )
     cdef double[::1] scores = np.empty(n_classes)
-    cdef Py_ssize_t k, y = check_index("label", label, n_classes)
+    cdef Py_ssize_t k
+    cdef Py_ssize_t y = check_index("label", label, n_classes)
+    log_alpha = log(check_positive("alpha", alpha))
+
     options = []
     for k in range(len(sizes)):
-        score(&svm, &scores[0], &weights[k, 0, 0], &features[0])
-        log_gate = log_base(&gate, &row[0]) - _surprise(&gate, row, mu[k]) / variance
-        options.append(log_seat_weight(&svm, log(sizes[k]), log_gate, hinge(&svm, &scores[0], y)))
-    log_alpha = log(check_positive("alpha", alpha))
+        set_class_scores(&svm, &scores[0], &weights[k, 0, 0], &features[0])
+        loss = hinge_loss_of(&svm, &scores[0], y)
+        log_gate = log_base(&gate, &row[0]) - _energy(&gate, row, mu[k]) / variance
+        options.append(assignment_log_weight(&svm, log(sizes[k]), log_gate, loss))
     log_gate = log_predictive(prior.family, row, 0, np.zeros(len(row)), variance)
     if offers is None:
-        options.append(log_alpha + log_gate + log_new_weight(&svm, np.dot(features, features)))
-    for offer in () if offers is None else offers:
-        loss = hinge_loss(offer, y, svm.margin)
-        options.append(log_seat_weight(&svm, log_alpha - log(len(offers)), log_gate, loss))
+        q = np.dot(features, features)
+        options.append(log_alpha + log_gate + new_cluster_weight_of(&svm, q))
+    else:
+        log_share = log_alpha - log(len(offers))
+        for offer in offers:
+            loss = hinge_loss(offer, y, svm.margin)
+            options.append(assignment_log_weight(&svm, log_share, log_gate, loss))
     return Categorical(np.array(options))
 
 
@@ -225,7 +245,7 @@ def classifier_proposal(
     n = check_count("The rows of U", len(rows), 1)
     check_count("n_classes", n_classes, 2)
     cdef const Py_ssize_t[::1] classes = as_indices("labels", labels, n, n_classes)
-    cdef Proposal proposal = Proposal(prior, n_classes, rows.shape[1], n, turns=False)
+    cdef Proposal proposal = Proposal(prior, n_classes, rows.shape[1], n, uses_span=False)
     proposal.fit(&rows[0, 0], &classes[0], n)
     return _multivariate_normal(proposal.mean, proposal.precision)
 
@@ -236,14 +256,15 @@ cdef _rows(U):
     return U
 
 
-cdef _targets(signs, margins, n):
+cdef _binary_problems(signs, margins, n):
     return np.column_stack([as_floats("signs", signs, n), as_floats("margins", margins, n)])
 
 
-cdef double _surprise(const Gate* gate, const double[::1] x, mu) except? -1:
+cdef double _energy(const Gate* gate, const double[::1] x, mu) except? -1:
     cdef const double[::1] mean = as_floats("mu", mu, gate.width)
-    cdef double[::1] slope = np.empty(gate.width)
-    return surprise(gate, &x[0], &slope[0], prepare(gate, &mean[0], &slope[0]))
+    cdef double[::1] theta = np.empty(gate.width)
+    cdef double log_normaliser = set_natural_parameter(gate, &mean[0], &theta[0])
+    return energy(gate, &x[0], &theta[0], log_normaliser)
 
 
 cdef _multivariate_normal(mean, flat):

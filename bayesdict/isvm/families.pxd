@@ -1,8 +1,7 @@
 # The compiled twins of families.py.
 #
-# With `surprise` for the terms of −ln p(x | μ) that involve μ, at unit variance,
-#     ln p(x | μ) = log_base(x) − surprise / σ²     and     D(x, μ) = surprise − least_surprise(x).
-# `prepare` takes the logarithms of μ once, so that a surprise is a single pass over the row.
+# The energy is the part of the negative log-likelihood that involves μ, at unit variance. So
+#     ln p(x | μ) = log_base(x) − energy / σ²     and     D(x, μ) = energy − least_energy(x).
 
 from libc.math cimport M_PI, exp, fmax, log, log1p
 from numpy.random cimport bitgen_t
@@ -24,7 +23,7 @@ cdef enum Kind:
     GAUSSIAN, POISSON, BERNOULLI, EXPONENTIAL, MULTINOMIAL
 
 
-cdef struct Gate:
+cdef struct Gate:  # A family, with the prior of μ and the present σ².
     Kind kind
     Py_ssize_t width
     const double* A
@@ -32,36 +31,41 @@ cdef struct Gate:
     double variance
 
 
-cdef struct Pair:
+cdef struct Pair:  # The two parameters of a normal, gamma, beta or inverse gamma distribution.
     double first
     double second
 
 
-cdef inline double prepare(const Gate* gate, const double* mu, double* slope) noexcept nogil:
-    """Write μ's natural parameter to `slope`, and return the offset: :eq:`isvm-likelihood`."""
+cdef inline double set_natural_parameter(
+    const Gate* gate, const double* mu, double* theta
+) noexcept nogil:
+    """Write μ's natural parameter θ, and return its log-normaliser: :eq:`isvm-likelihood`."""
     cdef Py_ssize_t j
-    cdef double offset = 0
+    cdef double log_normaliser = 0
     for j in range(gate.width):
         if gate.kind == GAUSSIAN:
-            slope[j] = mu[j]
+            theta[j] = mu[j]  # Its energy is a distance, and needs no normaliser.
         elif gate.kind == POISSON:
-            slope[j], offset = log(mu[j]), offset + mu[j]
+            theta[j] = log(mu[j])
+            log_normaliser += mu[j]
         elif gate.kind == BERNOULLI:
-            slope[j], offset = log(mu[j]) - log1p(-mu[j]), offset - log1p(-mu[j])
+            theta[j] = log(mu[j]) - log1p(-mu[j])
+            log_normaliser -= log1p(-mu[j])
         elif gate.kind == EXPONENTIAL:
-            slope[j], offset = -1 / mu[j], offset + log(mu[j])
+            theta[j] = -1 / mu[j]
+            log_normaliser += log(mu[j])
         else:
-            slope[j] = log(mu[j])
-    return offset
+            theta[j] = log(mu[j])
+    return log_normaliser
 
 
-cdef inline double surprise(
-    const Gate* gate, const double* x, const double* slope, double offset
+cdef inline double energy(
+    const Gate* gate, const double* x, const double* theta, double log_normaliser
 ) noexcept nogil:
-    """The terms that involve μ: :eq:`isvm-likelihood`, :eq:`isvm-divergence`."""
+    """The terms of −ln p(x | μ) that involve μ: :eq:`isvm-likelihood`, :eq:`isvm-divergence`."""
     if gate.kind == GAUSSIAN:
-        return squared_distance(x, slope, gate.width) / 2
-    return offset - short_dot(x, slope, gate.width)
+        return squared_distance(x, theta, gate.width) / 2
+    return log_normaliser - short_dot(x, theta, gate.width)
 
 
 cdef inline double squared_distance(const double* x, const double* y, Py_ssize_t n) noexcept nogil:
@@ -79,14 +83,15 @@ cdef inline double squared_distance(const double* x, const double* y, Py_ssize_t
 
 
 cdef inline double log_base(const Gate* gate, const double* x) noexcept nogil:
-    """The terms that do not: :eq:`isvm-likelihood`."""
+    """The terms of ln p(x | μ) that do not involve μ: :eq:`isvm-likelihood`."""
     cdef Py_ssize_t j
     cdef double total = 0
     if gate.kind == GAUSSIAN:
         return -gate.width * log(2 * M_PI * gate.variance) / 2
-    for j in range(gate.width if gate.kind == POISSON else 0):
-        if x[j] > 1:
-            total -= gammaln(x[j] + 1)
+    if gate.kind == POISSON:
+        for j in range(gate.width):
+            if x[j] > 1:
+                total -= gammaln(x[j] + 1)
     return total
 
 
@@ -94,11 +99,14 @@ cdef inline double x_log_x(double x) noexcept nogil:
     return x * log(x) if x != 0 else 0
 
 
-cdef inline double least_surprise(const Gate* gate, const double* x) noexcept nogil:
-    """The surprise at the μ that suits x best: :eq:`isvm-divergence`."""
+cdef inline double least_energy(const Gate* gate, const double* x) noexcept nogil:
+    """The energy at the μ that suits x best: :eq:`isvm-divergence`."""
     cdef Py_ssize_t j
-    cdef double least = 0, total = 0
-    for j in range(0 if gate.kind == GAUSSIAN else gate.width):
+    cdef double least = 0
+    cdef double row_total = 0
+    if gate.kind == GAUSSIAN:
+        return 0
+    for j in range(gate.width):
         if gate.kind == POISSON:
             least += x[j] - x_log_x(x[j])
         elif gate.kind == BERNOULLI:
@@ -106,15 +114,18 @@ cdef inline double least_surprise(const Gate* gate, const double* x) noexcept no
         elif gate.kind == EXPONENTIAL:
             least += 1 + log(x[j])
         else:
-            least, total = least - x_log_x(x[j]), total + x[j]
-    return least + x_log_x(total)
+            least -= x_log_x(x[j])
+            row_total += x[j]
+    return least + x_log_x(row_total)
 
 
-cdef inline Pair mean_law(
+cdef inline Pair cluster_mean_law(
     const Gate* gate, Py_ssize_t j, double count, double total
 ) noexcept nogil:
     """The parameters of the posterior of column j of μ: :eq:`isvm-mu`."""
-    cdef double A = gate.A[j], B = gate.B[j], scaled
+    cdef double A = gate.A[j]
+    cdef double B = gate.B[j]
+    cdef double scaled
     if gate.kind == GAUSSIAN:
         scaled = gate.variance + count * B  # The precision times Bσ², which saves divisions.
         return Pair((A * gate.variance + total * B) / scaled, scaled / (B * gate.variance))
@@ -128,40 +139,46 @@ cdef inline Pair mean_law(
 cdef inline double log_predictive_of(
     const Gate* gate, const double* x, double count, const double* total
 ) noexcept nogil:
-    """ln p(x) given a cluster's rows: :eq:`isvm-predictive`."""
+    """ln p(x) given a cluster's rows, with μ integrated out: :eq:`isvm-predictive`."""
     cdef Py_ssize_t j
-    cdef double result = 0, a, b, last_b = 0, precision = 0, log_spread = 0, a_sum = 0, x_sum = 0
+    cdef double a, b
+    cdef double result = 0
+    cdef double last_b = 0, precision = 0, log_normaliser = 0  # For the Gaussian.
+    cdef double a_sum = 0, x_sum = 0  # For the multinomial.
     cdef Pair law
     for j in range(gate.width):
-        law = mean_law(gate, j, count, total[j])
-        a, b = law.first, law.second
+        law = cluster_mean_law(gate, j, count, total[j])
+        a = law.first
+        b = law.second
         if gate.kind == GAUSSIAN:
             if b != last_b:  # Columns usually share it, and logarithms are dear.
-                last_b, precision = b, 1 / (gate.variance + 1 / b)
-                log_spread = log(2 * M_PI / precision)
-            result -= (log_spread + (x[j] - a) * (x[j] - a) * precision) / 2
+                last_b = b
+                precision = 1 / (gate.variance + 1 / b)
+                log_normaliser = log(2 * M_PI / precision)
+            result -= (log_normaliser + (x[j] - a) * (x[j] - a) * precision) / 2
         elif gate.kind == BERNOULLI:
             result += log((a if x[j] else b) / (a + b))
         elif gate.kind == EXPONENTIAL:
             result += log(a) + a * log(b) - (a + 1) * log(b + x[j])
         else:
-            result += gammaln(a + x[j]) - gammaln(a) if x[j] else 0
+            if x[j]:
+                result += gammaln(a + x[j]) - gammaln(a)
             if gate.kind == POISSON:
                 result += a * log(b) - (a + x[j]) * log(b + 1) - gammaln(x[j] + 1)
-            a_sum, x_sum = a_sum + a, x_sum + x[j]
+            a_sum += a
+            x_sum += x[j]
     if gate.kind == MULTINOMIAL:
         result += gammaln(a_sum) - gammaln(a_sum + x_sum)
     return result
 
 
-cdef inline void draw_mean(
+cdef inline void draw_cluster_mean(
     const Gate* gate, double* mu, double count, const double* total, bitgen_t* rng
 ) noexcept nogil:
     cdef Py_ssize_t j
-    cdef double largest = -1e308, shares = 0
     cdef Pair law
     for j in range(gate.width):
-        law = mean_law(gate, j, count, total[j])
+        law = cluster_mean_law(gate, j, count, total[j])
         if gate.kind == GAUSSIAN:
             mu[j] = draw_normal(NormalLaw(law.first, law.second), rng)
         elif gate.kind == POISSON:
@@ -172,10 +189,18 @@ cdef inline void draw_mean(
             mu[j] = 1 / draw_gamma(GammaLaw(law.first, law.second), rng)
         else:
             mu[j] = draw_log_gamma(law.first, rng)
-            largest = fmax(largest, mu[j])
-    if gate.kind == MULTINOMIAL:
-        for j in range(gate.width):
-            mu[j] = exp(mu[j] - largest)
-            shares += mu[j]
-        for j in range(gate.width):
-            mu[j] = fmax(mu[j] / shares, 1e-100)
+    if gate.kind == MULTINOMIAL:  # A Dirichlet draw is Gamma draws over their sum.
+        softmax(mu, gate.width)
+
+
+cdef inline void softmax(double* logs, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t j
+    cdef double largest = logs[0]
+    cdef double total = 0
+    for j in range(count):
+        largest = fmax(largest, logs[j])
+    for j in range(count):
+        logs[j] = exp(logs[j] - largest)
+        total += logs[j]
+    for j in range(count):
+        logs[j] = fmax(logs[j] / total, 1e-100)

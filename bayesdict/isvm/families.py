@@ -6,15 +6,20 @@ A family holds the prior of a cluster's mean μ, as numbers ``A`` and ``B`` for 
 """
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, Self
+from collections.abc import Sequence
+from typing import ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 from scipy.special import gammaln, rel_entr
 
 from bayesdict.core.arrays import Flags, Floats
 from bayesdict.core.checks import LARGEST, SMALLEST, as_floats, describe_column
 from bayesdict.core.distributions import LOG_2PI, Beta, Dirichlet, Gamma, InverseGamma, Normal
+
+# The conjugate distributions of μ.
+MeanLaw = Normal | Gamma | Beta | InverseGamma | Dirichlet
 
 
 class Family(ABC):
@@ -23,9 +28,11 @@ class Family(ABC):
     name: ClassVar[str]
     _SUPPORT: ClassVar[str] = "whole numbers of at least 0"
 
-    def __init__(self, A: Any, B: Any = 1.0) -> None:
+    def __init__(self, A: ArrayLike, B: ArrayLike = 1.0) -> None:
         self.A = as_floats("A", A, None)
-        self.B = as_floats("B", np.full(len(self.A), B) if np.ndim(B) == 0 else B, len(self.A))
+        if np.ndim(B) == 0:
+            B = np.full(len(self.A), B)
+        self.B = as_floats("B", B, len(self.A))
         lowest_A = -LARGEST if isinstance(self, Gaussian) else SMALLEST
         for name, values, lowest in ("A", self.A, lowest_A), ("B", self.B, SMALLEST):
             if not np.all((lowest <= values) & (values <= LARGEST)):
@@ -45,9 +52,10 @@ class Family(ABC):
         return (X.sum(axis=0) + 0.5) / (len(X) + 1)
 
     @classmethod
-    def check_support(cls, X: Floats, column_names: Any = None) -> None:
+    def check_support(cls, X: Floats, column_names: Sequence[str] | None = None) -> None:
         """Raise ValueError, naming the column, unless this family can produce ``X``."""
-        if not (allowed := cls._allows(X)).all():
+        allowed = cls._allows(X)
+        if not allowed.all():
             row, column = np.argwhere(~allowed)[0]
             raise ValueError(
                 f"X holds {X[row, column]:g} in row {row}, {describe_column(column, column_names)}"
@@ -79,7 +87,7 @@ class Family(ABC):
 
     def log_likelihood(self, X: Floats, mu: Floats, variance: float = 1.0) -> Floats:
         """ln p(x | μ) for each row of ``X`` and each row of ``mu``: :eq:`isvm-likelihood`."""
-        return self.log_base(X, variance)[:, None] + self.affinity(X, mu) / variance
+        return self.log_base(X, variance)[:, None] - self.energy(X, mu) / variance
 
     def log_base(self, X: Floats, variance: float) -> Floats:
         """The terms of ln p(x | μ) that do not involve μ, for each row."""
@@ -90,15 +98,15 @@ class Family(ABC):
         return total / count
 
     @abstractmethod
-    def affinity(self, X: Floats, mu: Floats) -> Floats:
-        """The terms of ln p(x | μ) that involve μ, at unit variance, for all pairs of rows."""
+    def energy(self, X: Floats, mu: Floats) -> Floats:
+        """The terms of −ln p(x | μ) that involve μ, at unit variance, for all pairs of rows."""
 
     @abstractmethod
-    def divergence(self, X: Floats, mu: Floats) -> Any:
+    def divergence(self, X: Floats, mu: Floats) -> Floats | float:
         """D(x, μ) for one row, or for each row against its own μ: :eq:`isvm-divergence`."""
 
     @abstractmethod
-    def posterior(self, count: Any, total: Floats, variance: float = 1.0) -> Any:
+    def posterior(self, count: float | Floats, total: Floats, variance: float = 1.0) -> MeanLaw:
         """The distribution of μ given a cluster's rows, or its prior if none: :eq:`isvm-mu`."""
 
     @abstractmethod
@@ -106,7 +114,7 @@ class Family(ABC):
         """ln p(x) given a cluster's rows, with μ integrated out: :eq:`isvm-predictive`."""
 
     @abstractmethod
-    def prior(self) -> Any:
+    def prior(self) -> MeanLaw:
         """The distribution of μ before any row is seen."""
 
 
@@ -126,18 +134,18 @@ class Gaussian(Family):
     def log_base(self, X: Floats, variance: float) -> Floats:
         return np.full(len(X), -X.shape[1] * (LOG_2PI + np.log(variance)) / 2)
 
-    def affinity(self, X: Floats, mu: Floats) -> Floats:
-        return -cdist(X, mu, "sqeuclidean") / 2
+    def energy(self, X: Floats, mu: Floats) -> Floats:
+        return cdist(X, mu, "sqeuclidean") / 2
 
     def prior(self) -> Normal:
         return Normal(self.A, 1 / self.B)
 
-    def divergence(self, X: Floats, mu: Floats) -> Any:
+    def divergence(self, X: Floats, mu: Floats) -> Floats | float:
         """:eq:`isvm-divergence`"""
         gaps = np.atleast_1d(X - mu)
         return np.vecdot(gaps, gaps) / 2
 
-    def posterior(self, count: Any, total: Floats, variance: float = 1.0) -> Normal:
+    def posterior(self, count: float | Floats, total: Floats, variance: float = 1.0) -> Normal:
         """:eq:`isvm-mu`"""
         precision = 1 / self.B + count / variance
         return Normal((self.A / self.B + total / variance) / precision, precision)
@@ -156,25 +164,25 @@ class Poisson(Family):
     def log_base(self, X: Floats, variance: float) -> Floats:
         return -gammaln(X + 1).sum(axis=1)
 
-    def affinity(self, X: Floats, mu: Floats) -> Floats:
-        return X @ np.log(mu).T - mu.sum(axis=1)
+    def energy(self, X: Floats, mu: Floats) -> Floats:
+        return mu.sum(axis=1) - X @ np.log(mu).T
 
     def prior(self) -> Gamma:
         return Gamma(self.A, self.B)
 
-    def divergence(self, X: Floats, mu: Floats) -> Any:
+    def divergence(self, X: Floats, mu: Floats) -> Floats | float:
         """:eq:`isvm-divergence`"""
         return np.sum(rel_entr(X, mu) - X + mu, axis=-1)
 
-    def posterior(self, count: Any, total: Floats, variance: float = 1.0) -> Gamma:
+    def posterior(self, count: float | Floats, total: Floats, variance: float = 1.0) -> Gamma:
         """:eq:`isvm-mu`"""
         return Gamma(self.A + total, self.B + count)
 
     def log_predictive(self, x: Floats, count: int, total: Floats, variance: float = 1.0) -> float:
         """:eq:`isvm-predictive`"""
         a, b = self.posterior(count, total)
-        ways = gammaln(a + x) - gammaln(a) - gammaln(x + 1)
-        return float(np.sum(ways + a * np.log(b) - (a + x) * np.log(b + 1)))
+        log_ways = gammaln(a + x) - gammaln(a) - gammaln(x + 1)
+        return float(np.sum(log_ways + a * np.log(b) - (a + x) * np.log(b + 1)))
 
 
 class Bernoulli(Family):
@@ -191,17 +199,17 @@ class Bernoulli(Family):
     def _allows(cls, X: Floats) -> Flags:
         return (X == 0) | (X == 1)
 
-    def affinity(self, X: Floats, mu: Floats) -> Floats:
-        return X @ np.log(mu).T + (1 - X) @ np.log1p(-mu).T
+    def energy(self, X: Floats, mu: Floats) -> Floats:
+        return -X @ np.log(mu).T - (1 - X) @ np.log1p(-mu).T
 
     def prior(self) -> Beta:
         return Beta(self.A, self.B)
 
-    def divergence(self, X: Floats, mu: Floats) -> Any:
+    def divergence(self, X: Floats, mu: Floats) -> Floats | float:
         """:eq:`isvm-divergence`"""
         return np.sum(rel_entr(X, mu) + rel_entr(1 - X, 1 - mu), axis=-1)
 
-    def posterior(self, count: Any, total: Floats, variance: float = 1.0) -> Beta:
+    def posterior(self, count: float | Floats, total: Floats, variance: float = 1.0) -> Beta:
         """:eq:`isvm-mu`"""
         return Beta(self.A + total, self.B + (count - total))
 
@@ -231,17 +239,17 @@ class Exponential(Family):
     def _allows(cls, X: Floats) -> Flags:
         return X >= 0
 
-    def affinity(self, X: Floats, mu: Floats) -> Floats:
-        return -X @ (1 / mu).T - np.log(mu).sum(axis=1)
+    def energy(self, X: Floats, mu: Floats) -> Floats:
+        return X @ (1 / mu).T + np.log(mu).sum(axis=1)
 
     def prior(self) -> InverseGamma:
         return InverseGamma(self.A, self.B)
 
-    def divergence(self, X: Floats, mu: Floats) -> Any:
+    def divergence(self, X: Floats, mu: Floats) -> Floats | float:
         """:eq:`isvm-divergence`"""
         return np.sum(X / mu - np.log(X / mu) - 1, axis=-1)
 
-    def posterior(self, count: Any, total: Floats, variance: float = 1.0) -> InverseGamma:
+    def posterior(self, count: float | Floats, total: Floats, variance: float = 1.0) -> InverseGamma:
         """:eq:`isvm-mu`"""
         return InverseGamma(self.A + count, self.B + total)
 
@@ -259,8 +267,8 @@ class Multinomial(Family):
 
     name = "multinomial"
 
-    def affinity(self, X: Floats, mu: Floats) -> Floats:
-        return X @ np.log(mu).T
+    def energy(self, X: Floats, mu: Floats) -> Floats:
+        return -X @ np.log(mu).T
 
     def prior(self) -> Dirichlet:
         return Dirichlet(self.A)
@@ -269,19 +277,19 @@ class Multinomial(Family):
         """:eq:`m2dpm-centre`"""
         return total / total.sum()
 
-    def divergence(self, X: Floats, mu: Floats) -> Any:
+    def divergence(self, X: Floats, mu: Floats) -> Floats | float:
         """:eq:`isvm-divergence`"""
         return np.sum(rel_entr(X, X.sum(axis=-1, keepdims=True) * mu), axis=-1)
 
-    def posterior(self, count: Any, total: Floats, variance: float = 1.0) -> Dirichlet:
+    def posterior(self, count: float | Floats, total: Floats, variance: float = 1.0) -> Dirichlet:
         """:eq:`isvm-mu`"""
         return Dirichlet(self.A + total)
 
     def log_predictive(self, x: Floats, count: int, total: Floats, variance: float = 1.0) -> float:
         """:eq:`isvm-predictive`"""
         a = self.posterior(count, total).concentration
-        ways = np.sum(gammaln(a + x) - gammaln(a))
-        return float(ways + gammaln(a.sum()) - gammaln(a.sum() + x.sum()))
+        log_ways = np.sum(gammaln(a + x) - gammaln(a))
+        return float(log_ways + gammaln(a.sum()) - gammaln(a.sum() + x.sum()))
 
 
 FAMILIES: dict[str, type[Family]] = {

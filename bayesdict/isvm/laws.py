@@ -26,9 +26,12 @@ class ReciprocalInverseGaussian(NamedTuple):
 
     def draw(self, rng: Generator) -> float:
         """One draw, by :eq:`isvm-omega-draw`, which stays accurate as ``a`` goes to 0."""
-        a, v = self.a, rng.standard_normal() ** 2
+        a = self.a
+        v = rng.standard_normal() ** 2
         w = a + v / 2 + math.sqrt(a * v + v**2 / 4)
-        return max(w if rng.random() * (w + a) <= w else a**2 / w, SMALLEST_OMEGA)
+        if rng.random() * (w + a) > w:
+            w = a**2 / w
+        return max(w, SMALLEST_OMEGA)
 
 
 class GammaMixture(NamedTuple):
@@ -46,7 +49,8 @@ class GammaMixture(NamedTuple):
 
     def draw(self, rng: Generator) -> float:
         """One draw."""
-        return Gamma(self.shape + Bernoulli(self.log_odds).draw(rng), self.rate).draw(rng)
+        extra = Bernoulli(self.log_odds).draw(rng)
+        return Gamma(self.shape + extra, self.rate).draw(rng)
 
 
 class TwoPieceNormal(NamedTuple):
@@ -60,13 +64,18 @@ class TwoPieceNormal(NamedTuple):
     def logpdf(self, t: float) -> float:
         """The log-density."""
         above = t >= self.cut
-        mean, side = (0, -1) if above else (self.shift, 1)
-        log_mass = log_ndtr(side * (self.cut - mean) / self.sd)
+        mean, _, log_mass = self._piece(above)
         log_piece = Normal(mean, self.sd**-2).logpdf(t) - log_mass
         return Bernoulli(self.log_odds).logpdf(above) + log_piece
 
     def draw(self, rng: Generator) -> float:
         """One draw. The normal CDF is inverted in logarithms, which is safe far into a tail."""
-        mean, side = (0, -1) if Bernoulli(self.log_odds).draw(rng) else (self.shift, 1)
-        log_mass = log_ndtr(side * (self.cut - mean) / self.sd)
+        above = Bernoulli(self.log_odds).draw(rng)
+        mean, side, log_mass = self._piece(above)
         return mean + side * self.sd * ndtri_exp(log_mass - rng.standard_exponential())
+
+    def _piece(self, above: bool) -> tuple[float, int, float]:
+        """A piece's mean, the sign that makes it a lower tail, and that tail's log-probability."""
+        mean = 0.0 if above else self.shift
+        side = -1 if above else 1
+        return mean, side, log_ndtr(side * (self.cut - mean) / self.sd)

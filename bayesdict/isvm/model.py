@@ -6,21 +6,24 @@ Tests use this file as their oracle, so it imports neither set of conditionals.
 from copy import copy, deepcopy
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import gammaln
 
-from bayesdict.core.arrays import Floats, Integers
+from bayesdict.core.arrays import Flags, Floats, Integers
 from bayesdict.core.checks import as_finite_matrix, as_indices, check_layout, check_positive
-from bayesdict.core.distributions import LOG_2PI, Beta, Gamma, InverseGamma, Normal
+from bayesdict.core.distributions import LOG_2PI, Dirichlet, Gamma, InverseGamma, Normal
 from bayesdict.core.labels import number_classes
 from bayesdict.isvm.families import Family, Gaussian
 
 # Candidate classifiers that a row is offered when there are more than two classes.
 N_OFFERS = 3
 # The effort spent on a split-merge proposal for η. It affects acceptance, never correctness.
-NEWTON_STEPS, HALVINGS, NEWTON_TOLERANCE = 12, 20, 0.1
+NEWTON_STEPS = 12
+HALVINGS = 20
+NEWTON_TOLERANCE = 0.1
 
 
 @dataclass(frozen=True)
@@ -64,11 +67,14 @@ class Data:
     order; with two classes, 0 stands for y = −1 and 1 for y = +1.
     """
 
-    def __init__(self, X: Any, labels: Any, U: Any = None) -> None:
+    def __init__(self, X: ArrayLike, labels: ArrayLike, U: ArrayLike | None = None) -> None:
         self.X: Floats = as_finite_matrix("X", X)
-        U = np.column_stack([self.X, np.ones(len(self.X))]) if U is None else U
+        n = len(self.X)
+        if U is None:
+            U = np.column_stack([self.X, np.ones(n)])
         self.U: Floats = as_finite_matrix("U", U)
-        if not (self.X.size and self.U.size and np.shape(labels) == (len(self.X),) == (len(U),)):
+        rows_agree = len(self.U) == n and np.shape(labels) == (n,)
+        if not (rows_agree and self.X.size and self.U.size):
             raise ValueError(
                 "X, U and labels need the same number of rows, and X and U at least one column; "
                 f"got the shapes {self.X.shape}, {self.U.shape} and {np.shape(labels)}."
@@ -108,21 +114,25 @@ class Partition:
 
     def check(self, data: Data) -> None:
         """Raise ValueError unless the shapes, types and cluster numbers fit ``data``."""
-        (n, d), K = data.X.shape, len(self.mu)
+        n, d = data.X.shape
+        K = len(self.mu)
         check_layout("state.z", self.z, np.intp, n)
         check_layout("state.mu", self.mu, np.float64, K, d)
         check_layout("state.eta", self.eta, np.float64, K, data.n_scores, data.U.shape[1])
-        if not np.bincount(as_indices("state.z", self.z, n, K), minlength=K).all():
+        as_indices("state.z", self.z, n, K)
+        if not self.sizes.all():
             raise ValueError("state.z leaves a cluster empty.")
 
     def add(self, mu: Floats, eta: Floats) -> int:
         """Append a cluster, and return its number. The caller gives it rows."""
-        self.mu, self.eta = np.concatenate([self.mu, [mu]]), np.concatenate([self.eta, [eta]])
+        self.mu = np.concatenate([self.mu, [mu]])
+        self.eta = np.concatenate([self.eta, [eta]])
         return len(self.mu) - 1
 
     def remove(self, k: int) -> None:
         """Delete cluster k, which no row may be in, and renumber those after it."""
-        self.mu, self.eta = np.delete(self.mu, k, axis=0), np.delete(self.eta, k, axis=0)
+        self.mu = np.delete(self.mu, k, axis=0)
+        self.eta = np.delete(self.eta, k, axis=0)
         self.z[self.z > k] -= 1
 
 
@@ -137,14 +147,18 @@ class State(Partition):
 def class_scores(U: Floats, eta: Floats) -> Floats:
     """Every class's score for each row. With two classes, that of class 0 is held at 0."""
     scores = U @ eta.T
-    return scores if len(eta) > 1 else np.concatenate([np.zeros_like(scores), scores], axis=-1)
+    if len(eta) > 1:
+        return scores
+    return np.concatenate([np.zeros_like(scores), scores], axis=-1)
 
 
 def hinge_losses(state: Partition, data: Data, margin: float) -> Floats:
     """Each row's loss under its own cluster's classifier: :eq:`isvm-hinge`."""
     scores, own = own_scores(state, data)
+    raised = scores + margin * ~own
     # Class by class, because NumPy is slow to reduce along a short axis.
-    return reduce(np.maximum, (scores + margin * ~own).T) - scores[np.arange(len(own)), data.labels]
+    best = reduce(np.maximum, raised.T)
+    return best - scores[np.arange(len(own)), data.labels]
 
 
 def log_joint(state: State, data: Data, prior: Prior) -> float:
@@ -164,11 +178,14 @@ def unlabelled_log_joint(state: State, data: Data, prior: Prior) -> float:
 
 def log_prior(state: State, prior: Prior) -> float:
     """The terms that involve no row's values: :eq:`isvm-target`."""
-    n, alpha = len(state.z), state.alpha
+    n = len(state.z)
+    alpha = state.alpha
     total = np.sum(np.log(alpha) + gammaln(state.sizes)) + gammaln(alpha) - gammaln(alpha + n)
     law = prior.family.prior()
-    is_by_entry = isinstance(law, Normal | Gamma | Beta | InverseGamma)
-    total += law.logpdf(state.mu) if is_by_entry else sum(map(law.logpdf, state.mu))
+    if isinstance(law, Dirichlet):  # It takes one vector at a time.
+        total += sum(law.logpdf(mu) for mu in state.mu)
+    else:
+        total += law.logpdf(state.mu)
     total += Normal(0, prior.nu**-2).logpdf(state.eta)
     if prior.alpha:
         total += prior.alpha.logpdf(alpha)
@@ -188,7 +205,7 @@ def augmented_log_joint(state: State, data: Data, prior: Prior, omega: Floats, j
     return log_joint(state, data, prior) + float(np.sum(integrands - integrals))
 
 
-def own_scores(state: Partition, data: Data) -> tuple[Floats, Any]:
+def own_scores(state: Partition, data: Data) -> tuple[Floats, Flags]:
     """Each row's class scores under its own cluster, and a mask of its own class."""
     scores = np.empty((len(data.U), data.n_classes))
     for k, eta in enumerate(state.eta):

@@ -29,10 +29,11 @@ class Mixture(NamedTuple):
 
     def gate(self, family: Family, X: Floats, hard: bool = False) -> Floats:
         """Each row's weight on each cluster. It never sees a label: :eq:`isvm-prediction`."""
-        affinity = family.affinity(X, self.mu)
+        energies = family.energy(X, self.mu)
         if hard:
-            return (affinity.argmax(axis=1)[:, None] == np.arange(len(self.mu))).astype(float)
-        return softmax(np.log(self.sizes) + self.sharpness * affinity, axis=1)
+            nearest = energies.argmin(axis=1)
+            return (nearest[:, None] == np.arange(len(self.mu))).astype(float)
+        return softmax(np.log(self.sizes) - self.sharpness * energies, axis=1)
 
     def probabilities(self, gate: Floats, U: Floats, link: Link) -> Floats:
         """Each cluster's class probabilities, mixed by the gate: :eq:`isvm-prediction`."""
@@ -47,4 +48,5 @@ def label_probabilities(scores: Floats, c: float, margin: float) -> Floats:
     """φ(y | η) for every class y, divided by their sum: :eq:`isvm-prediction`."""
     runner_up, best = np.partition(scores, -2, axis=1)[:, -2:].T
     rival = np.where(scores == best[:, None], runner_up[:, None], best[:, None])
-    return softmax(-2 * c * (rival + margin - scores).clip(0), axis=1)
+    losses = np.maximum(rival + margin - scores, 0)
+    return softmax(-2 * c * losses, axis=1)

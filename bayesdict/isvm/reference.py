@@ -3,13 +3,11 @@
 :mod:`bayesdict.isvm.conditionals` has the same functions, compiled.
 """
 
-from typing import Any
-
 import numpy as np
 from numpy.random import Generator
 from scipy.special import gammaln, log_ndtr, logsumexp, softmax
 
-from bayesdict.core.arrays import Floats, Integers
+from bayesdict.core.arrays import Flags, Floats, Integers
 from bayesdict.core.distributions import (
     Bernoulli,
     Beta,
@@ -19,7 +17,7 @@ from bayesdict.core.distributions import (
     Normal,
 )
 from bayesdict.core.noise import Noise
-from bayesdict.isvm.families import Family
+from bayesdict.isvm.families import Family, MeanLaw
 from bayesdict.isvm.laws import GammaMixture, ReciprocalInverseGaussian, TwoPieceNormal
 from bayesdict.isvm.model import (
     HALVINGS,
@@ -39,7 +37,7 @@ def divergence(family: Family, x: Floats, mu: Floats) -> float:
     return float(family.divergence(x, mu))
 
 
-def cluster_mean(family: Family, count: int, total: Floats, variance: float = 1.0) -> Any:
+def cluster_mean(family: Family, count: int, total: Floats, variance: float = 1.0) -> MeanLaw:
     """Conditional of μ_k, given the count and the sum of its rows: :eq:`isvm-mu`."""
     return family.posterior(count, total, variance)
 
@@ -53,13 +51,17 @@ def log_predictive(
 
 def hinge_loss(scores: Floats, label: int, margin: float) -> float:
     """How far the label's score falls short of leading by the margin: :eq:`isvm-hinge`."""
-    return float(np.max(scores + margin * (np.arange(len(scores)) != label)) - scores[label])
+    is_wrong = np.arange(len(scores)) != label
+    return float(np.max(scores + margin * is_wrong) - scores[label])
 
 
 def binary_problem(j: int, scores: Floats, label: int, margin: float) -> tuple[float, float]:
     """A row's sign and margin as the weights of class j see them: :eq:`isvm-one-class`."""
-    rival = np.delete(scores + margin * (np.arange(len(scores)) != label), j).max()
-    return (1.0, rival) if label == j else (-1.0, margin - rival)
+    is_wrong = np.arange(len(scores)) != label
+    rival = np.delete(scores + margin * is_wrong, j).max()
+    if label == j:
+        return 1.0, rival
+    return -1.0, margin - rival
 
 
 def augmentation(slack: float, prior: Prior) -> ReciprocalInverseGaussian:
@@ -73,19 +75,22 @@ def cluster_classifier(
     """Conditional of η_k, given its cluster's rows: :eq:`isvm-eta`."""
     c = prior.c
     precision = np.eye(U.shape[1]) / prior.nu**2 + c**2 * (U.T / omega) @ U
-    pull = c * (signs * (1 + c * margins / omega)) @ U
-    return MultivariateNormal(np.linalg.solve(precision, pull).astype(float), precision)
+    natural_mean = c * (signs * (1 + c * margins / omega)) @ U
+    mean = np.linalg.solve(precision, natural_mean).astype(float)
+    return MultivariateNormal(mean, precision)
 
 
 def classifier_from_members(
     U: Floats, signs: Floats, margins: Floats, omega: Floats, prior: Prior, normals: Floats
 ) -> Floats:
     """A draw from :func:`cluster_classifier`, cheap for few rows: :eq:`isvm-eta-members`."""
-    c, nu, width = prior.c, prior.nu, U.shape[1]
-    measured, variances = signs * (margins + omega / c), omega / c**2
-    e = nu * normals[:width]
+    width = U.shape[1]
+    measured = signs * (margins + omega / prior.c)
+    variances = omega / prior.c**2
+    e = prior.nu * normals[:width]
     imagined = U @ e + np.sqrt(variances) * normals[width:]
-    return e + np.linalg.solve(U @ U.T + np.diag(variances / nu**2), measured - imagined) @ U
+    G = U @ U.T + np.diag(variances / prior.nu**2)
+    return e + U.T @ np.linalg.solve(G, measured - imagined)
 
 
 def gate_variance(residuals: Floats, prior: Prior) -> InverseGamma:
@@ -102,7 +107,8 @@ def concentration_auxiliary(alpha: float, n_rows: int) -> Beta:
 def concentration(t: float, n_clusters: int, n_rows: int, prior: Prior) -> GammaMixture:
     """Conditional of α, given the auxiliary ξ, here ``t``: :eq:`isvm-alpha`."""
     A, B = prior.learned("alpha")
-    shape, rate = A + (n_clusters - 1), B - np.log(t)
+    shape = A + (n_clusters - 1)
+    rate = B - np.log(t)
     return GammaMixture(shape, rate, np.log(shape / (n_rows * rate)))
 
 
@@ -115,19 +121,25 @@ def new_cluster_weight(q: float, prior: Prior) -> float:
 
 def newborn_score(q: float, prior: Prior) -> TwoPieceNormal:
     """Conditional of y η·u in a cluster of one row, for q = u·u > 0: :eq:`isvm-newborn-score`."""
-    m, (log_g1, log_g2) = prior.nu * np.sqrt(q), _log_pieces(q, prior)
+    m = prior.nu * np.sqrt(q)
+    log_g1, log_g2 = _log_pieces(q, prior)
     return TwoPieceNormal(prior.margin, 2 * prior.c * m**2, m, log_g1 - log_g2)
 
 
 def _log_pieces(q: float, prior: Prior) -> tuple[float, float]:
-    c, margin, m = prior.c, prior.margin, prior.nu * np.sqrt(q)
+    c = prior.c
+    margin = prior.margin
+    m = prior.nu * np.sqrt(q)
+    log_g1 = log_ndtr(-margin / m)
     log_g2 = 2 * c**2 * m**2 - 2 * c * margin + log_ndtr(margin / m - 2 * c * m)
-    return log_ndtr(-margin / m), log_g2
+    return log_g1, log_g2
 
 
 def newborn_classifier(scores: Floats, u: Floats, e: Floats) -> Floats:
     """The prior draws ``e``, moved along u until they give these scores: :eq:`isvm-newborn`."""
-    return e + np.outer(scores - e @ u, u) / (u @ u) if u.any() else e
+    if not u.any():
+        return e
+    return e + np.outer(scores - e @ u, u) / (u @ u)
 
 
 def assignment(
@@ -158,7 +170,9 @@ def classifier_proposal(
     U: Floats, labels: Integers, n_classes: int, prior: Prior
 ) -> MultivariateNormal:
     """A Gaussian near the posterior of a cluster's flattened η: :eq:`isvm-proposal`."""
-    width, c, tau = U.shape[1], prior.c, len(U) ** -0.25
+    width = U.shape[1]
+    c = prior.c
+    tau = len(U) ** -0.25
     own = labels[:, None] == np.arange(n_classes)
     free = slice(1 if n_classes == 2 else 0, None)
 
@@ -200,7 +214,8 @@ def sweep(
 
     Returns how many of the ``n_split_merge`` proposals were accepted.
     """
-    rng, n = noise.stream(0), len(data.X)
+    rng = noise.stream(0)
+    n = len(data.X)
     for k in range(len(state.mu)):
         state.mu[k] = _draw_mean(data.X[state.z == k], state, prior, rng)
     _draw_classifiers(state, data, prior, rng)
@@ -209,9 +224,12 @@ def sweep(
     if prior.alpha:
         t = concentration_auxiliary(state.alpha, n).draw(rng)
         state.alpha = concentration(t, len(state.mu), n, prior).draw(rng)
-    for i in range(n if reassign else 0):
-        _reassign(state, data, prior, i, rng)
-    return sum(_split_or_merge(state, data, prior, rng) for _ in range(n_split_merge * (n > 1)))
+    if reassign:
+        for i in range(n):
+            _reassign(state, data, prior, i, rng)
+    if n < 2:
+        return 0
+    return sum(_split_or_merge(state, data, prior, rng) for _ in range(n_split_merge))
 
 
 def _draw_mean(rows: Floats, state: State, prior: Prior, rng: Generator) -> Floats:
@@ -221,13 +239,15 @@ def _draw_mean(rows: Floats, state: State, prior: Prior, rng: Generator) -> Floa
 def _draw_classifiers(state: State, data: Data, prior: Prior, rng: Generator) -> None:
     few = most_members(data.U, prior.c, prior.nu)
     for k, eta in enumerate(state.eta):
-        U, labels = data.U[state.z == k], data.labels[state.z == k]
+        U = data.U[state.z == k]
+        labels = data.labels[state.z == k]
         signs, margins, omega = np.empty((3, len(U)))
         for row in range(len(eta)):
             j = row if len(eta) > 1 else 1
             for i, scores in enumerate(class_scores(U, eta)):
                 signs[i], margins[i] = binary_problem(j, scores, labels[i], prior.margin)
-                omega[i] = augmentation(margins[i] - signs[i] * scores[j], prior).draw(rng)
+                slack = margins[i] - signs[i] * scores[j]
+                omega[i] = augmentation(slack, prior).draw(rng)
             if len(U) <= few:
                 normals = rng.standard_normal(sum(U.shape))
                 eta[row] = classifier_from_members(U, signs, margins, omega, prior, normals)
@@ -236,7 +256,10 @@ def _draw_classifiers(state: State, data: Data, prior: Prior, rng: Generator) ->
 
 
 def _reassign(state: State, data: Data, prior: Prior, i: int, rng: Generator) -> None:
-    x, u, label, old = data.X[i], data.U[i], data.labels[i], state.z[i]
+    x = data.X[i]
+    u = data.U[i]
+    label = data.labels[i]
+    old = state.z[i]
     offers = None
     if data.n_classes > 2:
         offers = prior.nu * np.sqrt(u @ u) * rng.standard_normal((N_OFFERS, data.n_classes))
@@ -246,7 +269,8 @@ def _reassign(state: State, data: Data, prior: Prior, i: int, rng: Generator) ->
             offers[0] = state.eta[old] @ u
         state.remove(old)
     clusters = state.sizes, state.mu, state.eta, state.alpha, state.variance
-    choice, K = assignment(x, u, label, *clusters, prior, offers).draw(rng), len(state.mu)
+    choice = assignment(x, u, label, *clusters, prior, offers).draw(rng)
+    K = len(state.mu)
     if choice >= K:
         mu = _draw_mean(x[None], state, prior, rng)
         if offers is not None:
@@ -261,12 +285,15 @@ def _reassign(state: State, data: Data, prior: Prior, i: int, rng: Generator) ->
 
 def _split_or_merge(state: State, data: Data, prior: Prior, rng: Generator) -> bool:
     """One Metropolis–Hastings move: :eq:`isvm-split-merge`."""
-    z, n = state.z, len(state.z)
+    z = state.z
+    n = len(z)
     i = int(rng.random() * n)
     j = (i + 1 + int(rng.random() * (n - 1))) % n
     others = np.setdiff1d(np.flatnonzero((z == z[i]) | (z == z[j])), [i, j])
     rows = np.concatenate([[i, j], rng.permutation(others)])
-    splitting, k_i, k_j = z[i] == z[j], z[i], z[j]
+    k_i = z[i]
+    k_j = z[j]
+    splitting = k_i == k_j
 
     halves, log_q = _allocate(rows, None if splitting else z[rows] == k_j, state, data, prior, rng)
     # The classifiers that exist are weighed as they are, and the others are proposed.
@@ -289,7 +316,7 @@ def _split_or_merge(state: State, data: Data, prior: Prior, rng: Generator) -> b
 
 
 def _allocate(
-    rows: Integers, forced: Any, state: State, data: Data, prior: Prior, rng: Generator
+    rows: Integers, forced: Flags | None, state: State, data: Data, prior: Prior, rng: Generator
 ) -> tuple[list[list[int]], float]:
     """Deal the rows to two halves, or follow a ``forced`` deal: :eq:`isvm-allocation`."""
     halves, log_q = [[rows[0]], [rows[1]]], 0.0
@@ -313,10 +340,11 @@ def _allocate(
 
 
 def _weigh(
-    rows: Any, eta: Floats | None, state: State, data: Data, prior: Prior, rng: Generator
+    rows: Integers | list[int], eta: Floats | None, state: State, data: Data, prior: Prior, rng: Generator
 ) -> tuple[float, Floats]:
     """A block's factor in the target over the proposal density of its η: :eq:`isvm-block`."""
-    (span, proposal), X = _proposal(rows, data, prior), data.X[rows]
+    span, proposal = _proposal(rows, data, prior)
+    X = data.X[rows]
     if eta is None:
         drawn = proposal.draw(rng).reshape(data.n_scores, -1)
         eta = span.weights(drawn, prior.nu * rng.standard_normal((len(drawn), span.n_left_out)))
@@ -329,12 +357,12 @@ def _weigh(
     return weight, eta
 
 
-def _proposal(rows: Any, data: Data, prior: Prior) -> tuple[Span, MultivariateNormal]:
+def _proposal(rows: Integers | list[int], data: Data, prior: Prior) -> tuple[Span, MultivariateNormal]:
     """A block's span, and the proposal for its weights' coordinates there: :eq:`isvm-span`."""
     span = Span(data.U[rows], data.n_scores)
     return span, classifier_proposal(span.rows, data.labels[rows], data.n_classes, prior)
 
 
-def _guess(rows: Any, data: Data, prior: Prior) -> Floats:
+def _guess(rows: Integers | list[int], data: Data, prior: Prior) -> Floats:
     span, proposal = _proposal(rows, data, prior)
     return span.weights(proposal.mean.reshape(data.n_scores, -1))

@@ -13,6 +13,7 @@ from bayesdict.core.checks import check_memory
 from bayesdict.core.progress import pulse
 from bayesdict.isvm.families import Family
 from bayesdict.isvm.model import Data
+from bayesdict.isvm.wide import partition_weight
 
 if TYPE_CHECKING:
     from threadpoolctl import ThreadpoolController
@@ -41,9 +42,11 @@ def k_means(data: Data, rng: Generator, share: float = 1.0, most: int = 1000) ->
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
 
+    pulse()
     rows = data.U[:, :-1]
     n, d = rows.shape
-    n_clusters = max(math.ceil(share * min(math.ceil(2 * math.log(n)), n // 2, most)), 1)
+    finest = min(math.ceil(2 * math.log(n)), n // 2, most)
+    n_clusters = max(math.ceil(share * finest), 1)
     kmeans = KMeans(n_clusters, n_init=1, max_iter=30, random_state=int(rng.integers(2**32)))
     # One thread, because k-means adds up its threads' sums in the order that they finish.
     with _openmp().limit(limits=1), warnings.catch_warnings():
@@ -51,7 +54,8 @@ def k_means(data: Data, rng: Generator, share: float = 1.0, most: int = 1000) ->
         kmeans.fit(rows)
     floor = SMALLEST_VARIANCE_SHARE * (rows.var(axis=0).mean() or 1)
     variance = max(kmeans.inertia_ / (d * max(n - n_clusters, 1)), floor)
-    return Clustering(np.unique(kmeans.labels_, return_inverse=True)[1], float(variance))
+    _, z = np.unique(kmeans.labels_, return_inverse=True)
+    return Clustering(z, float(variance))
 
 
 def first_partition(
@@ -68,24 +72,10 @@ def first_partition(
     return max(tried, key=lambda z: partition_weight(z, data.X, family, alpha, variance))
 
 
-def partition_weight(
-    z: Integers, X: Floats, family: Family, alpha: float, variance: float
-) -> float:
-    """ln p(z | X) up to a constant, with μ integrated out and no labels: :eq:`isvm-start`."""
-    counts, totals = np.zeros(z.max() + 1), np.zeros((z.max() + 1, X.shape[1]))
-    weight = 0.0
-    for k, x in zip(z, X, strict=True):
-        pulse()
-        weight += math.log(counts[k] or alpha)
-        weight += family.log_predictive(x, counts[k], totals[k], variance)
-        counts[k] += 1
-        totals[k] += x
-    return weight
-
-
 def blank_parameters(z: Integers, data: Data, family: Family) -> tuple[Floats, Floats]:
     """A μ inside the family's range and η = 0 for each cluster. The first steps replace both."""
-    K, width = z.max() + 1, data.U.shape[1]
+    K = z.max() + 1
+    width = data.U.shape[1]
     check_memory(
         8 * (4 * min(width, len(z)) ** 2 + K * data.n_scores * width),
         f"A classifier on {len(z):,} rows and {data.X.shape[1]:,} columns",

@@ -7,7 +7,7 @@ from hypothesis import given
 from bayesdict import GibbsISVMClassifier, isvm
 from bayesdict.baselines import DPMNLClassifier
 from bayesdict.isvm.model import unlabelled_log_joint
-from bayesdict.isvm.start import partition_weight
+from bayesdict.isvm.wide import partition_weight
 from tests.isvm.cases import mixtures
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from bayesdict import M2DPMClassifier, isvm, m2dpm, variational
-from bayesdict.core import MultivariateNormal, Noise, theorem_1
+from bayesdict.core import MultivariateNormal, Noise, householder, theorem_1
 from bayesdict.isvm import conditionals, reference, sweep, wide
 from bayesdict.isvm.families import Gaussian
 from bayesdict.verify.models.isvm.cases import tiny_mixture
@@ -21,7 +21,7 @@ from tests.strategies import generators, precisions
 
 @pytest.fixture(autouse=True, scope="module")
 def small_problems_are_turned_too():
-    with patch.multiple(wide, FEW_WEIGHTS=0, ROWS_IN_A_TURN=4):
+    with patch.object(wide, "FEW_WEIGHTS", 0), patch.object(householder, "BLOCK_ROWS", 4):
         yield
 
 

@@ -1,7 +1,8 @@
-"""The bookkeeping behind the compiled sweep. It holds no formula of the model.
+"""The loops and storage behind the compiled sweep. They call the formulas in the .pxd files.
 
-1. ``clusters``: storage for clusters that are born and die, which M2DPM shares.
-2. ``classifier``: the matrices of η's conditional, which M2DPM also shares.
-3. ``proposal``: the split-merge move's proposal for a classifier.
-4. ``split_merge``: that move.
+1. ``clusters``: storage for clusters that are born and die, which M2DPM shares; the step for μ.
+2. ``classifier``: the step for ω and η. M2DPM shares its matrices.
+3. ``assignments``: the step for z.
+4. ``proposal``: Newton's method, for the split-merge move's classifiers.
+5. ``split_merge``: that move.
 """

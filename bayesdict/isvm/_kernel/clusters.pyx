@@ -11,8 +11,8 @@ from libc.math cimport log
 from libc.string cimport memcpy, memmove, memset
 
 from bayesdict.core.vectors cimport add_scaled
-from bayesdict.isvm.conditionals cimport log_seat_weight, svm_of
-from bayesdict.isvm.families cimport Kind, log_base, prepare
+from bayesdict.isvm.conditionals cimport assignment_log_weight, svm_of
+from bayesdict.isvm.families cimport Kind, draw_cluster_mean, log_base, set_natural_parameter
 
 # In the order of the enum in families.pxd.
 KINDS = (families.Gaussian, families.Poisson, families.Bernoulli, families.Exponential,
@@ -24,8 +24,10 @@ cdef Gate gate_of(family, Py_ssize_t width, double variance) except *:
     if type(family) not in KINDS:
         raise ValueError(f"The compiled code knows only the built-in families; got {family!r}.")
     family.check_fits(width, variance)
-    cdef const double[::1] A = family.A, B = family.B
-    return Gate(<Kind> <int> KINDS.index(type(family)), width, &A[0], &B[0], variance)
+    cdef const double[::1] A = family.A
+    cdef const double[::1] B = family.B
+    cdef int kind = KINDS.index(type(family))
+    return Gate(<Kind> kind, width, &A[0], &B[0], variance)
 
 
 @cython.final
@@ -34,31 +36,42 @@ cdef class Clusters:
 
     def __init__(self, state, data, prior, double variance):
         state.check(data)
-        self.X, self.z, self.family = data.X, state.z, prior.family
-        self.n_rows, self.count = len(data.X), len(state.mu)
+        self.family = prior.family
+        self.X = data.X
+        self.z = state.z
+        self.n_rows = len(data.X)
+        self.count = len(state.mu)
         self.U = as_floats("data.U", data.U, self.n_rows, None)
         self.labels = as_indices("data.labels", data.labels, self.n_rows, data.n_classes)
         self.gate = gate_of(self.family, self.X.shape[1], variance)
         self.svm = svm_of(prior, data.n_classes, self.U.shape[1])
         self.scores = np.empty(data.n_classes)
         self.grouped_U = np.empty((self.n_rows, self.svm.width))
-        self.grouped_rows, self.grouped_labels = np.empty((2, self.n_rows), dtype=np.intp)
-        self.sizes, self.mu = np.bincount(state.z), state.mu
+        self.grouped_rows = np.empty(self.n_rows, dtype=np.intp)
+        self.grouped_labels = np.empty(self.n_rows, dtype=np.intp)
+        self.sizes = np.bincount(state.z)
+        self.mu = state.mu
         self.eta = state.eta.reshape(self.count, -1)
         self._reserve(self.count + 4)
 
     cdef _reserve(self, Py_ssize_t capacity):
-        cdef Py_ssize_t k, count = self.count
+        """Move the clusters to arrays with room for so many."""
+        cdef Py_ssize_t k
+        cdef Py_ssize_t count = self.count
         cdef Py_ssize_t[::1] sizes = np.empty(capacity, dtype=np.intp)
         cdef double[:, ::1] mu = np.empty((capacity, self.mu.shape[1]))
         cdef double[:, ::1] eta = np.empty((capacity, self.eta.shape[1]))
         sizes[:count] = self.sizes[:count]
         mu[:count] = self.mu[:count]
         eta[:count] = self.eta[:count]
-        self.sizes, self.mu, self.eta = sizes, mu, eta
-        self.slopes, self.totals = np.empty((2, capacity, mu.shape[1]))
+        self.sizes = sizes
+        self.mu = mu
+        self.eta = eta
+        self.theta = np.empty((capacity, mu.shape[1]))
+        self.totals = np.empty((capacity, mu.shape[1]))
         self.starts = np.empty(capacity, dtype=np.intp)
-        self.offsets, self.log_sizes = np.empty(capacity), np.empty(capacity)
+        self.log_normalisers = np.empty(capacity)
+        self.log_sizes = np.empty(capacity)
         self.options = np.empty(capacity + N_OFFERS)
         for k in range(count):
             self.refresh(k)
@@ -70,26 +83,36 @@ cdef class Clusters:
 
     cdef void group(self) noexcept nogil:
         """Copy the rows cluster by cluster, so that those of cluster k begin at starts[k]."""
-        cdef Py_ssize_t i, k, place = 0
+        cdef Py_ssize_t i, k
+        cdef Py_ssize_t place = 0
         for k in range(self.count):
             place += self.sizes[k]
             self.starts[k] = place
         for i in range(self.n_rows - 1, -1, -1):
             self.starts[self.z[i]] -= 1
             place = self.starts[self.z[i]]
-            self.grouped_rows[place], self.grouped_labels[place] = i, self.labels[i]
+            self.grouped_rows[place] = i
+            self.grouped_labels[place] = self.labels[i]
             memcpy(&self.grouped_U[place, 0], &self.U[i, 0], self.svm.width * sizeof(double))
 
-    cdef void add_up(self) noexcept nogil:
+    cdef void sum_rows(self) noexcept nogil:
         """Set totals[k] to the sum of cluster k's rows."""
         cdef Py_ssize_t i
         memset(&self.totals[0, 0], 0, self.count * self.gate.width * sizeof(double))
         for i in range(self.n_rows):
             add_scaled(&self.totals[self.z[i], 0], self.gate.width, &self.X[i, 0], 1)
 
+    cdef void draw_means(self, bitgen_t* rng) noexcept nogil:
+        """Draw every μ, given its cluster's rows."""
+        cdef Py_ssize_t k
+        self.sum_rows()
+        for k in range(self.count):
+            draw_cluster_mean(&self.gate, &self.mu[k, 0], self.sizes[k], &self.totals[k, 0], rng)
+            self.refresh(k)
+
     cdef void refresh(self, Py_ssize_t k) noexcept nogil:
         """To be called whenever μ_k changes."""
-        self.offsets[k] = prepare(&self.gate, &self.mu[k, 0], &self.slopes[k, 0])
+        self.log_normalisers[k] = set_natural_parameter(&self.gate, &self.mu[k, 0], &self.theta[k, 0])
 
     cdef void resize(self, Py_ssize_t k, Py_ssize_t change) noexcept nogil:
         self.sizes[k] += change
@@ -109,10 +132,11 @@ cdef class Clusters:
         cdef Py_ssize_t i
         self.count -= 1
         for i in range(k, self.count):
-            self.sizes[i], self.log_sizes[i] = self.sizes[i + 1], self.log_sizes[i + 1]
-            self.offsets[i] = self.offsets[i + 1]
+            self.sizes[i] = self.sizes[i + 1]
+            self.log_sizes[i] = self.log_sizes[i + 1]
+            self.log_normalisers[i] = self.log_normalisers[i + 1]
         close_gap(self.mu, k, self.count)
-        close_gap(self.slopes, k, self.count)
+        close_gap(self.theta, k, self.count)
         close_gap(self.eta, k, self.count)
         for i in range(self.n_rows):
             self.z[i] -= self.z[i] > k
@@ -127,12 +151,13 @@ def log_row_factors(state, data, prior):
     cdef Clusters clusters = Clusters(state, data, prior, state.variance)
     cdef Py_ssize_t i, k
     cdef const double* x
-    cdef double log_gate, loss, total = 0
+    cdef double log_gate
+    cdef double total = 0
     with nogil:
         for i in range(clusters.n_rows):
-            k, x = clusters.z[i], &clusters.X[i, 0]
+            k = clusters.z[i]
+            x = &clusters.X[i, 0]
             log_gate = log_base(&clusters.gate, x)
-            log_gate -= clusters.surprise_at(k, x) / clusters.gate.variance
-            loss = clusters.loss(&clusters.eta[k, 0], &clusters.U[i, 0], clusters.labels[i])
-            total += log_seat_weight(&clusters.svm, 0, log_gate, loss)
+            log_gate -= clusters.energy_at(k, x) / clusters.gate.variance
+            total += assignment_log_weight(&clusters.svm, 0, log_gate, clusters.loss_at(k, i))
     return total

@@ -8,11 +8,11 @@ from bayesdict.isvm.conditionals cimport Svm
 cdef class Proposal:
     cdef Svm svm  # Its width is that of the last block's span.
     cdef Py_ssize_t size, full_width
-    cdef bint turns
+    cdef bint uses_span
     cdef object span
-    cdef double spent
+    cdef double work_done
     cdef double[::1] mean, gradient, step, trial, precision, root, weights, scratch
-    cdef double[:, ::1] chances
+    cdef double[:, ::1] shares  # P: each class's share in each row's smoothed maximum.
 
     cdef int fit_in_span(
         self, const double* U, const Py_ssize_t* labels, Py_ssize_t count

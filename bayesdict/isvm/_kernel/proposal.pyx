@@ -19,15 +19,16 @@ from bayesdict.core.linalg cimport (
     set_scaled_identity,
     solve,
 )
-from bayesdict.core.pace cimport spend
+from bayesdict.core.interrupts cimport check_interrupt_after
 from bayesdict.core.vectors cimport short_dot
-from bayesdict.isvm.conditionals cimport best_rival, score, svm_of
+from bayesdict.isvm.conditionals cimport best_rival, set_class_scores, svm_of
 
-cdef int NEWTON_STEPS = model.NEWTON_STEPS, HALVINGS = model.HALVINGS
+cdef int NEWTON_STEPS = model.NEWTON_STEPS
+cdef int HALVINGS = model.HALVINGS
 cdef double NEWTON_TOLERANCE = model.NEWTON_TOLERANCE
 
 
-cdef inline double smoothing(Py_ssize_t count) noexcept nogil:
+cdef inline double temperature(Py_ssize_t count) noexcept nogil:
     """τ, which shrinks as the posterior narrows: :eq:`isvm-proposal`."""
     return 1 / sqrt(sqrt(count))
 
@@ -36,14 +37,17 @@ cdef inline double smoothing(Py_ssize_t count) noexcept nogil:
 cdef class Proposal:
     """A Gaussian over a cluster's flattened η, for up to `capacity` rows."""
 
-    def __init__(self, prior, n_classes, width, capacity, turns):
-        n_axes = min(width, capacity) if turns else width
-        self.svm, self.full_width, self.turns = svm_of(prior, n_classes, n_axes), width, turns
+    def __init__(self, prior, n_classes, width, capacity, uses_span):
+        n_axes = min(width, capacity) if uses_span else width
+        self.svm = svm_of(prior, n_classes, n_axes)
+        self.full_width = width
+        self.uses_span = uses_span
         self.size = size = self.svm.n_scores * n_axes
         self.mean, self.gradient, self.step, self.trial = np.empty((4, size))
         self.precision, self.root = np.empty((2, size * size))
-        self.chances = np.empty((capacity, n_classes))
-        self.weights, self.scratch = np.empty(CHUNK_ROWS), np.empty(CHUNK_ROWS * n_axes)
+        self.shares = np.empty((capacity, n_classes))
+        self.weights = np.empty(CHUNK_ROWS)
+        self.scratch = np.empty(CHUNK_ROWS * n_axes)
 
     cdef int fit_in_span(
         self, const double* U, const Py_ssize_t* labels, Py_ssize_t count
@@ -51,12 +55,13 @@ cdef class Proposal:
         """Outside the span of these rows, the proposal is the prior: :eq:`isvm-span`."""
         cdef const double[:, ::1] rows
         self.svm.width = self.full_width
-        if self.turns and count < self.full_width:
+        if self.uses_span and count < self.full_width:
             with gil:
                 block = np.asarray(<const double[:count, :self.full_width]> U)
                 self.span = Span(block, self.svm.n_scores)
                 rows = self.span.rows
-            U, self.svm.width = &rows[0, 0], count
+            U = &rows[0, 0]
+            self.svm.width = count
         self.size = self.svm.n_scores * self.svm.width
         return self.fit(U, labels, count)
 
@@ -84,8 +89,11 @@ cdef class Proposal:
 
     cdef double log_prior_over_proposal(self, const double* eta) except? -1 nogil:
         cdef const double[:, ::1] inside
-        cdef Py_ssize_t a, size = self.size, n_scores = self.svm.n_scores
-        cdef double white, nu = self.svm.nu
+        cdef Py_ssize_t a
+        cdef Py_ssize_t size = self.size
+        cdef Py_ssize_t n_scores = self.svm.n_scores
+        cdef double nu = self.svm.nu
+        cdef double whitened
         if self.svm.width < self.full_width:
             with gil:
                 weights = np.asarray(<const double[:n_scores, :self.full_width]> eta)
@@ -95,25 +103,27 @@ cdef class Proposal:
         for a in range(size):
             self.step[a] = eta[a] - self.mean[a]
         for a in range(size):
-            white = short_dot(&self.root[a * size + a], &self.step[a], size - a)
-            total -= log(self.root[a * size + a]) - white * white / 2
+            whitened = short_dot(&self.root[a * size + a], &self.step[a], size - a)
+            total -= log(self.root[a * size + a]) - whitened * whitened / 2
         return total
 
     cdef int fit(self, const double* U, const Py_ssize_t* labels, Py_ssize_t count) except -1 nogil:
         """Newton's method from η = 0, halving each step until the cost falls enough."""
-        cdef Py_ssize_t a, size = self.size
-        cdef double length, promised, cost, trial_cost = 0
+        cdef Py_ssize_t a
+        cdef Py_ssize_t size = self.size
+        cdef double length, decrement, cost
+        cdef double trial_cost = 0
         self.mean[:] = 0
         cost = self.cost(&self.mean[0], U, labels, count)
         for _ in range(NEWTON_STEPS):
             self.differentiate(U, labels, count)
             cholesky(&self.root[0], &self.precision[0], size)
-            spend(&self.spent, (<double> size) ** 3 / 6)
+            check_interrupt_after(&self.work_done, (<double> size) ** 3 / 6)
             for a in range(size):
                 self.step[a] = self.gradient[a]
             solve(&self.step[0], &self.root[0], size)
-            promised = short_dot(&self.gradient[0], &self.step[0], size)
-            if promised < NEWTON_TOLERANCE:
+            decrement = short_dot(&self.gradient[0], &self.step[0], size)
+            if decrement < NEWTON_TOLERANCE:
                 break
             length = 2
             for _halving in range(HALVINGS + 1):
@@ -121,7 +131,7 @@ cdef class Proposal:
                 for a in range(size):
                     self.trial[a] = self.mean[a] - length * self.step[a]
                 trial_cost = self.cost(&self.trial[0], U, labels, count)
-                if trial_cost <= cost - length * promised / 4:
+                if trial_cost <= cost - length * decrement / 4:
                     break
             cost = trial_cost
             for a in range(size):
@@ -131,14 +141,17 @@ cdef class Proposal:
     cdef double cost(
         self, const double* eta, const double* U, const Py_ssize_t* labels, Py_ssize_t count
     ) noexcept nogil:
-        """The smoothed cost of eta. It leaves each row's softmax in `chances`."""
+        """The smoothed cost of eta. It leaves each row's softmax in `shares`."""
         cdef Py_ssize_t i, j
-        cdef double tau = smoothing(count), losses = 0, top, total, gap
+        cdef double tau = temperature(count)
+        cdef double losses = 0
+        cdef double top, total, gap
         cdef double* row
         for i in range(count):
-            row = &self.chances[i, 0]
-            score(&self.svm, row, eta, U + i * self.svm.width)
-            top, total = best_rival(&self.svm, row, labels[i], -1), 0
+            row = &self.shares[i, 0]
+            set_class_scores(&self.svm, row, eta, U + i * self.svm.width)
+            top = best_rival(&self.svm, row, labels[i], -1)
+            total = 0
             losses += top - row[labels[i]]
             for j in range(self.svm.n_classes):
                 gap = row[j] + self.svm.margin * (j != labels[i]) - top
@@ -153,10 +166,13 @@ cdef class Proposal:
         self, const double* U, const Py_ssize_t* labels, Py_ssize_t count
     ) except -1 nogil:
         """The gradient, and the upper half of the Hessian, where `cost` was last called."""
-        cdef Py_ssize_t i, j, k, a, b, n, first, width = self.svm.width, size = self.size
-        cdef Py_ssize_t pinned = self.svm.n_classes - self.svm.n_scores
-        cdef Py_ssize_t chunk, chunk_rows = self.weights.shape[0]
-        cdef double c = self.svm.c, sharpness = 2 * self.svm.c / smoothing(count)
+        cdef Py_ssize_t i, j, k, a, b, n, first, chunk
+        cdef Py_ssize_t width = self.svm.width
+        cdef Py_ssize_t size = self.size
+        cdef Py_ssize_t first_free = self.svm.n_classes - self.svm.n_scores
+        cdef Py_ssize_t chunk_rows = self.weights.shape[0]
+        cdef double c = self.svm.c
+        cdef double curvature = 2 * c / temperature(count)
         cdef double* weights = &self.weights[0]
         cdef double* block
         cdef const double* u
@@ -165,21 +181,22 @@ cdef class Proposal:
             self.gradient[a] = self.mean[a] / self.svm.nu ** 2
         for chunk in range((count + chunk_rows - 1) // chunk_rows):
             first = chunk * chunk_rows
-            n, u = min(chunk_rows, count - first), U + first * width
-            for j in range(pinned, self.svm.n_classes):
+            n = min(chunk_rows, count - first)
+            u = U + first * width
+            for j in range(first_free, self.svm.n_classes):
                 for i in range(n):
-                    weights[i] = 2 * c * (self.chances[first + i, j] - (labels[first + i] == j))
-                add_rows_weighted(&self.gradient[(j - pinned) * width], u, n, weights, width)
+                    weights[i] = 2 * c * (self.shares[first + i, j] - (labels[first + i] == j))
+                add_rows_weighted(&self.gradient[(j - first_free) * width], u, n, weights, width)
                 for k in range(j, self.svm.n_classes):
                     for i in range(n):
-                        weights[i] = fabs((j == k) - self.chances[first + i, k])
-                        weights[i] *= self.chances[first + i, j]
-                    block = &self.precision[((j - pinned) * size + k - pinned) * width]
+                        weights[i] = fabs((j == k) - self.shares[first + i, k])
+                        weights[i] *= self.shares[first + i, j]
+                    block = &self.precision[((j - first_free) * size + k - first_free) * width]
                     add_weighted_squares(
-                        block, size, sharpness if j == k else -sharpness, weights, u, n, width,
+                        block, size, curvature if j == k else -curvature, weights, u, n, width,
                         &self.scratch[0],
                     )
-                spend(&self.spent, n * (width + 10.0) * size)
+                check_interrupt_after(&self.work_done, n * (width + 10.0) * size)
         for j in range(self.svm.n_scores):  # Each block is symmetric, and has only its upper half.
             for k in range(j + 1, self.svm.n_scores):
                 block = &self.precision[(j * size + k) * width]

@@ -25,7 +25,7 @@ cdef class Move:
     cdef int split_or_merge(self, double alpha, bitgen_t* rng) except -1 nogil
     cdef Py_ssize_t shuffle(self, Py_ssize_t i, Py_ssize_t j, bitgen_t* rng) noexcept nogil
     cdef double allocate(self, Py_ssize_t count, Deal deal, bitgen_t* rng) except? -1 nogil
-    cdef double seat(self, Py_ssize_t block, Py_ssize_t i, double* log_gates) noexcept nogil
+    cdef double log_weight(self, Py_ssize_t block, Py_ssize_t i, double log_gate) noexcept nogil
     cdef void append(self, Py_ssize_t block, Py_ssize_t i, double log_gate) noexcept nogil
     cdef int fit(self, Py_ssize_t block) except -1 nogil
     cdef double weigh(self, Py_ssize_t block, Py_ssize_t known, bitgen_t* rng) except? -1 nogil

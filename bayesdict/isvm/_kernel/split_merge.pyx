@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayesdict.isvm.wide import is_worth_turning
+from bayesdict.isvm.wide import span_pays
 
 cimport cython
 from libc.math cimport log
@@ -11,12 +11,16 @@ from numpy.random.c_distributions cimport random_interval, random_standard_expon
 from scipy.special.cython_special cimport gammaln
 
 from bayesdict.core.draws cimport draw_bernoulli, draw_uniform
-from bayesdict.isvm.conditionals cimport log_seat_weight, log_sum
-from bayesdict.isvm.families cimport draw_mean, log_predictive_of
+from bayesdict.isvm.conditionals cimport assignment_log_weight, log_add_exp
+from bayesdict.isvm.families cimport draw_cluster_mean, log_predictive_of
 
 # The three blocks of a move: the halves around the two anchor rows, and their union.
 cdef enum:
     FIRST, SECOND, BOTH
+
+
+cdef inline bint is_power_of_two(Py_ssize_t n) noexcept nogil:
+    return n & (n - 1) == 0
 
 
 @cython.final
@@ -24,20 +28,23 @@ cdef class Move:
     """The workspace of the move."""
 
     def __init__(self, Clusters clusters, prior):
-        n, width = clusters.n_rows, clusters.svm.width
+        n = clusters.n_rows
+        width = clusters.svm.width
         self.clusters = clusters
-        turns = is_worth_turning(width, clusters.svm.n_scores)
-        self.proposal = Proposal(prior, clusters.svm.n_classes, width, n, turns)
+        uses_span = span_pays(width, clusters.svm.n_scores)
+        self.proposal = Proposal(prior, clusters.svm.n_classes, width, n, uses_span)
         self.order = np.empty(n, dtype=np.intp)
         self.rows, self.labels = np.empty((2, 3, n), dtype=np.intp)
-        self.U, self.totals = np.empty((3, n, width)), np.empty((3, clusters.gate.width))
+        self.U = np.empty((3, n, width))
+        self.totals = np.empty((3, clusters.gate.width))
         self.eta = np.empty((3, clusters.eta.shape[1]))
 
     cdef int split_or_merge(self, double alpha, bitgen_t* rng) except -1 nogil:
         cdef Py_ssize_t n = self.clusters.n_rows
         cdef Py_ssize_t i = <Py_ssize_t> (draw_uniform(rng) * n)
         cdef Py_ssize_t j = (i + 1 + <Py_ssize_t> (draw_uniform(rng) * (n - 1))) % n
-        cdef Py_ssize_t k_i = self.clusters.z[i], k_j = self.clusters.z[j]
+        cdef Py_ssize_t k_i = self.clusters.z[i]
+        cdef Py_ssize_t k_j = self.clusters.z[j]
         cdef bint splitting = k_i == k_j
         cdef Py_ssize_t count = self.shuffle(i, j, rng)
         cdef double log_q = self.allocate(count, DRAWN if splitting else UNSCORED, rng)
@@ -89,26 +96,29 @@ cdef class Move:
                     &self.totals[block, 0],
                 )
             if dealt >= 2 and deal != UNSCORED:
-                for block in range(2 if dealt & (dealt - 1) == 0 else 0):
-                    self.fit(block)
-                    self.proposal.set_to_mean(&self.eta[block, 0])
-                log_odds = self.seat(SECOND, i, log_gates) - self.seat(FIRST, i, log_gates)
+                if is_power_of_two(dealt):
+                    for block in range(2):
+                        self.fit(block)
+                        self.proposal.set_to_mean(&self.eta[block, 0])
+                log_odds = self.log_weight(SECOND, i, log_gates[<int> SECOND])
+                log_odds -= self.log_weight(FIRST, i, log_gates[<int> FIRST])
                 if deal == DRAWN:
                     side = draw_bernoulli(log_odds, rng)
-                log_q -= log_sum(0, -log_odds if side else log_odds)
+                log_q -= log_add_exp(0, -log_odds if side else log_odds)
             self.append(side, i, log_gates[side])
             self.append(BOTH, i, log_gates[<int> BOTH])
         return log_q
 
-    cdef double seat(self, Py_ssize_t block, Py_ssize_t i, double* log_gates) noexcept nogil:
+    cdef double log_weight(self, Py_ssize_t block, Py_ssize_t i, double log_gate) noexcept nogil:
         cdef double loss = self.clusters.loss(
             &self.eta[block, 0], &self.clusters.U[i, 0], self.clusters.labels[i]
         )
-        return log_seat_weight(&self.clusters.svm, log(self.counts[block]), log_gates[block], loss)
+        return assignment_log_weight(&self.clusters.svm, log(self.counts[block]), log_gate, loss)
 
     cdef void append(self, Py_ssize_t block, Py_ssize_t i, double log_gate) noexcept nogil:
         cdef Py_ssize_t a, place = self.counts[block]
-        self.rows[block, place], self.labels[block, place] = i, self.clusters.labels[i]
+        self.rows[block, place] = i
+        self.labels[block, place] = self.clusters.labels[i]
         memcpy(&self.U[block, place, 0], &self.clusters.U[i, 0], self.U.strides[1])
         for a in range(self.totals.shape[1]):
             self.totals[block, a] += self.clusters.X[i, a]
@@ -144,5 +154,7 @@ cdef class Move:
             self.clusters.z[self.rows[block, i]] = k
         self.clusters.resize(k, count - self.clusters.sizes[k])
         memcpy(&self.clusters.eta[k, 0], &self.eta[block, 0], self.eta.strides[0])
-        draw_mean(&self.clusters.gate, &self.clusters.mu[k, 0], count, &self.totals[block, 0], rng)
+        draw_cluster_mean(
+            &self.clusters.gate, &self.clusters.mu[k, 0], count, &self.totals[block, 0], rng
+        )
         self.clusters.refresh(k)
