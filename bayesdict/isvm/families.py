@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 from scipy.special import gammaln, rel_entr
 
-from bayesdict.core.arrays import Flags, Floats
+from bayesdict.core.arrays import Flags, Floats, Integers
 from bayesdict.core.checks import LARGEST, SMALLEST, as_floats, describe_column
 from bayesdict.core.distributions import LOG_2PI, Beta, Dirichlet, Gamma, InverseGamma, Normal
 
@@ -102,11 +102,11 @@ class Family(ABC):
         """The terms of −ln p(x | μ) that involve μ, at unit variance, for all pairs of rows."""
 
     @abstractmethod
-    def divergence(self, X: Floats, mu: Floats) -> Floats | float:
+    def divergence(self, X: Floats, mu: Floats) -> Floats:
         """D(x, μ) for one row, or for each row against its own μ: :eq:`isvm-divergence`."""
 
     @abstractmethod
-    def posterior(self, count: float | Floats, total: Floats, variance: float = 1.0) -> MeanLaw:
+    def posterior(self, count: float | Integers, total: Floats, variance: float = 1.0) -> MeanLaw:
         """The distribution of μ given a cluster's rows, or its prior if none: :eq:`isvm-mu`."""
 
     @abstractmethod
@@ -140,12 +140,12 @@ class Gaussian(Family):
     def prior(self) -> Normal:
         return Normal(self.A, 1 / self.B)
 
-    def divergence(self, X: Floats, mu: Floats) -> Floats | float:
+    def divergence(self, X: Floats, mu: Floats) -> Floats:
         """:eq:`isvm-divergence`"""
         gaps = np.atleast_1d(X - mu)
         return np.vecdot(gaps, gaps) / 2
 
-    def posterior(self, count: float | Floats, total: Floats, variance: float = 1.0) -> Normal:
+    def posterior(self, count: float | Integers, total: Floats, variance: float = 1.0) -> Normal:
         """:eq:`isvm-mu`"""
         precision = 1 / self.B + count / variance
         return Normal((self.A / self.B + total / variance) / precision, precision)
@@ -170,11 +170,11 @@ class Poisson(Family):
     def prior(self) -> Gamma:
         return Gamma(self.A, self.B)
 
-    def divergence(self, X: Floats, mu: Floats) -> Floats | float:
+    def divergence(self, X: Floats, mu: Floats) -> Floats:
         """:eq:`isvm-divergence`"""
         return np.sum(rel_entr(X, mu) - X + mu, axis=-1)
 
-    def posterior(self, count: float | Floats, total: Floats, variance: float = 1.0) -> Gamma:
+    def posterior(self, count: float | Integers, total: Floats, variance: float = 1.0) -> Gamma:
         """:eq:`isvm-mu`"""
         return Gamma(self.A + total, self.B + count)
 
@@ -205,11 +205,11 @@ class Bernoulli(Family):
     def prior(self) -> Beta:
         return Beta(self.A, self.B)
 
-    def divergence(self, X: Floats, mu: Floats) -> Floats | float:
+    def divergence(self, X: Floats, mu: Floats) -> Floats:
         """:eq:`isvm-divergence`"""
         return np.sum(rel_entr(X, mu) + rel_entr(1 - X, 1 - mu), axis=-1)
 
-    def posterior(self, count: float | Floats, total: Floats, variance: float = 1.0) -> Beta:
+    def posterior(self, count: float | Integers, total: Floats, variance: float = 1.0) -> Beta:
         """:eq:`isvm-mu`"""
         return Beta(self.A + total, self.B + (count - total))
 
@@ -245,11 +245,13 @@ class Exponential(Family):
     def prior(self) -> InverseGamma:
         return InverseGamma(self.A, self.B)
 
-    def divergence(self, X: Floats, mu: Floats) -> Floats | float:
+    def divergence(self, X: Floats, mu: Floats) -> Floats:
         """:eq:`isvm-divergence`"""
         return np.sum(X / mu - np.log(X / mu) - 1, axis=-1)
 
-    def posterior(self, count: float | Floats, total: Floats, variance: float = 1.0) -> InverseGamma:
+    def posterior(
+        self, count: float | Integers, total: Floats, variance: float = 1.0
+    ) -> InverseGamma:
         """:eq:`isvm-mu`"""
         return InverseGamma(self.A + count, self.B + total)
 
@@ -277,11 +279,11 @@ class Multinomial(Family):
         """:eq:`m2dpm-centre`"""
         return total / total.sum()
 
-    def divergence(self, X: Floats, mu: Floats) -> Floats | float:
+    def divergence(self, X: Floats, mu: Floats) -> Floats:
         """:eq:`isvm-divergence`"""
         return np.sum(rel_entr(X, X.sum(axis=-1, keepdims=True) * mu), axis=-1)
 
-    def posterior(self, count: float | Floats, total: Floats, variance: float = 1.0) -> Dirichlet:
+    def posterior(self, count: float | Integers, total: Floats, variance: float = 1.0) -> Dirichlet:
         """:eq:`isvm-mu`"""
         return Dirichlet(self.A + total)
 

@@ -317,12 +317,13 @@ def _split_or_merge(state: State, data: Data, prior: Prior, rng: Generator) -> b
 
 def _allocate(
     rows: Integers, forced: Flags | None, state: State, data: Data, prior: Prior, rng: Generator
-) -> tuple[list[list[int]], float]:
+) -> tuple[list[Integers], float]:
     """Deal the rows to two halves, or follow a ``forced`` deal: :eq:`isvm-allocation`."""
-    halves, log_q = [[rows[0]], [rows[1]]], 0.0
+    halves = [[rows[0]], [rows[1]]]
+    log_q = 0.0
     for dealt, i in enumerate(rows[2:], start=2):
         if dealt.bit_count() == 1:
-            guesses = [_guess(half, data, prior) for half in halves]
+            guesses = [_guess(np.array(half), data, prior) for half in halves]
         log_weights = np.empty(2)
         for side, half in enumerate(halves):
             total = data.X[half].sum(axis=0)
@@ -336,11 +337,11 @@ def _allocate(
         side = int(coin.draw(rng) if forced is None else forced[dealt])
         halves[side].append(i)
         log_q += coin.logpdf(side)
-    return halves, log_q
+    return [np.array(half) for half in halves], log_q
 
 
 def _weigh(
-    rows: Integers | list[int], eta: Floats | None, state: State, data: Data, prior: Prior, rng: Generator
+    rows: Integers, eta: Floats | None, state: State, data: Data, prior: Prior, rng: Generator
 ) -> tuple[float, Floats]:
     """A block's factor in the target over the proposal density of its η: :eq:`isvm-block`."""
     span, proposal = _proposal(rows, data, prior)
@@ -357,12 +358,12 @@ def _weigh(
     return weight, eta
 
 
-def _proposal(rows: Integers | list[int], data: Data, prior: Prior) -> tuple[Span, MultivariateNormal]:
+def _proposal(rows: Integers, data: Data, prior: Prior) -> tuple[Span, MultivariateNormal]:
     """A block's span, and the proposal for its weights' coordinates there: :eq:`isvm-span`."""
     span = Span(data.U[rows], data.n_scores)
     return span, classifier_proposal(span.rows, data.labels[rows], data.n_classes, prior)
 
 
-def _guess(rows: Integers | list[int], data: Data, prior: Prior) -> Floats:
+def _guess(rows: Integers, data: Data, prior: Prior) -> Floats:
     span, proposal = _proposal(rows, data, prior)
     return span.weights(proposal.mean.reshape(data.n_scores, -1))

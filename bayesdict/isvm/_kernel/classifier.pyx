@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayesdict.core.noise import CHUNK_ROWS
-from bayesdict.isvm.wide import most_members
+from bayesdict.isvm import wide
 
 cimport cython
 from libc.string cimport memcpy, memset
@@ -31,7 +31,7 @@ cdef class ClassifierStep:
 
     def __init__(self, Clusters clusters, prior):
         n = clusters.n_rows
-        few = most_members(np.asarray(clusters.U), prior.c, prior.nu)
+        few = wide.most_members(np.asarray(clusters.U), prior.c, prior.nu)
         self.clusters = clusters
         self.law = ClassifierLaw(prior, clusters.svm.width, n, few)
         self.scores = np.empty((n, clusters.svm.n_classes))

@@ -112,7 +112,9 @@ cdef class Clusters:
 
     cdef void refresh(self, Py_ssize_t k) noexcept nogil:
         """To be called whenever μ_k changes."""
-        self.log_normalisers[k] = set_natural_parameter(&self.gate, &self.mu[k, 0], &self.theta[k, 0])
+        self.log_normalisers[k] = set_natural_parameter(
+            &self.gate, &self.mu[k, 0], &self.theta[k, 0]
+        )
 
     cdef void resize(self, Py_ssize_t k, Py_ssize_t change) noexcept nogil:
         self.sizes[k] += change
