@@ -126,7 +126,7 @@ def draw_assignments(state: State, data: Data, prior: Prior, rng: Generator) -> 
     allowed = slices[:, None] <= weights
     rows, _ = allowed.nonzero()
     scores = np.tensordot(data.U, eta, (1, 2))[allowed]
-    log_weights = prior.family.affinity(data.X, mu) / state.variance
+    log_weights = -prior.family.energy(data.X, mu) / state.variance
     log_weights[allowed] += log_probabilities(scores)[np.arange(len(rows)), data.labels[rows]]
     log_weights[~allowed] = -np.inf
     # Draw by inverting each row's cumulative probabilities, and drop the empty clusters.

@@ -11,12 +11,12 @@ from bayesdict.m2dpm.model import Settings, State
 from libc.math cimport INFINITY
 from libc.string cimport memcpy, memset
 
-from bayesdict.core.pace cimport spend
+from bayesdict.core.interrupts cimport check_interrupt_after
 from bayesdict.core.vectors cimport add_scaled, short_dot
 from bayesdict.isvm._kernel.classifier cimport ClassifierLaw
 from bayesdict.isvm._kernel.clusters cimport Clusters
-from bayesdict.isvm.conditionals cimport Svm, Target, score
-from bayesdict.isvm.families cimport least_surprise
+from bayesdict.isvm.conditionals cimport Svm, BinaryProblem, set_class_scores
+from bayesdict.isvm.families cimport least_energy
 from bayesdict.m2dpm.updates cimport (
     Newborn,
     assignment_cost_of,
@@ -37,7 +37,7 @@ def update_centres(state: State, data: Data, settings: Settings) -> None:
     """Step 1 of :eq:`m2dpm-round`, in place."""
     cdef Clusters clusters = Clusters(state, data, settings, 1)
     cdef Py_ssize_t k
-    clusters.add_up()
+    clusters.sum_rows()
     for k in range(clusters.count):
         set_cluster_centre(
             &clusters.gate, &clusters.mu[k, 0], clusters.sizes[k], &clusters.totals[k, 0]
@@ -54,11 +54,11 @@ def update_classifiers(state: State, data: Data, settings: Settings) -> None:
     if svm.n_classes == 2:
         few = most_members(data.U, settings.c, settings.nu)
         law = ClassifierLaw(settings, svm.width, clusters.n_rows, few)
-    # Scratch space. A Target is two doubles.
+    # Scratch space. A BinaryProblem is two doubles.
     cdef double[::1] trial = np.empty(clusters.eta.shape[1])
     cdef double[::1] omega = np.empty(clusters.n_rows)
     cdef double[:, ::1] pairs = np.empty((clusters.n_rows, 2))
-    cdef Target* targets = <Target*> &pairs[0, 0]
+    cdef BinaryProblem* problems = <BinaryProblem*> &pairs[0, 0]
     cdef double[:, ::1] scratch = np.empty((2, svm.n_classes))
     cdef double* scores = &clusters.scores[0]
     # The cluster in hand.
@@ -69,7 +69,7 @@ def update_classifiers(state: State, data: Data, settings: Settings) -> None:
     cdef Py_ssize_t k, first, count
     cdef Py_ssize_t n_bytes = clusters.eta.strides[0]
     cdef double old_cost, new_cost
-    cdef double spent = 0
+    cdef double work_done = 0
     with nogil:
         clusters.group()
         for k in range(clusters.count):
@@ -81,14 +81,14 @@ def update_classifiers(state: State, data: Data, settings: Settings) -> None:
             rows = &clusters.grouped_rows[first]
             if svm.n_classes == 2:
                 memcpy(&trial[0], eta, n_bytes)
-                law.take(U, count)
+                law.set_rows(U, count)
                 for _ in range(REWEIGHTINGS):
                     set_reweighted_classifier(
-                        svm, &trial[0], law, labels, SMALLEST_OMEGA, targets, &omega[0]
+                        svm, &trial[0], law, labels, SMALLEST_OMEGA, problems, &omega[0]
                     )
             else:
                 dual_coordinate_descent(
-                    svm, &trial[0], duals, rows, U, labels, count, scratch, &spent
+                    svm, &trial[0], duals, rows, U, labels, count, scratch, &work_done
                 )
             old_cost = classifier_cost_of(svm, eta, U, labels, count, scores)
             new_cost = classifier_cost_of(svm, &trial[0], U, labels, count, scores)
@@ -99,7 +99,7 @@ def update_classifiers(state: State, data: Data, settings: Settings) -> None:
 
 cdef int dual_coordinate_descent(
     const Svm* svm, double* eta, double[:, ::1] duals, const Py_ssize_t* rows, const double* U,
-    const Py_ssize_t* labels, Py_ssize_t count, double[:, ::1] scratch, double* spent,
+    const Py_ssize_t* labels, Py_ssize_t count, double[:, ::1] scratch, double* work_done,
 ) except -1 nogil:
     """Improve the duals of one cluster's rows, one row at a time, and set η to match them."""
     cdef Py_ssize_t i, j
@@ -120,13 +120,13 @@ cdef int dual_coordinate_descent(
             q = short_dot(u, u, width)
             if q == 0:
                 continue  # A row of zeros cannot move η.
-            score(svm, scores, eta, u)
+            set_class_scores(svm, scores, eta, u)
             set_row_duals(svm, best, a, scores, q, labels[i])
             for j in range(svm.n_classes):
                 if best[j] != a[j]:
                     add_scaled(eta + j * width, width, u, best[j] - a[j])
                     a[j] = best[j]
-            spend(spent, svm.n_classes * (width + 100))
+            check_interrupt_after(work_done, svm.n_classes * (width + 100))
     return 0
 
 
@@ -141,7 +141,7 @@ def update_assignments(state: State, data: Data, settings: Settings) -> None:
     cdef const double* x
     cdef const double* u
     cdef double baseline, divergence, loss, cost, lowest
-    cdef double spent = 0
+    cdef double work_done = 0
     cdef Newborn newborn
     with nogil:
         for i in range(clusters.n_rows):
@@ -157,16 +157,16 @@ def update_assignments(state: State, data: Data, settings: Settings) -> None:
                 clusters.remove(home)
                 home = clusters.count
             # Find the cheapest cluster. A tie leaves the row at home.
-            baseline = least_surprise(&clusters.gate, x)
+            baseline = least_energy(&clusters.gate, x)
             newborn = newborn_of(svm, short_dot(u, u, svm.width), penalty)
             best = home
             lowest = newborn.cost
             if home < clusters.count:
-                divergence = clusters.surprise_at(home, x) - baseline
+                divergence = clusters.energy_at(home, x) - baseline
                 loss = clusters.loss(&clusters.eta[home, 0], u, label)
                 lowest = assignment_cost_of(svm, gate_weight, divergence, loss)
             for k in range(clusters.count):
-                divergence = clusters.surprise_at(k, x) - baseline
+                divergence = clusters.energy_at(k, x) - baseline
                 # A loss can only add to the cost, so most clusters are ruled out without one.
                 if k != home and assignment_cost_of(svm, gate_weight, divergence, 0) < lowest:
                     loss = clusters.loss(&clusters.eta[k, 0], u, label)
@@ -186,7 +186,7 @@ def update_assignments(state: State, data: Data, settings: Settings) -> None:
                 duals[i, :] = 0
             clusters.z[i] = best
             clusters.sizes[best] += 1
-            spend(&spent, clusters.count * (clusters.eta.shape[1] + 100))
+            check_interrupt_after(&work_done, clusters.count * (clusters.eta.shape[1] + 100))
     clusters.write_to(state)
 
 

@@ -6,7 +6,13 @@ from libc.math cimport INFINITY, fmax, fmin
 
 from bayesdict.core.vectors cimport short_dot
 from bayesdict.isvm._kernel.classifier cimport ClassifierLaw
-from bayesdict.isvm.conditionals cimport Svm, Target, hinge, omega_law, score
+from bayesdict.isvm.conditionals cimport (
+    BinaryProblem,
+    Svm,
+    augmentation_law,
+    hinge_loss_of,
+    set_class_scores,
+)
 from bayesdict.isvm.families cimport MULTINOMIAL, Gate
 
 
@@ -32,24 +38,24 @@ cdef inline double classifier_cost_of(
     cdef double squared_norm = short_dot(eta, eta, svm.n_scores * svm.width)
     cdef double losses = 0
     for i in range(count):
-        score(svm, scores, eta, U + i * svm.width)
-        losses += hinge(svm, scores, labels[i])
+        set_class_scores(svm, scores, eta, U + i * svm.width)
+        losses += hinge_loss_of(svm, scores, labels[i])
     return squared_norm / (2 * svm.nu ** 2) + 2 * svm.c * losses
 
 
 cdef inline int set_reweighted_classifier(
     const Svm* svm, double* eta, ClassifierLaw law, const Py_ssize_t* labels,
-    double smallest_omega, Target* targets, double* omega,
+    double smallest_omega, BinaryProblem* problems, double* omega,
 ) except -1 nogil:
     """`law` holds the cluster's rows, and the last two are scratch space: :eq:`m2dpm-reweight`."""
     cdef Py_ssize_t i
     cdef double y, slack
     for i in range(law.count):
         y = 2 * labels[i] - 1
-        targets[i] = Target(y, svm.margin)
+        problems[i] = BinaryProblem(y, svm.margin)
         slack = svm.margin - y * short_dot(eta, law.U + i * svm.width, svm.width)
-        omega[i] = fmax(omega_law(svm, slack), smallest_omega)
-    return law.draw(eta, targets, omega, NULL)  # With no generator, a draw is the mean.
+        omega[i] = fmax(augmentation_law(svm, slack), smallest_omega)
+    return law.draw(eta, problems, omega, NULL)  # With no generator, a draw is the mean.
 
 
 cdef inline void set_row_duals(

@@ -47,10 +47,10 @@ def reweighted_classifier(
     cdef const Py_ssize_t[::1] y = as_indices("labels", labels, len(rows), 2)
     cdef double[:, ::1] pairs = np.empty((len(rows), 2))
     cdef double[::1] omega = np.empty(len(rows))
-    cdef Target* targets = <Target*> &pairs[0, 0]
+    cdef BinaryProblem* problems = <BinaryProblem*> &pairs[0, 0]
     cdef ClassifierLaw law = ClassifierLaw(settings, svm.width, len(rows), 0)
-    law.take(&rows[0, 0], len(rows))
-    set_reweighted_classifier(&svm, &weights[0, 0], law, &y[0], SMALLEST_OMEGA, targets, &omega[0])
+    law.set_rows(&rows[0, 0], len(rows))
+    set_reweighted_classifier(&svm, &weights[0, 0], law, &y[0], SMALLEST_OMEGA, problems, &omega[0])
     return weights.base
 
 
@@ -92,8 +92,8 @@ def assignment_costs(
     cdef Py_ssize_t y = check_index("label", label, svm.n_classes)
     costs = []
     for k in range(len(mu)):
-        score(&svm, &scores[0], &weights[k, 0, 0], &row[0])
-        loss = hinge(&svm, &scores[0], y)
+        set_class_scores(&svm, &scores[0], &weights[k, 0, 0], &row[0])
+        loss = hinge_loss_of(&svm, &scores[0], y)
         distance = divergence(settings.family, x, mu[k])
         costs.append(assignment_cost_of(&svm, settings.gate_weight, distance, loss))
     _, new_cost = newborn(u, y, svm.n_classes, settings)

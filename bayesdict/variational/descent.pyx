@@ -13,10 +13,10 @@ from libc.string cimport memcpy, memset
 
 from bayesdict.core.draws cimport GammaLaw
 from bayesdict.core.linalg cimport cholesky, set_scaled_identity
-from bayesdict.core.pace cimport spend
+from bayesdict.core.interrupts cimport check_interrupt_after
 from bayesdict.core.vectors cimport short_dot
 from bayesdict.isvm._kernel.clusters cimport gate_of
-from bayesdict.isvm.conditionals cimport Svm, hinge, score, svm_of
+from bayesdict.isvm.conditionals cimport Svm, hinge_loss_of, set_class_scores, svm_of
 from bayesdict.isvm.families cimport Gate
 from bayesdict.m2dpm.updates cimport set_row_duals
 from bayesdict.variational.updates cimport (
@@ -50,7 +50,7 @@ cdef class Views:
     cdef Gate gate
     cdef Svm svm
     cdef Py_ssize_t n, T
-    cdef double spent
+    cdef double work_done
     cdef const double[:, ::1] X, U
     cdef const Py_ssize_t[::1] labels
     cdef double[:, ::1] r, sticks, duals
@@ -143,9 +143,9 @@ cdef int factorise_hessian(
     for i in range(q.n):
         if q.r[i, k]:
             add_to_classifier_step_hessian(&q.svm, hessian, q.r[i, k], &q.U[i, 0], kappa)
-            spend(&q.spent, width * width)
+            check_interrupt_after(&q.work_done, width * width)
     cholesky(root, hessian, width)
-    return spend(&q.spent, (<double> width) ** 3 / 6)
+    return check_interrupt_after(&q.work_done, (<double> width) ** 3 / 6)
 
 
 cdef double move_duals(
@@ -163,7 +163,7 @@ cdef double move_duals(
         u = &q.U[i, 0]
         a = &q.duals[i, 0]
         set_averaged_scores(&q.svm, scores, &q.r[i, 0], q.T, &eta[0, 0, 0], u)
-        losses += hinge(&q.svm, scores, q.labels[i])
+        losses += hinge_loss_of(&q.svm, scores, q.labels[i])
         set_row_duals(&q.svm, best, a, scores, kappa, q.labels[i])
         for j in range(q.svm.n_classes):
             extrapolated[j] = 2 * best[j] - a[j]
@@ -171,7 +171,7 @@ cdef double move_duals(
         for k in range(q.T):
             if q.r[i, k]:
                 add_to_classifier_step_sum(&q.svm, &sums[k, 0, 0], q.r[i, k], u, extrapolated)
-        spend(&q.spent, q.T * q.svm.n_scores * (q.svm.width + 10))
+        check_interrupt_after(&q.work_done, q.T * q.svm.n_scores * (q.svm.width + 10))
     return losses
 
 
@@ -199,11 +199,11 @@ def update_responsibilities(state: State, data: Data, prior: Prior) -> None:
                     &q.gate, &q.X[i, 0], &slopes[k, 0], offsets[k]
                 )
                 row.log_gates[k] = log_weights[k] + terms / q.gate.variance
-                score(&q.svm, &scores[0], &q.eta[k, 0, 0], &q.U[i, 0])
+                set_class_scores(&q.svm, &scores[0], &q.eta[k, 0, 0], &q.U[i, 0])
                 set_shortfalls(&q.svm, &row, k, &scores[0], q.labels[i])
             set_responsibilities(&q.svm, &row, q.labels[i], MOST_MOVES, SHORTFALL_TOLERANCE)
             old_cost = row_cost(&q.svm, &row, &q.r[i, 0])
             new_cost = row_cost(&q.svm, &row, row.r)
             if new_cost <= old_cost:
                 memcpy(&q.r[i, 0], row.r, q.T * sizeof(double))
-            spend(&q.spent, q.T * q.svm.n_classes * (q.svm.width + 1000))
+            check_interrupt_after(&q.work_done, q.T * q.svm.n_classes * (q.svm.width + 1000))

@@ -41,16 +41,16 @@ def expected_log_likelihoods(family: Family, X: Floats, factor: Floats, variance
     """The mean of ln p(x | μ) under q(μ), for each row: :eq:`variational-likelihood`."""
     match law_of(family, factor):
         case Normal(mean, precision):
-            affinity = family.affinity(X, mean[None])[:, 0] - np.sum(1 / precision) / 2
+            energy = family.energy(X, mean[None])[:, 0] + np.sum(1 / precision) / 2
         case Gamma(a, b):
-            affinity = X @ (digamma(a) - np.log(b)) - np.sum(a / b)
+            energy = np.sum(a / b) - X @ (digamma(a) - np.log(b))
         case Beta(a, b):
-            affinity = X @ digamma(a) + (1 - X) @ digamma(b) - np.sum(digamma(a + b))
+            energy = np.sum(digamma(a + b)) - X @ digamma(a) - (1 - X) @ digamma(b)
         case InverseGamma(a, b):
-            affinity = np.sum(digamma(a) - np.log(b)) - X @ (a / b)
+            energy = X @ (a / b) - np.sum(digamma(a) - np.log(b))
         case Dirichlet(a):
-            affinity = X @ (digamma(a) - digamma(a.sum()))
-    return family.log_base(X, variance) + affinity / variance
+            energy = X @ (digamma(a.sum()) - digamma(a))
+    return family.log_base(X, variance) - energy / variance
 
 
 def kl_divergence(q: Factor, p: Sequence[Floats]) -> float:

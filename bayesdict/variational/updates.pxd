@@ -10,7 +10,7 @@ from scipy.special.cython_special cimport psi
 from bayesdict.core.draws cimport GammaLaw
 from bayesdict.core.linalg cimport solve
 from bayesdict.core.vectors cimport add_scaled, short_dot
-from bayesdict.isvm.conditionals cimport Svm, variance_law
+from bayesdict.isvm.conditionals cimport Svm, gate_variance_law
 from bayesdict.isvm.families cimport (
     BERNOULLI,
     EXPONENTIAL,
@@ -19,8 +19,8 @@ from bayesdict.isvm.families cimport (
     POISSON,
     Gate,
     Pair,
-    mean_law,
-    surprise,
+    cluster_mean_law,
+    energy,
     x_log_x,
 )
 
@@ -68,7 +68,7 @@ cdef inline void set_mean_factor(
             count += r[i * stride]
             add_scaled(total, width, X + i * width, r[i * stride])
     for j in range(width):
-        law = mean_law(gate, j, count, total[j])
+        law = cluster_mean_law(gate, j, count, total[j])
         factor[j] = law.first
         if gate.kind != MULTINOMIAL:
             factor[width + j] = law.second
@@ -111,7 +111,7 @@ cdef inline double expected_log_likelihood_terms(
     const Gate* gate, const double* x, const double* slope, double offset
 ) noexcept nogil:
     """The terms that involve q(μ), at unit variance: :eq:`variational-likelihood`."""
-    return -(offset + surprise(gate, x, slope, 0))
+    return -(offset + energy(gate, x, slope, 0))
 
 
 cdef inline double variance_estimate_of(
@@ -130,7 +130,7 @@ cdef inline double variance_estimate_of(
                 # For the Gaussian family those terms are the mean of −‖x − μ‖²/2.
                 mean_square = -2 * expected_log_likelihood_terms(gate, X + i * width, slope, offset)
                 squares += r[i * T + k] * mean_square
-    cdef GammaLaw law = variance_law(n_rows * width, squares, prior.shape, prior.rate)
+    cdef GammaLaw law = gate_variance_law(n_rows * width, squares, prior.shape, prior.rate)
     return law.rate / (law.shape + 1)  # The mode of an inverse gamma.
 
 

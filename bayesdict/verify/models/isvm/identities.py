@@ -31,8 +31,8 @@ def _divergence(function: Callable, case: ISVMCase, rng: Generator) -> Pair:
     """It is the log-likelihood lost by centring on μ and not on x itself."""
     family, mu = case[2].family, case[0].mu[0]
     x = means_of(family.name, mu.shape, rng) * (1 if family.name == "bernoulli" else 3)
-    best, actual = family.affinity(x[None], np.array([family.centre(1, x), mu]))[0]
-    return function(family, x, mu), best - actual
+    best, actual = family.energy(x[None], np.array([family.centre(1, x), mu]))[0]
+    return function(family, x, mu), actual - best
 
 
 def _mean(function: Callable, case: ISVMCase, rng: Generator) -> Pair:
