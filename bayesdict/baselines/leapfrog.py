@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from bayesdict.core.arrays import Floats
-from bayesdict.core.progress import pulse
+from bayesdict.core.progress import check_interrupt
 
 
 def leapfrog(
@@ -15,10 +15,10 @@ def leapfrog(
     n_steps: int,
 ) -> tuple[Floats, Floats]:
     """The position and the momentum after so many steps of this size."""
-    pulse()
+    check_interrupt()
     current_force = force(position)
     for _ in range(n_steps):
-        pulse()
+        check_interrupt()
         momentum = momentum + step / 2 * current_force
         position = position + step * velocity(momentum)
         current_force = force(position)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg.lapack import dgemqrt, dgeqrt
 
 from bayesdict.core.arrays import Floats
-from bayesdict.core.progress import pulse
+from bayesdict.core.progress import check_interrupt
 
 BLOCK_ROWS = 128
 
@@ -33,7 +33,7 @@ class HouseholderQR:
         self._blocks: list[Reflectors] = []
         remaining = rows.T
         for first in range(0, n, BLOCK_ROWS):
-            pulse()
+            check_interrupt()
             size = min(BLOCK_ROWS, n - first)
             last = first + size
             vectors, factors, _ = dgeqrt(min(size, 32), remaining[:, :size])

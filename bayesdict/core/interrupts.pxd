@@ -11,6 +11,6 @@ cdef inline int check_interrupt_after(double* work_done, double operations) exce
 
 cdef inline int check_interrupt_now() except -1 with gil:
     # Apart, since a function with a Python variable takes the GIL on every return.
-    from bayesdict.core.progress import pulse
-    pulse()
+    from bayesdict.core.progress import check_interrupt
+    check_interrupt()
     return 0

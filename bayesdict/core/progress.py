@@ -1,6 +1,6 @@
 """Long loops count their steps and stop on Ctrl-C, in whichever thread they run.
 
-A loop opens a :func:`stage` and counts its steps, or only calls :func:`pulse`. Whether anyone is
+A loop opens a :func:`stage` and counts its steps, or only calls :func:`check_interrupt`. Whether anyone is
 watching is held in a context variable, so the mathematics takes no ``verbose``. Nothing is drawn
 here: that is for ``bayesdict.bars``.
 """
@@ -30,7 +30,7 @@ class Stop:
 class _Context(NamedTuple):
     display: Display | None = None
     stage: "Stage | None" = None  #: The innermost.
-    stops: tuple[Stop, ...] = ()  #: Those that :func:`pulse` obeys.
+    stops: tuple[Stop, ...] = ()  #: Those that :func:`check_interrupt` obeys.
     deferred_stops: tuple[Stop, ...] = ()  #: Those that it obeys only where work is abandonable.
 
 
@@ -46,7 +46,7 @@ def _using(context: _Context) -> Iterator[None]:
         _context.reset(token)
 
 
-def pulse() -> None:
+def check_interrupt() -> None:
     """Raise KeyboardInterrupt if this work has been asked to stop."""
     for stop in _context.get().stops:
         if stop.requested:
@@ -65,7 +65,7 @@ class Stage:
     def advance(self, n_steps: int = 1) -> None:
         """Count finished steps, and stop if asked to."""
         self.done += n_steps
-        pulse()
+        check_interrupt()
 
     def counting(self, work: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
         """``work``, with each call counted as a step."""
@@ -156,7 +156,7 @@ def stoppable(work: Callable[Arguments, Result]) -> Iterator[Callable[Arguments,
     """``work``, for other threads to call within this block, and never after it.
 
     They share this thread's stage. If Ctrl-C or an error ends the block, each stops at its next
-    :func:`pulse`, and is waited for.
+    :func:`check_interrupt`, and is waited for.
     """
     shared = _StoppableWork(work)
     try:

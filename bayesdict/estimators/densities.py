@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from bayesdict.core.arrays import Floats
-from bayesdict.core.progress import pulse
+from bayesdict.core.progress import check_interrupt
 from bayesdict.estimators.gaussians import (
     CovarianceForm,
     Moments,
@@ -30,13 +30,13 @@ def class_moments(class_rows: Iterable[Floats], noise_variance: float) -> Moment
     roots = []
     sizes = []
     for rows in class_rows:
-        pulse()
+        check_interrupt()
         mean = rows.mean(axis=0)
         means.append(mean)
         roots.append(covariance_root(rows - mean))
         sizes.append(len(rows))
     pooled, axes = pooled_axes(np.array(means), roots, np.array(sizes))
-    pulse()
+    check_interrupt()
     roots = [root @ axes for root in roots]
     return Moments(axes, np.array(means) @ axes, roots, pooled.clip(0), noise_variance)
 
@@ -67,7 +67,7 @@ def marginal_log_densities(moments: Moments, Y: Floats, g: float, epsilon: float
     if others:
         form = CovarianceForm(centred, g, ridge)
         for pattern in others:
-            pulse()
+            check_interrupt()
             scores[pattern.rows] = _scores(form.whiten(Y[pattern.rows], pattern.observed))
     return scores
 
@@ -75,7 +75,7 @@ def marginal_log_densities(moments: Moments, Y: Floats, g: float, epsilon: float
 def _scores(whitened: Whitened) -> Floats:
     scores = whitened.linear_scores()
     for c, F in enumerate(whitened.factors):
-        pulse()
+        check_interrupt()
         scores[:, c] += whitened.woodbury_term(c, F)
     return scores
 
@@ -132,7 +132,7 @@ def _marginal_terms(form: PrecisionForm, patterns: list[Pattern]) -> tuple[Float
     with_mean, rest = form.complete_terms()
     first = 0
     for pattern in patterns:
-        pulse()
+        check_interrupt()
         rows = slice(first, first + len(pattern.rows))
         gaps_with_mean, gaps_rest = form.gap_terms(rows, pattern.missing)
         with_mean[rows] += gaps_with_mean

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from bayesdict.core.arrays import Flags, Floats, Integers
-from bayesdict.core.progress import pulse
+from bayesdict.core.progress import check_interrupt
 from bayesdict.image.patches import SIZE, Patches, windows
 
 GROUP = 60  # The patches in a group.
@@ -24,7 +24,7 @@ def similar_patches(
     within = windows(numbers)[0, 0].ravel()
     corners = numbers[: 1 - SIZE, : 1 - SIZE, 0]
     for tops, lefts in product(_blocks(grid.tops), _blocks(grid.lefts)):
-        pulse()
+        check_interrupt()
         own = corners[np.ix_(tops, lefts)].reshape(-1, 1)
         if wanted is not None:
             own = own[wanted.take(own + within).any(axis=1)]

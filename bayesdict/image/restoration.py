@@ -10,7 +10,7 @@ from bayesdict.bars import showing
 from bayesdict.core.arrays import Flags, Floats
 from bayesdict.core.checks import check_count
 from bayesdict.core.noise import as_seed
-from bayesdict.core.progress import pulse, stage
+from bayesdict.core.progress import check_interrupt, stage
 from bayesdict.core.threads import serial_blas, thread_count
 from bayesdict.image.canvas import Canvas, Restoration, as_image, as_missing
 from bayesdict.image.gaussian import gaussian_denoise, gaussian_inpaint
@@ -66,7 +66,7 @@ def denoise(
         if axes is None:
             return _denoise_tile(noisy, guess, is_clipped, run)
         # Each mixture of the channels has white noise of its own level. One counts as progress.
-        runs = [run._replace(tick=pulse)] * (len(axes) - 1) + [run]
+        runs = [run._replace(tick=check_interrupt)] * (len(axes) - 1) + [run]
         parts = (
             _denoise_tile(noisy @ axis[:, None], level, is_clipped, its_run)
             for axis, level, its_run in zip(axes.T, guesses, runs, strict=True)

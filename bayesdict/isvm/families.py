@@ -6,7 +6,6 @@ A family holds the prior of a cluster's mean μ, as numbers ``A`` and ``B`` for 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from typing import ClassVar, Self
 
 import numpy as np
@@ -52,7 +51,7 @@ class Family(ABC):
         return (X.sum(axis=0) + 0.5) / (len(X) + 1)
 
     @classmethod
-    def check_support(cls, X: Floats, column_names: Sequence[str] | None = None) -> None:
+    def check_support(cls, X: Floats, column_names: np.ndarray | None = None) -> None:
         """Raise ValueError, naming the column, unless this family can produce ``X``."""
         allowed = cls._allows(X)
         if not allowed.all():

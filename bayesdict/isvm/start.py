@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from bayesdict.core.arrays import Floats, Integers
 from bayesdict.core.checks import check_memory
-from bayesdict.core.progress import pulse
+from bayesdict.core.progress import check_interrupt
 from bayesdict.isvm.families import Family
 from bayesdict.isvm.model import Data
 from bayesdict.isvm.wide import partition_weight
@@ -42,7 +42,7 @@ def k_means(data: Data, rng: Generator, share: float = 1.0, most: int = 1000) ->
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
 
-    pulse()
+    check_interrupt()
     rows = data.U[:, :-1]
     n, d = rows.shape
     finest = min(math.ceil(2 * math.log(n)), n // 2, most)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from bayesdict.core.arrays import Floats, Integers
 from bayesdict.core.build import steps_of
 from bayesdict.core.checks import as_indices, check_count, check_not_negative
-from bayesdict.core.progress import pulse
+from bayesdict.core.progress import check_interrupt
 from bayesdict.core.threads import serial_blas
 from bayesdict.isvm.model import Data
 from bayesdict.isvm.start import blank_parameters
@@ -59,7 +59,7 @@ def minimise(
         mu, eta = blank_parameters(z, data, settings.family)
         state = State(z, mu, eta, duals=np.zeros((n, data.n_classes)))
         for _ in range(max_iter):
-            pulse()
+            check_interrupt()
             if objectives and reassign:  # The first round keeps the start's clusters.
                 steps.update_assignments(state, data, settings)
             steps.update_centres(state, data, settings)

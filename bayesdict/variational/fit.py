@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from bayesdict.core.arrays import Floats, Integers
 from bayesdict.core.build import steps_of
 from bayesdict.core.checks import as_indices, check_count, check_memory, check_not_negative
-from bayesdict.core.progress import pulse
+from bayesdict.core.progress import check_interrupt
 from bayesdict.core.threads import serial_blas
 from bayesdict.isvm.model import Data, Prior
 from bayesdict.isvm.wide import Span
@@ -55,7 +55,7 @@ def minimise(
         data = data._with_features(span.rows)
         state = _first_state(z, T, data, alpha, variance)
         for _ in range(max_iter):
-            pulse()
+            check_interrupt()
             if objectives:  # The first round keeps the start's clusters.
                 steps.update_responsibilities(state, data, prior)
             steps.update_sticks(state, data, prior)

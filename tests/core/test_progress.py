@@ -8,7 +8,7 @@ import pytest
 from joblib import Parallel, delayed
 
 from bayesdict.bars import showing
-from bayesdict.core.progress import pulse, stage, stoppable
+from bayesdict.core.progress import check_interrupt, stage, stoppable
 
 
 def test_a_stage_is_drawn_only_where_it_is_shown(capsys):
@@ -61,7 +61,7 @@ def test_workers_and_their_own_workers_have_stopped_when_the_block_ends(failure)
         try:
             all_busy.wait()
             while True:
-                pulse()
+                check_interrupt()
         except KeyboardInterrupt:
             stopped.append(True)
 
@@ -85,7 +85,7 @@ def test_workers_and_their_own_workers_have_stopped_when_the_block_ends(failure)
     assert stopped == [True, True]
     with pytest.raises(KeyboardInterrupt):
         tasks[0]()
-    pulse()
+    check_interrupt()
 
 
 def test_work_can_go_to_another_process():

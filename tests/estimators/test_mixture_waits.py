@@ -37,7 +37,7 @@ def test_ctrl_c_drops_only_the_sweep_in_hand(n_whole, ctrl_c, tmp_path, monkeypa
         if len(calls) == n_whole + 1:
             state.z[:], state.eta[:] = 0, np.nan
             ctrl_c()
-            progress.pulse()
+            progress.check_interrupt()
         return run(state, *others)
 
     monkeypatch.setattr(sweep, "sweep", stopped_halfway)
@@ -68,7 +68,7 @@ def test_a_long_compiled_step_asks_whether_to_stop(step, rng, monkeypatch):
         "variational": lambda: variational.minimise(data, prior, z, max_iter=1),
     }
     # Only the compiled loops look this name up afresh.
-    monkeypatch.setattr(progress, "pulse", stop)
+    monkeypatch.setattr(progress, "check_interrupt", stop)
     with pytest.raises(KeyboardInterrupt):
         steps[step]()
 

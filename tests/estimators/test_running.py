@@ -7,7 +7,7 @@ import pytest
 
 from bayesdict.core.chain import Chain
 from bayesdict.core.noise import Noise
-from bayesdict.core.progress import abandonable, pulse
+from bayesdict.core.progress import abandonable, check_interrupt
 from bayesdict.estimators.running import run_chains
 
 
@@ -21,11 +21,11 @@ class Interrupted(Chain):
     def _sweep(self, noise, n_threads):
         if noise.sweep == 3:
             self.barrier.wait()
-            pulse()
+            check_interrupt()
             self.n_pulses_survived += 1
             with abandonable():
                 while True:
-                    pulse()
+                    check_interrupt()
         return {}
 
     def _draw(self):

@@ -7,7 +7,7 @@ import numpy as np
 from bayesdict.bpfa.chain import Draw
 from bayesdict.core.arrays import Floats, Integers
 from bayesdict.core.build import steps_of
-from bayesdict.core.progress import pulse
+from bayesdict.core.progress import check_interrupt
 from bayesdict.core.threads import thread_map
 from bayesdict.estimators.bpfa.embedding import Embedding
 
@@ -34,7 +34,7 @@ def dictionary_scores(
             for c, dictionary in enumerate(draw):
                 class_scores, _ = class_score(X, *dictionary, unseen)
                 scores[rows, c] += class_scores
-            pulse()
+            check_interrupt()
         scores[rows] /= len(draws)
 
     thread_map(score, list(_batches(gaps.sum(axis=1), Y.shape[1])), n_threads)

@@ -10,7 +10,7 @@ from bayesdict.bpfa.start import default_prior, start_states
 from bayesdict.core.arrays import Flags, Floats, Integers
 from bayesdict.core.build import steps_of
 from bayesdict.core.noise import Noise
-from bayesdict.core.progress import pulse
+from bayesdict.core.progress import check_interrupt
 from bayesdict.estimators.bpfa.embedding import Training
 from bayesdict.estimators.bpfa.scores import dictionary_scores
 from bayesdict.estimators.calibration import held_out_labels, inner_folds
@@ -75,7 +75,7 @@ class Trials:
             states = start_states(data, setting.n_atoms, prior, noise)
             for number in range(1, n_sweeps + 1):
                 sweep(states, data, prior, noise._replace(sweep=number))
-                pulse()
+                check_interrupt()
             held_out = self.splits[fold].held_out
             draws = [draw_of(states, prior)]
             return dictionary_scores(held_out, embeddings[fold], draws, self.backend)

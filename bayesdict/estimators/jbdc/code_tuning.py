@@ -7,7 +7,7 @@ import numpy as np
 
 from bayesdict.core.arrays import Flags, Floats
 from bayesdict.core.omp import orthogonal_matching_pursuit
-from bayesdict.core.progress import pulse
+from bayesdict.core.progress import check_interrupt
 from bayesdict.estimators.calibration import Calibration, calibrate, held_out_labels
 from bayesdict.estimators.jbdc.code_rules import (
     LONGEST_DEFAULT_CODE,
@@ -50,7 +50,7 @@ def fit_code_rule(
         rows = np.flatnonzero(training)
         pairs = []
         for draw in draws_for[length]:
-            pulse()
+            check_interrupt()
             pairs.append(classifier_of(draw, H, rows, refit))
         return pairs
 
