@@ -1,8 +1,8 @@
 """Long loops count their steps and stop on Ctrl-C, in whichever thread they run.
 
-A loop opens a :func:`stage` and counts its steps, or only calls :func:`check_interrupt`. Whether anyone is
-watching is held in a context variable, so the mathematics takes no ``verbose``. Nothing is drawn
-here: that is for ``bayesdict.bars``.
+A loop opens a :func:`stage` and counts its steps, or only calls :func:`check_interrupt`. Whether
+anyone is watching is held in a context variable, so the mathematics takes no ``verbose``. Nothing
+is drawn here: that is for ``bayesdict.bars``.
 """
 
 import signal
