@@ -113,11 +113,11 @@ def numpy_sweep(state, data, prior):
         phi[k] = Normal(lambda_y * (w @ r) / p, p).draw(rng)
         R[rows] = r - np.outer(w, phi[k])
     for k in range(K):
-        energy, old = phi[k] @ phi[k], z[:, k] * s[:, k]
-        projection = R @ phi[k] + old * energy
-        gain = lambda_y * s[:, k] * (projection - s[:, k] * energy / 2)
+        squared_norm, old = phi[k] @ phi[k], z[:, k] * s[:, k]
+        projection = R @ phi[k] + old * squared_norm
+        gain = lambda_y * s[:, k] * (projection - s[:, k] * squared_norm / 2)
         z[:, k] = on = Bernoulli(state.logit_pi[0, k] + gain).draw(rng)
-        p = state.lambda_s + lambda_y * on * energy
+        p = state.lambda_s + lambda_y * on * squared_norm
         s[:, k] = Normal(lambda_y * on * projection / p, p).draw(rng)
         change = on * s[:, k] - old
         rows = np.flatnonzero(change)

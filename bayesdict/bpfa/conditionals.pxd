@@ -15,7 +15,7 @@ cdef inline GammaLaw shared_data_precision_law(list n_observed, list squares, do
     return precision_law(sum(n_observed), sum(squares), e, f)
 
 
-cdef inline double atom_gain_formula(
+cdef inline double atom_gain_of(
     double logit_pi, double S, double Q, double lambda_s
 ) noexcept nogil:
     """What ln p(x, A | c) gains when an atom joins A: :eq:`bpfa-gain`."""

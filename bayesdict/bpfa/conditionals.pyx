@@ -37,7 +37,7 @@ def atom_gain(logit_pi: float, S: float, Q: float, lambda_s: float) -> float:
     """
     S = check_not_negative("S", S)
     lambda_s = check_positive("lambda_s", lambda_s)
-    return atom_gain_formula(logit_pi, S, Q, lambda_s)
+    return atom_gain_of(logit_pi, S, Q, lambda_s)
 
 
 def class_score(
@@ -157,7 +157,7 @@ cdef class _Search:
         for k in range(self.n_atoms):
             # The logarithm only lowers a gain, so most atoms are ruled out without it.
             if Q[k] * Q[k] > 2 * (lambda_s + S[k]) * (best_gain - logits[k]):
-                gain = atom_gain_formula(logits[k], S[k], Q[k], lambda_s)
+                gain = atom_gain_of(logits[k], S[k], Q[k], lambda_s)
                 if gain > best_gain:
                     best = k
                     best_gain = gain

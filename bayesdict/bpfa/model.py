@@ -18,7 +18,7 @@ from bayesdict.jbdc import model as jbdc
 from bayesdict.jbdc.model import Data, Prior, State
 
 # The noise streams: the seeds of the classes' own sweeps, λ_y, and the start.
-CLASS_SEEDS, NOISE_LEVEL, START = range(3)
+CLASS_SEEDS, LAMBDA_Y_STREAM, START = range(3)
 
 
 def by_class(Y: Floats, labels: Integers) -> list[Data]:

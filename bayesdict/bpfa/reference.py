@@ -9,7 +9,7 @@ import numpy as np
 from scipy.linalg import null_space
 from scipy.special import log_expit
 
-from bayesdict.bpfa.model import NOISE_LEVEL, class_noises
+from bayesdict.bpfa.model import LAMBDA_Y_STREAM, class_noises
 from bayesdict.core.arrays import Flags, Floats
 from bayesdict.core.distributions import Gamma, Normal, TruncatedGamma
 from bayesdict.core.noise import Noise
@@ -75,17 +75,16 @@ def sweep(
 
     ``n_threads`` is ignored; it gives this function the compiled sweep's signature.
     """
-    lambda_y = states[0].lambda_y
     keys = class_noises(noise, len(states))
     sums = []
     for state, rows, key in zip(states, data, keys, strict=True):
+        # This ends with a λ_y from one class alone, which is replaced before anything uses it.
         sums.append(jbdc.sweep(state, rows, prior, key, "collapsed"))
-        state.lambda_y = lambda_y  # JBDC's last draw saw one class only, and nothing has used it.
-    _draw_noise_level(states, data, prior, noise)
+    _draw_lambda_y(states, data, prior, noise)
     return sums
 
 
-def _draw_noise_level(
+def _draw_lambda_y(
     states: Sequence[State], data: Sequence[Data], prior: Prior, noise: Noise
 ) -> None:
     residuals = [
@@ -93,6 +92,6 @@ def _draw_noise_level(
         for state, rows in zip(states, data, strict=True)
     ]
     law = shared_data_precision(residuals, prior)
-    lambda_y = law.draw(noise.stream(NOISE_LEVEL))
+    lambda_y = law.draw(noise.stream(LAMBDA_Y_STREAM))
     for state in states:
         state.lambda_y = lambda_y

@@ -37,10 +37,10 @@ def _start(rows: Data, n_atoms: int, prior: Prior, rng: Generator) -> State:
         spare = Normal(np.zeros(Y.shape[1]), prior.lambda_phi).draw(rng)
         phi = np.vstack([phi, spare])
     projections = Y @ phi.T
-    energies = np.sum(phi**2, axis=1).clip(1e-100)
+    squared_norms = np.sum(phi**2, axis=1).clip(1e-100)
     # Rounded, so that copies of a row tie on every machine.
-    nearest = np.argmax(np.round(projections**2 / energies, 10), axis=1)
-    weights = projections[np.arange(len(Y)), nearest] / energies[nearest]
+    nearest = np.argmax(np.round(projections**2 / squared_norms, 10), axis=1)
+    weights = projections[np.arange(len(Y)), nearest] / squared_norms[nearest]
     codes = csr_array((weights, nearest, np.arange(len(Y) + 1)), shape=projections.shape)
     state = state_with(phi, codes, 1, prior.max_lambda_y or prior.lambda_phi)
     state.logit_pi[0] = mean_logit_pi(state, prior)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bayesdict.bpfa.model import NOISE_LEVEL, class_noises
+from bayesdict.bpfa.model import LAMBDA_Y_STREAM, class_noises
 from bayesdict.core.distributions import Gamma
 from bayesdict.core.noise import Noise
 from bayesdict.core.threads import serial_blas
@@ -27,7 +27,7 @@ def sweep(
     squares = [each.y_squares for each in sums]
     law = shared_data_precision_law(n_observed, squares, prior.e, prior.f)
     capped = Gamma(law.shape, law.rate).below(prior.max_lambda_y)
-    lambda_y = capped.draw(noise.stream(NOISE_LEVEL))
+    lambda_y = capped.draw(noise.stream(LAMBDA_Y_STREAM))
     for state in states:
         state.lambda_y = lambda_y
     return sums

@@ -222,8 +222,12 @@ cdef inline void set_newborn_classifier(
             e[a] += shortfall * u[a] / q
 
 
+cdef inline double log_label_factor(const Svm* svm, double loss) noexcept nogil:
+    return -2 * svm.c * loss
+
+
 cdef inline double assignment_log_weight(
     const Svm* svm, double log_size, double log_gate, double loss
 ) noexcept nogil:
     """One option of z_i: :eq:`isvm-z`, :eq:`isvm-offers`, :eq:`isvm-allocation`."""
-    return log_size + log_gate - 2 * svm.c * loss
+    return log_size + log_gate + log_label_factor(svm, loss)

@@ -160,7 +160,8 @@ def assignment(
     existing = np.log(sizes) + gates - 2 * prior.c * np.array(losses)
     birth = np.log(alpha) + log_predictive(prior.family, x, 0, 0 * x, variance)
     if offers is None:
-        return Categorical(np.append(existing, birth + new_cluster_weight(np.sum(u**2), prior)))
+        log_g = new_cluster_weight(np.sum(u**2), prior)
+        return Categorical(np.append(existing, birth + log_g))
     losses = [hinge_loss(scores, label, prior.margin) for scores in offers]
     offered = birth - np.log(len(offers)) - 2 * prior.c * np.array(losses)
     return Categorical(np.append(existing, offered))

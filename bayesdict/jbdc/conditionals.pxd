@@ -4,7 +4,7 @@
 # The twin's `inclusion` is `inclusion_law` here, and so on. Where several twins have one form, the
 # law has the end of their names: `atom_law` is `dictionary_atom` and `classifier_atom`.
 #
-# For an atom φ and a residual r that leaves it out, `energy` is φ·φ and `projection` is φ·r.
+# For an atom φ and a residual r that leaves it out, `squared_norm` is φ·φ and `projection` is φ·r.
 # With gaps, both are sums over the row's observed features.
 # Each formula serves (ψ, q, t, λ_t, λ_h) as it serves (φ, r, s, λ_s, λ_y).
 
@@ -37,12 +37,12 @@ cdef inline double inclusion_law(
 
 
 cdef inline NormalLaw weight_law(
-    bint z, double energy, double projection, double lambda_weight, double lambda_noise
+    bint z, double squared_norm, double projection, double lambda_weight, double lambda_noise
 ) noexcept nogil:
     """s_ik or t_ik: :eq:`jbdc-s`, :eq:`jbdc-t`, :eq:`jbdc-masked-s`."""
     if not z:
         return NormalLaw(0, lambda_weight)
-    cdef double precision = lambda_weight + lambda_noise * energy
+    cdef double precision = lambda_weight + lambda_noise * squared_norm
     return NormalLaw(lambda_noise * projection / precision, precision)
 
 
@@ -70,14 +70,14 @@ cdef struct Parabola:  # offset + curvature × projection²
 
 
 cdef inline Parabola collapsed_inclusion_term(
-    double energy, double lambda_weight, double lambda_noise
+    double squared_norm, double lambda_weight, double lambda_noise
 ) noexcept nogil:
     """What y or h adds to the log-odds, as a parabola in φ·r: :eq:`jbdc-collapsed-z`.
 
     The parabola is the same for every complete row of a class, so the sweep computes it once. A
     row with gaps has its own: :eq:`jbdc-masked-collapsed-z`.
     """
-    cdef double precision = lambda_weight + lambda_noise * energy
+    cdef double precision = lambda_weight + lambda_noise * squared_norm
     return Parabola(
         log(lambda_weight / precision) / 2, lambda_noise * lambda_noise / (2 * precision)
     )

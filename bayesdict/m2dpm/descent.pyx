@@ -35,7 +35,7 @@ cdef double SMALLEST_OMEGA = model.SMALLEST_OMEGA
 
 def update_centres(state: State, data: Data, settings: Settings) -> None:
     """Step 1 of :eq:`m2dpm-round`, in place."""
-    cdef Clusters clusters = Clusters(state, data, settings, 1)
+    cdef Clusters clusters = Clusters(state, data, settings, variance=1)
     cdef Py_ssize_t k
     clusters.sum_rows()
     for k in range(clusters.count):
@@ -47,7 +47,7 @@ def update_centres(state: State, data: Data, settings: Settings) -> None:
 
 def update_classifiers(state: State, data: Data, settings: Settings) -> None:
     """Step 2 of :eq:`m2dpm-round`, in place."""
-    cdef Clusters clusters = Clusters(state, data, settings, 1)
+    cdef Clusters clusters = Clusters(state, data, settings, variance=1)
     cdef double[:, ::1] duals = duals_of(state, data)
     cdef Svm* svm = &clusters.svm
     cdef ClassifierLaw law
@@ -132,7 +132,7 @@ cdef int dual_coordinate_descent(
 
 def update_assignments(state: State, data: Data, settings: Settings) -> None:
     """Step 3 of :eq:`m2dpm-round`, in place."""
-    cdef Clusters clusters = Clusters(state, data, settings, 1)
+    cdef Clusters clusters = Clusters(state, data, settings, variance=1)
     cdef double[:, ::1] duals = duals_of(state, data)
     cdef Svm* svm = &clusters.svm
     cdef double gate_weight = settings.gate_weight

@@ -60,7 +60,8 @@ def minimise(
         state = State(z, mu, eta, duals=np.zeros((n, data.n_classes)))
         for _ in range(max_iter):
             check_interrupt()
-            if objectives and reassign:  # The first round keeps the start's clusters.
+            # The last step of the round before, put here so that a fit ends on the classifiers.
+            if objectives and reassign:
                 steps.update_assignments(state, data, settings)
             steps.update_centres(state, data, settings)
             steps.update_classifiers(state, data, settings)

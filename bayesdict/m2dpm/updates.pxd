@@ -1,6 +1,6 @@
 # The one compiled home of each formula of M2DPM. updates.pyx wraps these for Python, and
 # descent.pyx inlines the same bodies. Each is named after its twin in reference.py: NAME_of returns
-# the twin's result, and set_NAME writes it into an array.
+# the twin's result, or one entry of it, and set_NAME writes it into an array.
 
 from libc.math cimport INFINITY, fmax, fmin
 

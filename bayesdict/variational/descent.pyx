@@ -49,7 +49,7 @@ cdef class Views:
 
     cdef Gate gate
     cdef Svm svm
-    cdef Py_ssize_t n, T
+    cdef Py_ssize_t n, n_clusters
     cdef double work_done
     cdef const double[:, ::1] X, U
     cdef const Py_ssize_t[::1] labels
@@ -59,7 +59,7 @@ cdef class Views:
     def __init__(self, state, data, prior):
         state.check(data)
         self.n = len(data.X)
-        self.T = len(state.eta)
+        self.n_clusters = len(state.eta)
         self.X = data.X
         self.U = as_floats("data.U", data.U, self.n, None)
         self.labels = as_indices("data.labels", data.labels, self.n, data.n_classes)
@@ -74,34 +74,38 @@ cdef class Views:
 
 def update_sticks(state: State, data: Data, prior: Prior) -> None:
     """Step 1 of :eq:`variational-round`, in place."""
-    cdef Views q = Views(state, data, prior)
+    cdef Views views = Views(state, data, prior)
     cdef double[::1] counts = state.r.sum(axis=0)
-    set_stick_factors(&q.sticks[0, 0], &counts[0], q.T, state.alpha)
+    set_stick_factors(&views.sticks[0, 0], &counts[0], views.n_clusters, state.alpha)
 
 
 def update_means(state: State, data: Data, prior: Prior) -> None:
     """Step 2 of :eq:`variational-round`, in place."""
-    cdef Views q = Views(state, data, prior)
+    cdef Views views = Views(state, data, prior)
     cdef Py_ssize_t k
     with nogil:
-        for k in range(q.T):
-            set_mean_factor(&q.gate, &q.factors[k, 0, 0], &q.r[0, k], q.T, &q.X[0, 0], q.n)
+        for k in range(views.n_clusters):
+            set_mean_factor(
+                &views.gate, &views.factors[k, 0, 0], &views.r[0, k], views.n_clusters,
+                &views.X[0, 0], views.n,
+            )
 
 
 def update_variance(state: State, data: Data, prior: Prior) -> None:
     """Step 3 of :eq:`variational-round`, in place."""
-    cdef Views q = Views(state, data, prior)
-    cdef double[::1] slope = np.empty(q.gate.width)
+    cdef Views views = Views(state, data, prior)
+    cdef double[::1] slope = np.empty(views.gate.width)
     if prior.variance:
         state.variance = variance_estimate_of(
-            &q.gate, &q.r[0, 0], &q.X[0, 0], &q.factors[0, 0, 0], q.n, q.T,
+            &views.gate, &views.r[0, 0], &views.X[0, 0], &views.factors[0, 0, 0], views.n,
+            views.n_clusters,
             GammaLaw(prior.variance.shape, prior.variance.rate), &slope[0],
         )
 
 
 def update_classifiers(state: State, data: Data, prior: Prior) -> None:
     """Step 4 of :eq:`variational-round`, in place."""
-    cdef Views q = Views(state, data, prior)
+    cdef Views views = Views(state, data, prior)
     cdef Py_ssize_t j, k
     cdef Py_ssize_t size = state.eta.size
     cdef double kappa = model.proximal_weight(prior)
@@ -109,47 +113,51 @@ def update_classifiers(state: State, data: Data, prior: Prior) -> None:
     cdef double[:, :, ::1] next_trial = np.empty_like(state.eta)
     # An empty cluster needs no factorisation: its sum is 0, and one step takes it to 0.
     cdef const Py_ssize_t[::1] in_use = np.flatnonzero(state.r.any(axis=0))
-    cdef double[:, :, ::1] roots = np.empty((len(in_use), q.svm.width, q.svm.width))
-    cdef double[:, ::1] hessian = np.empty((q.svm.width, q.svm.width))
-    cdef double[:, ::1] scratch = np.empty((3, q.svm.n_classes))
+    cdef double[:, :, ::1] roots = np.empty((len(in_use), views.svm.width, views.svm.width))
+    cdef double[:, ::1] hessian = np.empty((views.svm.width, views.svm.width))
+    cdef double[:, ::1] scratch = np.empty((3, views.svm.n_classes))
     cdef double squared_norm, losses, cost
     cdef double lowest = INFINITY
     with nogil:
         for j in range(in_use.shape[0]):
-            factorise_hessian(q, &roots[j, 0, 0], &hessian[0, 0], in_use[j], kappa)
+            factorise_hessian(views, &roots[j, 0, 0], &hessian[0, 0], in_use[j], kappa)
         for _ in range(SADDLE_STEPS):
             # Move every row's duals, and add up the trial's cost on the way.
             memset(&next_trial[0, 0, 0], 0, size * sizeof(double))
-            losses = move_duals(q, next_trial, trial, kappa, scratch)
+            losses = move_duals(views, next_trial, trial, kappa, scratch)
             squared_norm = short_dot(&trial[0, 0, 0], &trial[0, 0, 0], size)
-            cost = squared_norm / (2 * q.svm.nu ** 2) + 2 * q.svm.c * losses
+            cost = squared_norm / (2 * views.svm.nu ** 2) + 2 * views.svm.c * losses
             if cost < lowest:  # A step can raise the cost, so the best trial is kept.
-                memcpy(&q.eta[0, 0, 0], &trial[0, 0, 0], size * sizeof(double))
+                memcpy(&views.eta[0, 0, 0], &trial[0, 0, 0], size * sizeof(double))
                 lowest = cost
             # Move every cluster's weights.
             for j in range(in_use.shape[0]):
                 k = in_use[j]
-                set_classifier_step(&q.svm, &next_trial[k, 0, 0], &trial[k, 0, 0], &roots[j, 0, 0])
+                set_classifier_step(
+                    &views.svm, &next_trial[k, 0, 0], &trial[k, 0, 0], &roots[j, 0, 0]
+                )
             memcpy(&trial[0, 0, 0], &next_trial[0, 0, 0], size * sizeof(double))
 
 
 cdef int factorise_hessian(
-    Views q, double* root, double* hessian, Py_ssize_t k, double kappa
+    Views views, double* root, double* hessian, Py_ssize_t k, double kappa
 ) except -1 nogil:
     """Set `root` to the Cholesky factor of I + M_k/κ, which serves all the steps of a round."""
     cdef Py_ssize_t i
-    cdef Py_ssize_t width = q.svm.width
+    cdef Py_ssize_t width = views.svm.width
     set_scaled_identity(hessian, width, 1)
-    for i in range(q.n):
-        if q.r[i, k]:
-            add_to_classifier_step_hessian(&q.svm, hessian, q.r[i, k], &q.U[i, 0], kappa)
-            check_interrupt_after(&q.work_done, width * width)
+    for i in range(views.n):
+        if views.r[i, k]:
+            add_to_classifier_step_hessian(
+                &views.svm, hessian, views.r[i, k], &views.U[i, 0], kappa
+            )
+            check_interrupt_after(&views.work_done, width * width)
     cholesky(root, hessian, width)
-    return check_interrupt_after(&q.work_done, (<double> width) ** 3 / 6)
+    return check_interrupt_after(&views.work_done, (<double> width) ** 3 / 6)
 
 
 cdef double move_duals(
-    Views q, double[:, :, ::1] sums, double[:, :, ::1] eta, double kappa, double[:, ::1] scratch
+    Views views, double[:, :, ::1] sums, double[:, :, ::1] eta, double kappa, double[:, ::1] scratch
 ) except? -1 nogil:
     """One pass moves every row's duals, adds up each cluster's Σ r ã u, and returns η's loss."""
     cdef Py_ssize_t i, j, k
@@ -159,51 +167,57 @@ cdef double move_duals(
     cdef const double* u
     cdef double* a
     cdef double losses = 0
-    for i in range(q.n):
-        u = &q.U[i, 0]
-        a = &q.duals[i, 0]
-        set_averaged_scores(&q.svm, scores, &q.r[i, 0], q.T, &eta[0, 0, 0], u)
-        losses += hinge_loss_of(&q.svm, scores, q.labels[i])
-        set_row_duals(&q.svm, best, a, scores, kappa, q.labels[i])
-        for j in range(q.svm.n_classes):
+    for i in range(views.n):
+        u = &views.U[i, 0]
+        a = &views.duals[i, 0]
+        set_averaged_scores(&views.svm, scores, &views.r[i, 0], views.n_clusters, &eta[0, 0, 0], u)
+        losses += hinge_loss_of(&views.svm, scores, views.labels[i])
+        set_row_duals(&views.svm, best, a, scores, kappa, views.labels[i])
+        for j in range(views.svm.n_classes):
             extrapolated[j] = 2 * best[j] - a[j]
             a[j] = best[j]
-        for k in range(q.T):
-            if q.r[i, k]:
-                add_to_classifier_step_sum(&q.svm, &sums[k, 0, 0], q.r[i, k], u, extrapolated)
-        check_interrupt_after(&q.work_done, q.T * q.svm.n_scores * (q.svm.width + 10))
+        for k in range(views.n_clusters):
+            if views.r[i, k]:
+                add_to_classifier_step_sum(
+                    &views.svm, &sums[k, 0, 0], views.r[i, k], u, extrapolated
+                )
+        check_interrupt_after(
+            &views.work_done, views.n_clusters * views.svm.n_scores * (views.svm.width + 10)
+        )
     return losses
 
 
 def update_responsibilities(state: State, data: Data, prior: Prior) -> None:
     """Step 5 of :eq:`variational-round`, in place."""
-    cdef Views q = Views(state, data, prior)
-    cdef double[::1] log_weights = np.empty(q.T)
-    cdef double[:, ::1] slopes = np.empty((q.T, q.gate.width))
-    cdef double[::1] offsets = np.empty(q.T)
-    cdef double[::1] scores = np.empty(q.svm.n_classes)
-    cdef double[::1] workspace = np.empty(workspace_size(q.T, q.svm.n_classes))
-    cdef Row row = row_in(&workspace[0], q.T, q.svm.n_classes)
+    cdef Views views = Views(state, data, prior)
+    cdef double[::1] log_weights = np.empty(views.n_clusters)
+    cdef double[:, ::1] slopes = np.empty((views.n_clusters, views.gate.width))
+    cdef double[::1] offsets = np.empty(views.n_clusters)
+    cdef double[::1] scores = np.empty(views.svm.n_classes)
+    cdef double[::1] workspace = np.empty(workspace_size(views.n_clusters, views.svm.n_classes))
+    cdef Row row = row_in(&workspace[0], views.n_clusters, views.svm.n_classes)
     cdef Py_ssize_t i, k
     cdef double terms, old_cost, new_cost
     with nogil:
-        set_expected_log_weights(&log_weights[0], &q.sticks[0, 0], q.T)
-        for k in range(q.T):
+        set_expected_log_weights(&log_weights[0], &views.sticks[0, 0], views.n_clusters)
+        for k in range(views.n_clusters):
             offsets[k] = prepare_expected_log_likelihood(
-                &q.gate, &q.factors[k, 0, 0], &slopes[k, 0]
+                &views.gate, &views.factors[k, 0, 0], &slopes[k, 0]
             )
-        for i in range(q.n):
-            for k in range(q.T):
+        for i in range(views.n):
+            for k in range(views.n_clusters):
                 # The likelihood's base is left out, since every cluster has the same.
                 terms = expected_log_likelihood_terms(
-                    &q.gate, &q.X[i, 0], &slopes[k, 0], offsets[k]
+                    &views.gate, &views.X[i, 0], &slopes[k, 0], offsets[k]
                 )
-                row.log_gates[k] = log_weights[k] + terms / q.gate.variance
-                set_class_scores(&q.svm, &scores[0], &q.eta[k, 0, 0], &q.U[i, 0])
-                set_shortfalls(&q.svm, &row, k, &scores[0], q.labels[i])
-            set_responsibilities(&q.svm, &row, q.labels[i], MOST_MOVES, SHORTFALL_TOLERANCE)
-            old_cost = row_cost(&q.svm, &row, &q.r[i, 0])
-            new_cost = row_cost(&q.svm, &row, row.r)
+                row.log_gates[k] = log_weights[k] + terms / views.gate.variance
+                set_class_scores(&views.svm, &scores[0], &views.eta[k, 0, 0], &views.U[i, 0])
+                set_shortfalls(&views.svm, &row, k, &scores[0], views.labels[i])
+            set_responsibilities(&views.svm, &row, views.labels[i], MOST_MOVES, SHORTFALL_TOLERANCE)
+            old_cost = row_cost(&views.svm, &row, &views.r[i, 0])
+            new_cost = row_cost(&views.svm, &row, row.r)
             if new_cost <= old_cost:
-                memcpy(&q.r[i, 0], row.r, q.T * sizeof(double))
-            check_interrupt_after(&q.work_done, q.T * q.svm.n_classes * (q.svm.width + 1000))
+                memcpy(&views.r[i, 0], row.r, views.n_clusters * sizeof(double))
+            check_interrupt_after(
+                &views.work_done, views.n_clusters * views.svm.n_classes * (views.svm.width + 1000)
+            )

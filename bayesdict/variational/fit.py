@@ -56,7 +56,8 @@ def minimise(
         state = _first_state(z, T, data, alpha, variance)
         for _ in range(max_iter):
             check_interrupt()
-            if objectives:  # The first round keeps the start's clusters.
+            # The last step of the round before, put here so that a fit ends on the classifiers.
+            if objectives:
                 steps.update_responsibilities(state, data, prior)
             steps.update_sticks(state, data, prior)
             steps.update_means(state, data, prior)

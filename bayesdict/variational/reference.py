@@ -112,7 +112,9 @@ def _best_move(log_r: Floats, delta: Floats, limit: float) -> float:
 
 def update_sticks(state: State, data: Data, prior: Prior) -> None:
     """Step 1 of :eq:`variational-round`, in place."""
-    state.sticks.T[:] = stick_factors(state.r.sum(axis=0), state.alpha)
+    law = stick_factors(state.r.sum(axis=0), state.alpha)
+    state.sticks[:, 0] = law.a
+    state.sticks[:, 1] = law.b
 
 
 def update_means(state: State, data: Data, prior: Prior) -> None:

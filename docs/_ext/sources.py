@@ -52,9 +52,8 @@ def functions_in(path: Path) -> Iterator[Function]:
         return
     body = ast.parse(text).body
     # An estimator's methods cite equations for the user's sake, and hold no mathematics.
-    records = [
-        node for node in body if "NamedTuple" in map(ast.unparse, getattr(node, "bases", []))
-    ]
+    classes = [node for node in body if isinstance(node, ast.ClassDef)]
+    records = [node for node in classes if set(map(ast.unparse, node.bases)) <= {"NamedTuple"}]
     for node in body + [method for record in records for method in record.body]:
         if isinstance(node, ast.FunctionDef):
             first = min(each.lineno for each in [node, *node.decorator_list])

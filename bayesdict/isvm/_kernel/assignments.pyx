@@ -15,6 +15,7 @@ from bayesdict.isvm.conditionals cimport (
     assignment_log_weight,
     draw_two_piece_normal,
     hinge_loss_of,
+    log_label_factor,
     new_cluster_weight_of,
     newborn_score_law,
     set_class_scores,
@@ -28,7 +29,7 @@ cdef double NEGLIGIBLE = 40
 
 @cython.final
 cdef class AssignmentStep:
-    """Draws each row's cluster in turn."""
+    """Draws each row's cluster in turn, by :eq:`isvm-z`."""
 
     def __init__(self, Clusters clusters):
         self.clusters = clusters
@@ -110,15 +111,13 @@ cdef class AssignmentStep:
             self.add_loss(i, old)
             if is_sure_of(old, options, n_options, uniform):
                 return old
-        for k in range(self.clusters.count):
+        for k in range(self.clusters.count):  # A negligible weight stays so, whatever its loss.
             if k != old and (old < 0 or options[k] > options[old] - NEGLIGIBLE):
                 self.add_loss(i, k)
         return categorical_from(options, n_options, uniform)
 
     cdef void add_loss(self, Py_ssize_t i, Py_ssize_t k) noexcept nogil:
-        cdef double loss = self.clusters.loss_at(k, i)
-        cdef double* option = &self.clusters.options[k]
-        option[0] = assignment_log_weight(self.svm, 0, option[0], loss)
+        self.clusters.options[k] += log_label_factor(self.svm, self.clusters.loss_at(k, i))
 
     cdef Py_ssize_t open_cluster(
         self, Py_ssize_t i, double q, Py_ssize_t offer, bitgen_t* rng
@@ -159,4 +158,5 @@ cdef inline bint is_sure_of(
             before += exp(gap)
         elif gap > -NEGLIGIBLE and k > option:
             after += exp(gap)
+    # At worst every weight after it falls to 0, or every weight before it does.
     return before < uniform * (before + 1) and uniform * (1 + after) < 1

@@ -10,7 +10,7 @@ from bayesdict.jbdc._kernel.codes cimport ChannelRow
 @cython.final
 cdef class Tables(Buffers):
     cdef Channel channel
-    cdef double* energies       # (K,) φ_k · φ_k
+    cdef double* squared_norms       # (K,) φ_k · φ_k
     cdef double* lengths        # (K,) |φ_k|
     cdef double* gram           # (K, K) ΦΦᵀ, the upper half
     cdef float* directions      # (K, L) φ_k / |φ_k|, in single precision
@@ -32,7 +32,7 @@ cdef class Chunk(Buffers):
     cdef float* directions       # (n, L) of the residuals, in single precision
     cdef float* cosines          # (n, K) between them and the atoms
     cdef double* masks           # (n, L) `observed` as numbers
-    cdef double* row_energies    # (n, K) φ_k · φ_k over the observed features
+    cdef double* row_squared_norms    # (n, K) φ_k · φ_k over the observed features
     cdef double* active_weights  # (K,) of one row
     cdef double* factors         # (K,) of one row
 
@@ -41,7 +41,7 @@ cdef class Chunk(Buffers):
     cdef void project_residuals(self, Py_ssize_t first, Py_ssize_t n) noexcept nogil
     cdef void measure_cosines(self, Py_ssize_t first, Py_ssize_t n) noexcept nogil
     cdef void bound_projections(self, Py_ssize_t i, Py_ssize_t j) noexcept nogil
-    cdef void measure_row_energies(self, Py_ssize_t first, Py_ssize_t n) noexcept nogil
+    cdef void measure_row_squared_norms(self, Py_ssize_t first, Py_ssize_t n) noexcept nogil
     cdef ChannelRow channel_row(
         self, Py_ssize_t i, Py_ssize_t j, const double* normals, Py_ssize_t stride
     ) noexcept nogil

@@ -20,11 +20,11 @@ cdef class Tables(Buffers):
     def __init__(self, Channel y):
         cdef Py_ssize_t k, cell, K = y.support.n_atoms, L = y.width
         self.channel = y
-        self.energies = self.floats(K)
+        self.squared_norms = self.floats(K)
         self.lengths = self.floats(K)
         for k in range(K):
-            self.energies[k] = sum_of_squares(y.atoms + k * L, L)
-            self.lengths[k] = sqrt(self.energies[k])
+            self.squared_norms[k] = sum_of_squares(y.atoms + k * L, L)
+            self.lengths[k] = sqrt(self.squared_norms[k])
         if y.observed:
             self.squared_atoms = self.floats(K * L)
             for cell in range(K * L):
@@ -54,7 +54,7 @@ cdef class Tables(Buffers):
             for c in range(C):
                 for k in range(K):
                     term = collapsed_inclusion_term(
-                        self.energies[k], y.lambda_weight[c], y.lambda_noise
+                        self.squared_norms[k], y.lambda_weight[c], y.lambda_noise
                     )
                     self.curvatures[c * K + k] = term.curvature
                     base_log_odds[c * K + k] += term.offset
@@ -82,7 +82,7 @@ cdef class Chunk(Buffers):
         self.factors = self.floats(self.K)
         if self.channel.observed:
             self.masks = self.floats(n * self.L)
-            self.row_energies = self.floats(n * self.K)
+            self.row_squared_norms = self.floats(n * self.K)
 
     cdef void prepare(self, Py_ssize_t first, Py_ssize_t n) noexcept nogil:
         """Write the residuals, and make the route's matrix product."""
@@ -96,7 +96,7 @@ cdef class Chunk(Buffers):
         elif self.tables.directions:
             self.measure_cosines(first, n)
         elif self.channel.observed:
-            self.measure_row_energies(first, n)
+            self.measure_row_squared_norms(first, n)
 
     cdef void subtract_atoms(self, Py_ssize_t i, Py_ssize_t j) noexcept nogil:
         cdef double* residual = self.residuals + j * self.L
@@ -112,7 +112,7 @@ cdef class Chunk(Buffers):
             for a in range(starts[j], starts[j + 1]):
                 k = self.channel.support.active[a]
                 self.projections[j * self.K + k] += (
-                    self.channel.active_weights[a] * self.tables.energies[k]
+                    self.channel.active_weights[a] * self.tables.squared_norms[k]
                 )
 
     cdef void measure_cosines(self, Py_ssize_t first, Py_ssize_t n) noexcept nogil:
@@ -135,14 +135,14 @@ cdef class Chunk(Buffers):
                 self.tables.lengths[k] * length * (fabs(self.cosines[j * self.K + k]) + rounding)
             )
 
-    cdef void measure_row_energies(self, Py_ssize_t first, Py_ssize_t n) noexcept nogil:
+    cdef void measure_row_squared_norms(self, Py_ssize_t first, Py_ssize_t n) noexcept nogil:
         """Σ_l o_il φ_kl², for each row and atom."""
         cdef const unsigned char* observed = self.channel.observed + first * self.L
         cdef double* masks = self.masks
         cdef Py_ssize_t cell
         for cell in range(n * self.L):
             masks[cell] = observed[cell]
-        dot_all_pairs(self.row_energies, masks, n, self.tables.squared_atoms, self.K, self.L)
+        dot_all_pairs(self.row_squared_norms, masks, n, self.tables.squared_atoms, self.K, self.L)
 
     cdef ChannelRow channel_row(
         self, Py_ssize_t i, Py_ssize_t j, const double* normals, Py_ssize_t stride
@@ -152,10 +152,10 @@ cdef class Chunk(Buffers):
             self.bound_projections(i, j)
         cdef Py_ssize_t c = self.channel.support.labels[i], K = self.K, L = self.L
         cdef const unsigned char* observed = self.channel.observed
-        cdef const double* energies = self.tables.energies
+        cdef const double* squared_norms = self.tables.squared_norms
         if observed:
             observed += i * L
-            energies = self.row_energies + j * K
+            squared_norms = self.row_squared_norms + j * K
         cdef double* projections = self.projections
         if self.tables.gram:
             projections += j * K
@@ -164,7 +164,7 @@ cdef class Chunk(Buffers):
             lambda_weight=self.channel.lambda_weight[c],
             lambda_noise=self.channel.lambda_noise,
             atoms=self.channel.atoms,
-            energies=energies,
+            squared_norms=squared_norms,
             lengths=self.tables.lengths,
             gram=self.tables.gram,
             curvatures=row_of(self.tables.curvatures, c, K),

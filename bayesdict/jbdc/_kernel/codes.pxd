@@ -1,6 +1,9 @@
 # One row's scan over (z, s, t), atom by atom. Every route makes the draws of the reference; they
 # differ in how they come by the projections φ_k · r_ik and ψ_k · q_ik. A route takes its structs
 # by value, which lets the compiler keep them in registers.
+#
+# Read `scan_printed_by_product` first. The route by bounds has no scan of its own: it is the route
+# by product with no ΦΦᵀ, and differs only in `exact_projection` and `correct`.
 
 from libc.math cimport copysign, fabs, sqrt
 
@@ -39,7 +42,7 @@ cdef struct ChannelRow:  # One channel of one row. A route reads only the buffer
     Py_ssize_t width
     double lambda_weight, lambda_noise
     const double* atoms            # IN (K, L) Φ
-    const double* energies         # IN (K,) φ_k · φ_k, over the row's observed features
+    const double* squared_norms    # IN (K,) φ_k · φ_k, over the row's observed features
     const double* lengths          # IN (K,) |φ_k|
     const double* gram             # IN (K, K) ΦΦᵀ, the upper half
     const double* curvatures       # IN (K,) of the collapsed log-odds, for the row's class
@@ -123,7 +126,7 @@ cdef inline void scan_printed_lazily(Row row, ChannelRow y, ChannelRow h) noexce
 
 
 cdef inline void scan_printed_with_gaps(Row row, ChannelRow y, ChannelRow h) noexcept nogil:
-    """:eq:`jbdc-masked-z`, from the residuals and the row's own energies."""
+    """:eq:`jbdc-masked-z`, from the residuals and the row's own squared norms."""
     cdef Py_ssize_t k
     cdef double phi_r, psi_q = 0, s_change, t_change = 0
     cdef bint was_on, is_on
@@ -145,7 +148,7 @@ cdef inline void scan_printed_with_gaps(Row row, ChannelRow y, ChannelRow h) noe
 cdef inline void scan_collapsed_with_gaps(
     Row row, ChannelRow y, ChannelRow h, SFC64* stream
 ) noexcept nogil:
-    """:eq:`jbdc-masked-collapsed-z`. The row's own energies give it its own parabolas for y."""
+    """:eq:`jbdc-masked-collapsed-z`. Each row has norms, and so parabolas, of its own for y."""
     cdef Py_ssize_t k
     cdef double phi_r, psi_q = 0, bound, log_odds, s_change, t_change
     cdef Parabola y_term, h_term
@@ -155,7 +158,7 @@ cdef inline void scan_collapsed_with_gaps(
         phi_r = project(&y, k, was_on)
         if h.width:
             psi_q = project(&h, k, was_on)
-        y_term = collapsed_inclusion_term(y.energies[k], y.lambda_weight, y.lambda_noise)
+        y_term = collapsed_inclusion_term(y.squared_norms[k], y.lambda_weight, y.lambda_noise)
         h_term = tabulated_term(&h, k)
         # The offset is negative and costs a logarithm, so try first without it.
         bound = collapsed_inclusion_law(
@@ -180,7 +183,7 @@ cdef inline double inclusion_at(
     """`inclusion_law` for this row and atom k."""
     cdef double t = h.weights[k] if h.width else 0
     return inclusion_law(
-        row.logit_pi[k], y.weights[k], t, y.energies[k], h.energies[k], phi_r, psi_q,
+        row.logit_pi[k], y.weights[k], t, y.squared_norms[k], h.squared_norms[k], phi_r, psi_q,
         y.lambda_noise, h.lambda_noise,
     )
 
@@ -222,7 +225,7 @@ cdef inline double residual_length(const ChannelRow* y) noexcept nogil:
 
 cdef inline double project(const ChannelRow* y, Py_ssize_t k, bint is_on) noexcept nogil:
     """φ_k · r_ik, where r_ik is the full residual plus z s φ_k: :eq:`jbdc-residual`."""
-    cdef double own_part = y.weights[k] * y.energies[k] if is_on else 0
+    cdef double own_part = y.weights[k] * y.squared_norms[k] if is_on else 0
     return short_dot(y.atoms + k * y.width, y.residual, y.width) + own_part
 
 
@@ -238,11 +241,12 @@ cdef inline double redraw_weight(
 ) noexcept nogil:
     """:eq:`jbdc-s`, :eq:`jbdc-t`, :eq:`jbdc-masked-s`. Returns the change in z s."""
     cdef double old = y.weights[k] if was_on else 0
-    law = weight_law(is_on, y.energies[k], projection, y.lambda_weight, y.lambda_noise)
+    law = weight_law(is_on, y.squared_norms[k], projection, y.lambda_weight, y.lambda_noise)
     y.weights[k] = normal_from(law, normal)
     cdef double new = y.weights[k] if is_on else 0
     if was_on or is_on:
-        y.residual_squares[0] -= (new - old) * (2 * projection - (old + new) * y.energies[k])
+        # |r − new φ|² − |r − old φ|², where r leaves the atom out and `projection` is φ · r.
+        y.residual_squares[0] += (new - old) * ((old + new) * y.squared_norms[k] - 2 * projection)
     return new - old
 
 

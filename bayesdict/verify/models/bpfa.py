@@ -169,7 +169,7 @@ BUGS: dict[Any, dict[str, Callable]] = {
         "the score leaves out Σ ln(1 − π)": _without_the_unused_atoms,
         "the score reads a row's gaps as if they were values": takes(unseen=lambda: None),
     },
-    ("class sweeps", "_draw_noise_level"): {
+    ("class sweeps", "_draw_lambda_y"): {
         "the shared λ_y is drawn from the last class's residuals alone": _last_class_alone,
         "each class keeps a λ_y of its own": _each_class_alone,
     },
