@@ -16,6 +16,7 @@ from bayesdict.core.threads import serial_blas
 from bayesdict.jbdc.model import Data, Prior, State
 from bayesdict.verify import check_invariance
 from bayesdict.verify.battery import as_step
+from bayesdict.verify.conditional import log_ratios
 from bayesdict.verify.models import Model, Pair, positive, signed
 from bayesdict.verify.planting import calls, gives, takes
 from bayesdict.verify.result import Result, verdict
@@ -51,6 +52,19 @@ def bpfa_cases(seed: int = 0) -> Iterator[Case]:
         logit_pi = (signed(rng, K) - np.arange(K) / 100).round(2)
         dictionary = signed(rng, K, shape[1]), logit_pi, positive(rng), positive(rng)
         yield Case(2 * signed(rng, *shape), *dictionary, n_unseen)
+
+
+def _shared_precision(function: Callable, case: Case, rng: Generator) -> Pair:
+    """Two classes of one size, whose shared λ_y is moved in the joint."""
+    n_rows, n_features = case.X.shape
+    prior = Prior(c=4, d=2.5, e=positive(rng), f=positive(rng))
+    states, data = model.simulate((n_rows, n_rows), n_features, (2, 2), replace(prior, e=5), rng)
+    residuals = [rows.Y - state.s @ state.phi for state, rows in zip(states, data, strict=True)]
+
+    def joint(lambda_y: float) -> float:
+        return model.log_joint([replace(each, lambda_y=lambda_y) for each in states], data, prior)
+
+    return log_ratios(function(np.array(residuals), prior), joint, positive(rng, 3))
 
 
 def _gain(function: Callable, case: Case, rng: Generator) -> Pair:
@@ -157,6 +171,9 @@ def _last_class_alone(right: Callable, states: Any, data: Any, *rest: Any) -> No
 
 
 BUGS: dict[Any, dict[str, Callable]] = {
+    "shared_data_precision": {
+        "only the first class's residuals count": takes(residuals=lambda residuals: residuals[:1])
+    },
     "atom_gain": {
         "the determinant's share of the gain is left out": gives(
             lambda result, S, lambda_s: result + np.log1p(S / lambda_s) / 2
@@ -186,7 +203,7 @@ MODELS = {
         lambda seed, module, target: (check_sweep(module.sweep, n, seed) for n in (200, 800, 3200)),
         BUGS,
         conditionals,
-        {"atom_gain": _gain, "class_score": _score},
+        {"shared_data_precision": _shared_precision, "atom_gain": _gain, "class_score": _score},
         bpfa_cases,
         outputs={"class_score": ("scores", "supports")},
     )
