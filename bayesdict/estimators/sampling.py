@@ -19,6 +19,7 @@ from bayesdict.core.digest import digest
 from bayesdict.core.files import check_writable
 from bayesdict.core.noise import as_seed
 from bayesdict.core.threads import thread_count
+from bayesdict.estimators.folds import group_rows
 from bayesdict.estimators.inputs import check_labelled, check_rows, fitting
 from bayesdict.estimators.mixins import Estimator
 from bayesdict.estimators.plan import Plan
@@ -36,6 +37,7 @@ def sampling(
     y: ArrayLike | None,
     fixed: tuple[str, ...],
     steering: tuple[str, ...] = (),
+    groups: ArrayLike | None = None,
 ) -> Iterator["Run"]:
     """The body of a sampler's ``fit``.
 
@@ -43,7 +45,7 @@ def sampling(
     ones, but a checkpoint may not, since it must end as an unbroken run would.
     """
     with fitting(model) as fallback:
-        run = Run(model, X, y, fixed, steering, fallback)
+        run = Run(model, X, y, fixed, steering, groups, fallback)
         yield run
     if run.checkpoint:
         save(model, run.checkpoint)
@@ -59,6 +61,7 @@ class Run:
         y: ArrayLike | None,
         fixed: tuple[str, ...],
         steering: tuple[str, ...],
+        groups: ArrayLike | None,
         fallback: dict[str, object],
     ) -> None:
         self.model = model
@@ -75,6 +78,7 @@ class Run:
         earlier = copy.copy(model)  # Checking y sets classes_ afresh.
         if is_classifier(model):
             self.X, self.labels = check_labelled(model, X, y, reset=not self.is_warm)
+            self.groups = group_rows(self.X, groups)
         else:
             self.X = check_rows(model, X, reset=not self.is_warm)
         self.digests = {name: digest(getattr(model, name)) for name in fixed}

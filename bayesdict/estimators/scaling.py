@@ -7,8 +7,9 @@ from itertools import product
 import numpy as np
 
 from bayesdict.core.arrays import Flags, Floats, Integers
-from bayesdict.estimators.calibration import brier_scores, calibrate, held_out_labels, inner_folds
+from bayesdict.estimators.calibration import brier_scores, calibrate, held_out_labels
 from bayesdict.estimators.densities import JITTER, class_moments, log_densities
+from bayesdict.estimators.folds import group_rows, inner_folds
 from bayesdict.estimators.plan import Choice
 from bayesdict.estimators.scaler import Scaler, constant_columns, fit_scaler, row_lengths
 from bayesdict.estimators.stages import map_stage
@@ -27,7 +28,9 @@ SETTINGS = list(product((0.0, 0.75), (1e-3, 0.03, 1.0)))
 PREPARED = Choice("none", "the rows have been brought to unit length already")
 
 
-def choose_scaling(scaling: str, X: Floats, labels: Integers | None = None) -> Choice:
+def choose_scaling(
+    scaling: str, X: Floats, labels: Integers | None = None, groups: Integers | None = None
+) -> Choice:
     """Guess from the columns' sizes. With labels, another scaling may prove clearly better."""
     if scaling != "auto":
         return Choice(scaling, "as given")
@@ -48,7 +51,9 @@ def choose_scaling(scaling: str, X: Floats, labels: Integers | None = None) -> C
         candidates.add("columns")
     if X.shape[1] >= MANY_COLUMNS and log_lengths.std() > 0.01:
         candidates.add("rows")
-    return _compare(guess, sorted(candidates), X, labels)
+    if groups is None:
+        groups = group_rows(X)
+    return _compare(guess, sorted(candidates), X, labels, groups)
 
 
 def _is_sparse_counts(X: Floats) -> bool:
@@ -76,14 +81,16 @@ def _guess(scaler: Scaler, labelled: bool, log_lengths: Floats) -> Choice:
     return Choice("none", "the columns are alike in size")
 
 
-def _compare(guess: Choice, candidates: list[str], X: Floats, labels: Integers) -> Choice:
+def _compare(
+    guess: Choice, candidates: list[str], X: Floats, labels: Integers, groups: Integers
+) -> Choice:
     """Cross-validate the plausible scalings. The folds are fixed, so no seed sways the choice."""
     rng = np.random.default_rng(0)
     n_classes = labels.max() + 1
     per_class = max(MOST_ROWS // n_classes, 5)
     classes = (np.flatnonzero(labels == c) for c in range(n_classes))
     rows = np.concatenate([rng.permutation(members)[:per_class] for members in classes])
-    folds = inner_folds(labels[rows], rng)
+    folds = inner_folds(labels[rows], groups[rows], rng)
     if len(candidates) == 1 or not folds:
         return guess
     trial = partial(_held_out_losses, X[rows], labels[rows], folds)

@@ -7,8 +7,9 @@ from sklearn.datasets import load_digits
 from sklearn.preprocessing import normalize
 
 from bayesdict import JBDCClassifier
-from bayesdict.estimators.calibration import calibrate, inner_folds
+from bayesdict.estimators.calibration import calibrate
 from bayesdict.estimators.densities import class_moments, log_densities
+from bayesdict.estimators.folds import inner_folds
 from bayesdict.jbdc import NoDictionaryControl
 
 
@@ -48,7 +49,7 @@ def test_calibration_finds_a_planted_temperature(rng):
 
 def test_folds_always_leave_each_class_a_row(rng):
     labels = np.repeat([0, 1, 2, 3], [1, 2, 3, 40])
-    folds = inner_folds(labels, rng)
+    folds = inner_folds(labels, np.arange(len(labels)), rng)
     assert np.sum(folds, axis=0).tolist() == [0] + [1] * 45
     assert all(set(labels[~held]) == {0, 1, 2, 3} for held in folds)
 

@@ -132,18 +132,25 @@ class BetaProcessClassifier(MostProbableMixin, EstimatorWithGaps):
     checkpoint: str | PathLike | None = None
     checkpoint_every: float = 60.0
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Run the chains on the rows ``X`` and labels ``y``, then calibrate their scores."""
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Run the chains on the rows ``X`` and labels ``y``, then calibrate their scores.
+
+        Rows of one subject or site should share a name in ``groups``: see :ref:`groups`.
+        """
         self._check_parameters()
-        with sampling(self, X, y, FIXED) as run:
-            plan = run.plan or plan_bpfa(run.X, run.labels, parameters_of(self), run.seed)
+        with sampling(self, X, y, FIXED, groups=groups) as run:
+            plan = run.plan or plan_bpfa(
+                run.X, run.labels, run.groups, parameters_of(self), run.seed
+            )
             with stage("taking moments"):
                 training = Training.of(plan.scaler.apply(run.X), run.labels)
             chains = run.chains or start_chains(plan, training, run.seed)
             for chain in chains:
                 chain.backend = self.backend
             run.advance(plan, chains)
-            self._fitted = summarise(plan, chains, training, self._blends(), run.n_threads)
+            self._fitted = summarise(
+                plan, chains, training, run.groups, self._blends(), run.n_threads
+            )
             self.n_atoms_ = int(chains[0].trace["atoms_in_use"][-1])
             self.mean_ = plan.scaler.centre.copy()
             self.rule_settings_ = self._fitted.settings

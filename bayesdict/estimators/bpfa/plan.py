@@ -30,11 +30,13 @@ TRIAL_CHAINS = 2
 
 
 @stage("planning")
-def plan_bpfa(X: Floats, labels: Integers, parameters: Parameters, seed: int) -> Plan:
+def plan_bpfa(
+    X: Floats, labels: Integers, groups: Integers, parameters: Parameters, seed: int
+) -> Plan:
     """The plan for these rows and the estimator's parameters."""
     if np.isnan(X).all():
         raise ValueError("Nothing is observed: every cell of X is NaN.")
-    scaling = choose_scaling(parameters["scaling"], X, labels)
+    scaling = choose_scaling(parameters["scaling"], X, labels, groups)
     scaler = _scaler(X, scaling.value)
     n_atoms = given(parameters["n_atoms_per_class"]) or Choice(
         int(np.clip(np.bincount(labels).max(), 2, MOST_ATOMS)),
@@ -48,7 +50,7 @@ def plan_bpfa(X: Floats, labels: Integers, parameters: Parameters, seed: int) ->
     )
     _check_chains_fit(X, labels, n_atoms.value, n_chains.value, n_draws.value)
     n_threads = thread_count(parameters["n_threads"])
-    trials = Trials(scaler.apply(X), labels, seed, parameters["backend"], n_threads)
+    trials = Trials(scaler.apply(X), labels, groups, seed, parameters["backend"], n_threads)
 
     @cache
     def loss(whitening: float, noise_cap: float) -> float:

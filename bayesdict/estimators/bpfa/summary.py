@@ -4,12 +4,13 @@ import numpy as np
 from scipy.special import expit
 
 from bayesdict.bpfa.chain import BPFAChain, Draw
-from bayesdict.core.arrays import Floats
+from bayesdict.core.arrays import Floats, Integers
 from bayesdict.core.progress import stage
 from bayesdict.estimators.bpfa.embedding import CONSTANT, Embedding, Training
 from bayesdict.estimators.bpfa.rule import DictionaryRule
 from bayesdict.estimators.bpfa.trials import TRIAL_SWEEPS, Setting, Split, Trials
-from bayesdict.estimators.calibration import N_FOLDS, Calibration, calibrate
+from bayesdict.estimators.calibration import Calibration, calibrate
+from bayesdict.estimators.folds import N_FOLDS
 from bayesdict.estimators.gaussian_rule import Reconstruction, fit_gaussian_rule
 from bayesdict.estimators.plan import Plan
 from bayesdict.estimators.scaler import Scaler
@@ -22,12 +23,17 @@ SHARES = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 
 @stage("fitting the rule")
 def summarise(
-    plan: Plan, chains: list[BPFAChain], training: Training, blended: bool, n_threads: int
+    plan: Plan,
+    chains: list[BPFAChain],
+    training: Training,
+    groups: Integers,
+    blended: bool,
+    n_threads: int,
 ) -> DictionaryRule:
     """The rule, calibrated on short chains that have not seen the rows that they score."""
     first = chains[0]
     draws = [draw for chain in chains for draw in chain.draws.values()]
-    trials = Trials(training.Y, training.labels, first.noise.seed, first.backend, n_threads)
+    trials = Trials(training.Y, training.labels, groups, first.noise.seed, first.backend, n_threads)
     # With nothing to hold out, a tenth of a row's squared length counts as one nat.
     uncalibrated = Calibration(trials.log_prior, plan.prior.max_lambda_y / 20)
     rule = DictionaryRule(training.embedding(plan.whitening), draws, None, 0.0, uncalibrated)

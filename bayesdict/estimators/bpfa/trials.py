@@ -13,7 +13,8 @@ from bayesdict.core.noise import Noise
 from bayesdict.core.progress import check_interrupt
 from bayesdict.estimators.bpfa.embedding import Training
 from bayesdict.estimators.bpfa.scores import dictionary_scores
-from bayesdict.estimators.calibration import held_out_labels, inner_folds
+from bayesdict.estimators.calibration import held_out_labels
+from bayesdict.estimators.folds import inner_folds
 from bayesdict.estimators.stages import map_stage
 
 # Noise blocks, after those of the sweep and the start.
@@ -39,12 +40,12 @@ class Split(NamedTuple):
 
 
 class Trials:
-    """The folds of the scaled training rows. There are none if every class has one row."""
+    """The folds of the scaled training rows. There are none if every class is one group."""
 
     def __init__(
-        self, Y: Floats, labels: Integers, seed: int, backend: str, n_threads: int
+        self, Y: Floats, labels: Integers, groups: Integers, seed: int, backend: str, n_threads: int
     ) -> None:
-        folds = inner_folds(labels, Noise(seed).stream(FOLDS))
+        folds = inner_folds(labels, groups, Noise(seed).stream(FOLDS))
         n_before = np.cumsum([0] + [held.sum() for held in folds])[:-1]
         self.folds: list[Flags] = folds[: np.count_nonzero(n_before < ENOUGH_ROWS)]
 

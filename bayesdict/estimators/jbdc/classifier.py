@@ -147,17 +147,21 @@ class JBDCClassifier(MostProbableMixin, DictionaryEstimator):
     checkpoint_every: float = 60.0
     label_channel: bool | None = None
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Run the chains on the rows ``X`` and labels ``y``, then fit the rule to their draws."""
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Run the chains on the rows ``X`` and labels ``y``, then fit the rule to their draws.
+
+        Rows of one subject or site should share a name in ``groups``: see :ref:`groups`.
+        """
         check_choice("rule", self.rule, RULES)
         self._check_parameters(SCALINGS)
-        with sampling(self, X, y, (*FIXED, "label_channel"), steering=("scheme",)) as run:
+        fixed = (*FIXED, "label_channel")
+        with sampling(self, X, y, fixed, steering=("scheme",), groups=groups) as run:
             parameters = parameters_of(self)
             self._check_label_channel(run)
-            plan = run.plan or plan_jbdc(run.X, run.labels, parameters, run.seed)
+            plan = run.plan or plan_jbdc(run.X, run.labels, parameters, run.seed, run.groups)
             chains = run.chains or start_chains(plan, run.X, run.labels, parameters, run.seed)
             self._run(run, plan, chains)
-            self._summarise(chains, run.X, parameters)
+            self._summarise(chains, run, parameters)
         return self
 
     def predict_proba(self, X: ArrayLike) -> Floats:
@@ -171,9 +175,9 @@ class JBDCClassifier(MostProbableMixin, DictionaryEstimator):
             assert isinstance(rule, CodeRule)
             return rule.probabilities(Y, n_threads, self.backend)
 
-    def _summarise(self, chains: list[JBDCChain], X: Floats, parameters: Parameters) -> None:
-        fitted = summarise(chains, X)
-        rule = fit_rule(chains, fitted.draws, parameters)
+    def _summarise(self, chains: list[JBDCChain], run: Run, parameters: Parameters) -> None:
+        fitted = summarise(chains, run.X)
+        rule = fit_rule(chains, fitted.draws, run.groups, parameters)
         self._keep(fitted._replace(rule=rule))
         self.rule_settings_ = rule.settings
         data = chains[0].data

@@ -11,8 +11,8 @@ from bayesdict.core.checks import check_choice
 from bayesdict.core.noise import Noise, as_seed
 from bayesdict.core.progress import stage
 from bayesdict.core.threads import serial_blas, thread_count
-from bayesdict.estimators.calibration import inner_folds
 from bayesdict.estimators.densities import JITTER
+from bayesdict.estimators.folds import group_rows, inner_folds
 from bayesdict.estimators.gaussian_rule import Reconstruction, fit_gaussian_rule
 from bayesdict.estimators.inputs import check_labelled, check_new_rows, fitting
 from bayesdict.estimators.jbdc import schema
@@ -43,18 +43,22 @@ class NoDictionaryControl(MostProbableMixin, EstimatorWithGaps):
     _: KW_ONLY
     scaling: str = "auto"
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Fit the rule to the rows ``X`` and labels ``y``."""
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Fit the rule to the rows ``X`` and labels ``y``.
+
+        Rows of one subject or site should share a name in ``groups``: see :ref:`groups`.
+        """
         check_choice("scaling", self.scaling, SCALINGS)
         n_threads = thread_count(self.n_threads)
         seed = as_seed(self.random_state)
         with fitting(self), stage("fitting the rule"):
             X, labels = check_labelled(self, X, y)
-            scaling = choose_scaling(self.scaling, X, labels)
+            groups = group_rows(X, groups)
+            scaling = choose_scaling(self.scaling, X, labels, groups)
             scaler = choose_scaler(X, scaling.value, labelled=True)
             plan = Plan.of(scaling=scaling, scaler=scaler)
             Y = plan.scaler.apply(X)
-            folds = inner_folds(labels, Noise(seed).stream(FOLDS))
+            folds = inner_folds(labels, groups, Noise(seed).stream(FOLDS))
             raw = Reconstruction(lambda rows: np.nan_to_num(Y[rows]), noise_variance=JITTER)
             self.plan_ = plan
             self._fitted = fit_gaussian_rule([raw], Y, labels, folds, n_threads)

@@ -26,10 +26,16 @@ N_SWEEPS = 64
 
 
 @stage("planning")
-def plan_jbdc(X: Floats, labels: Integers | None, parameters: Parameters, seed: int) -> Plan:
+def plan_jbdc(
+    X: Floats,
+    labels: Integers | None,
+    parameters: Parameters,
+    seed: int,
+    groups: Integers | None = None,
+) -> Plan:
     """The plan for these rows and the estimator's parameters."""
     has_gaps = bool(np.isnan(X.min()))
-    scaling = choose_scaling(parameters["scaling"], X, labels)
+    scaling = choose_scaling(parameters["scaling"], X, labels, groups)
     scaler = choose_scaler(X, scaling.value, labelled=labels is not None)
     label_channel = choose_label_channel(parameters, labels is not None, has_gaps)
     data = _training_data(X, labels, scaler.value, label_channel.value)

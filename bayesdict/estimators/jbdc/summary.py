@@ -11,8 +11,8 @@ from bayesdict.core.digest import digest
 from bayesdict.core.noise import Noise
 from bayesdict.core.progress import stage
 from bayesdict.core.threads import thread_count
-from bayesdict.estimators.calibration import inner_folds
 from bayesdict.estimators.densities import JITTER
+from bayesdict.estimators.folds import inner_folds
 from bayesdict.estimators.gaussian_rule import GaussianRule, Reconstruction, fit_gaussian_rule
 from bayesdict.estimators.jbdc.code_rules import CodeRule
 from bayesdict.estimators.jbdc.code_tuning import fit_code_rule
@@ -61,12 +61,12 @@ def summarise(chains: list[JBDCChain], X: Floats) -> Fitted:
 
 @stage("fitting the rule")
 def fit_rule(
-    chains: list[JBDCChain], draws: list[Draw], parameters: Parameters
+    chains: list[JBDCChain], draws: list[Draw], groups: Integers, parameters: Parameters
 ) -> GaussianRule | CodeRule:
     """The rule that was asked for, with its settings chosen by inner cross-validation."""
     data = chains[0].data
     n_threads = thread_count(parameters["n_threads"])
-    folds = inner_folds(data.labels, Noise(chains[0].noise.seed).stream(FOLDS))
+    folds = inner_folds(data.labels, groups, Noise(chains[0].noise.seed).stream(FOLDS))
     if parameters["rule"] == "gaussian":
         reconstructions = _reconstructions(draws, data)
         return fit_gaussian_rule(reconstructions, data.with_nan, data.labels, folds, n_threads)
