@@ -7,26 +7,26 @@ import pandas as pd
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from bayesdict.core.arrays import Flags, Floats, Integers
-from bayesdict.estimators.repeats import repeated_rows
+from bayesdict.estimators.repeats import join, repeated_rows
 
 N_FOLDS = 5
 # More held-out rows than this hardly change the choice, and only cost time.
 MOST_HELD_OUT = 2500
 
 
-def group_rows(X: Floats, groups: ArrayLike | None = None) -> Integers:
-    """Each row's group, numbered from 0. Repeats of a row share one, as do the given ``groups``."""
-    if groups is None:
-        return repeated_rows(X)
-    given = _number_groups(groups, len(X))
-    repeats = repeated_rows(X)
-    # Each row is an edge between its two numbers.
-    edges = coo_array((np.ones(len(X)), (repeats, len(X) + given)), shape=(2 * len(X),) * 2)
-    _, joined = connected_components(edges, directed=False)
-    return pd.factorize(joined[repeats])[0]
+def group_rows(
+    X: Floats, groups: ArrayLike | None = None, labels: Integers | None = None
+) -> Integers:
+    """Each row's group, numbered from 0. Repeats of a row share one, as do the given ``groups``.
+
+    Without ``labels``, many small and tight classes would pass for repeats.
+    """
+    given = np.arange(len(X)) if groups is None else _number_groups(groups, len(X))
+    if labels is None:
+        labels = np.zeros(len(X), dtype=np.intp)
+    return join(given, repeated_rows(X, labels))
 
 
 def _number_groups(groups: ArrayLike, n_rows: int) -> Integers:

@@ -1,12 +1,127 @@
-"""Finding the rows that repeat one another."""
+"""Finding the rows that repeat one another, exactly or with a little noise."""
+
+import math
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+from numpy.random import Generator
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from bayesdict.core.arrays import Floats, Integers
+from bayesdict.core.progress import check_interrupt
+from bayesdict.estimators.scaler import fit_scaler
+
+# A knot is a set of rows that are at least so many times closer to each other than to any other.
+LEAST_JUMP = 1.75
+# In few dimensions rows often fall close together. The jump must then be this unlikely.
+CHANCE = 0.01
+# Knots that hold a smaller share of a class are put down to chance.
+LEAST_SHARE = 0.1
+# Where they hold this share, rows are linked up to so many times the width of the usual knot.
+COMMON_SHARE = 0.3
+SLACK = 1.2
+# Distances are taken within blocks of rows. A cut may part a knot, so there are several tries.
+BLOCK_ROWS = 512
+N_TRIES = 3
+# A column with no more values than this may be a category.
+MOST_LEVELS = 20
 
 
-def repeated_rows(X: Floats) -> Integers:
-    """A number for each row, from 0, which its repeats share."""
+def repeated_rows(X: Floats, labels: Integers) -> Integers:
+    """A number for each row, from 0, which its repeats share. Near ones are of its own class."""
+    equal = equal_rows(X)
+    distinct = np.unique(equal, return_index=True)[1]
+    if _fills_a_grid(X[distinct]):
+        return np.arange(len(X))
+    repeats = np.arange(len(distinct))
+    # Noise may be of one size in all columns, or in proportion to each.
+    for scaling in "none", "columns":
+        Y = fit_scaler(X[distinct], scaling, centred=True, unit_length=True).apply(X[distinct])
+        knots = np.arange(len(distinct))
+        for members in pd.Series(knots).groupby(labels[distinct]).indices.values():
+            knots[members] = members[_near_repeats(Y[members])]
+        repeats = join(repeats, knots)
+    return repeats[equal]
+
+
+def equal_rows(X: Floats) -> Integers:
+    """A number for each row, in order of appearance, which equal rows share."""
     cells = np.where(np.isnan(X), np.inf, X + 0.0)  # One spelling for a gap, and one for zero.
     return pd.factorize(np.array([row.tobytes() for row in cells], dtype=object))[0]
+
+
+def join(first: Integers, second: Integers) -> Integers:
+    """Numbers in order of appearance, shared by rows that share either of these numbers."""
+    n = len(first)
+    edges = coo_array((np.ones(n), (first, n + second)), shape=(2 * n, 2 * n))
+    return pd.factorize(connected_components(edges, directed=False)[1][first])[0]
+
+
+def _fills_a_grid(distinct: Floats) -> bool:
+    """Whether so few rows are possible that they repeat by chance, as new rows will too."""
+    n_possible = 1
+    for column in distinct.T:
+        n_levels = len(np.unique(column))
+        n_possible *= n_levels
+        if n_levels > MOST_LEVELS or n_possible > 2 * len(distinct):
+            return False
+    return True
+
+
+def _near_repeats(Y: Floats) -> Integers:
+    """The knots among one class's rows. Many small ones are repeats; a few large are clusters."""
+    alone = np.arange(len(Y))
+    if len(Y) < 4:
+        return alone
+    Y = np.nan_to_num(Y - np.nansum(Y, axis=0) / np.sum(~np.isnan(Y), axis=0).clip(1))
+    rng = np.random.default_rng(0)
+    knots = alone
+    for _ in range(N_TRIES if len(Y) > BLOCK_ROWS else 1):
+        found = alone.copy()
+        for block in _blocks(Y, alone, rng):
+            found[block] = block[_knots(Y[block])]
+        knots = join(knots, found)
+        sizes = np.bincount(knots)
+        if np.mean(sizes[knots] > 1) < LEAST_SHARE:
+            return alone
+    # A knot's peers have at least a third of its size. Four knots may have 8 rows each, and ten 50.
+    n_peers = len(sizes) - np.searchsorted(np.sort(sizes), np.maximum(sizes / 3, 2))
+    is_repeat = sizes <= n_peers**2 / 2
+    return pd.factorize(np.where(is_repeat[knots], knots, len(Y) + alone))[0]
+
+
+def _blocks(Y: Floats, rows: Integers, rng: Generator) -> Iterator[Integers]:
+    """Halve the rows along random directions, which seldom parts close ones, until they are few."""
+    if len(rows) <= BLOCK_ROWS:
+        yield rows
+        return
+    order = np.argsort(Y[rows] @ rng.normal(size=Y.shape[1]))
+    for half in np.array_split(rows[order], 2):
+        yield from _blocks(Y, half, rng)
+
+
+def _knots(Y: Floats) -> Integers:
+    """Link two rows if each comes before the first jump in the other's sorted distances."""
+    check_interrupt()
+    Y = Y - Y.mean(axis=0)
+    gram = Y @ Y.T
+    lengths = gram.diagonal()
+    if not np.vdot(gram, gram):
+        return np.arange(len(Y))
+    # The floor hides rounding errors, whose ratios mean nothing.
+    squared = (lengths[:, None] + lengths - 2 * gram).clip(1e-12 * lengths.mean())
+    nearest = np.sort(squared, axis=1)[:, 1 : len(Y) // 2 + 1]
+
+    # Among rows scattered in d dimensions, a jump by r after k neighbours has the chance r^(−dk).
+    dimension = lengths.sum() ** 2 / np.vdot(gram, gram)
+    k = np.arange(1, nearest.shape[1])
+    least_jump = np.exp(-math.log(CHANCE) / (dimension * k)).clip(LEAST_JUMP)
+    is_jump = nearest[:, 1:] > least_jump**2 * nearest[:, :-1]
+    reach = nearest[np.arange(len(Y)), is_jump.argmax(axis=1)] * is_jump.any(axis=1)
+    # Where knots are common they show the size of the noise, which finds those in crowded places.
+    if np.mean(reach > 0) > COMMON_SHARE:
+        reach = np.maximum(reach, SLACK**2 * np.median(reach[reach > 0]))
+    is_close = squared <= reach[:, None]
+    return connected_components(coo_array(is_close & is_close.T), directed=False)[1]

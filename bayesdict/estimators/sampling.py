@@ -78,7 +78,7 @@ class Run:
         earlier = copy.copy(model)  # Checking y sets classes_ afresh.
         if is_classifier(model):
             self.X, self.labels = check_labelled(model, X, y, reset=not self.is_warm)
-            self.groups = group_rows(self.X, groups)
+            self.groups = group_rows(self.X, groups, self.labels)
         else:
             self.X = check_rows(model, X, reset=not self.is_warm)
         self.digests = {name: digest(getattr(model, name)) for name in fixed}

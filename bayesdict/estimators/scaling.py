@@ -8,6 +8,7 @@ import numpy as np
 
 from bayesdict.core.arrays import Flags, Floats, Integers
 from bayesdict.estimators.calibration import brier_scores, calibrate, held_out_labels
+from bayesdict.estimators.coverage import uneven_columns
 from bayesdict.estimators.densities import JITTER, class_moments, log_densities
 from bayesdict.estimators.folds import group_rows, inner_folds
 from bayesdict.estimators.plan import Choice
@@ -52,7 +53,7 @@ def choose_scaling(
     if X.shape[1] >= MANY_COLUMNS and log_lengths.std() > 0.01:
         candidates.add("rows")
     if groups is None:
-        groups = group_rows(X)
+        groups = group_rows(X, labels=labels)
     return _compare(guess, sorted(candidates), X, labels, groups)
 
 
@@ -93,7 +94,12 @@ def _compare(
     folds = inner_folds(labels[rows], groups[rows], rng)
     if len(candidates) == 1 or not folds:
         return guess
-    trial = partial(_held_out_losses, X[rows], labels[rows], folds)
+    sample = X[rows]
+    # Gaps that follow the class get values from any class, so that no scaling wins by showing them.
+    for column in np.flatnonzero(uneven_columns(X, labels)):
+        gaps = np.isnan(sample[:, column])
+        sample[gaps, column] = rng.choice(X[~np.isnan(X[:, column]), column], gaps.sum())
+    trial = partial(_held_out_losses, sample, labels[rows], folds)
     results = map_stage("choosing scaling", trial, candidates, unit="trial")
     losses = dict(zip(candidates, results, strict=True))
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from bayesdict.bpfa.chain import BPFAChain
 from bayesdict.bpfa.start import default_prior, start_states
-from bayesdict.core.arrays import Floats, Integers
+from bayesdict.core.arrays import Flags, Floats, Integers
 from bayesdict.core.checks import check_memory
 from bayesdict.core.noise import Noise
 from bayesdict.core.progress import stage
@@ -15,8 +15,9 @@ from bayesdict.core.threads import thread_count
 from bayesdict.estimators.bpfa.embedding import Training
 from bayesdict.estimators.bpfa.trials import Setting, Trials
 from bayesdict.estimators.calibration import calibrate
+from bayesdict.estimators.coverage import unshown_columns
 from bayesdict.estimators.plan import Choice, Parameters, Plan, given
-from bayesdict.estimators.scaler import Scaler, fit_scaler
+from bayesdict.estimators.scaler import fit_scaler
 from bayesdict.estimators.scaling import choose_scaling
 from bayesdict.estimators.stages import map_stage
 
@@ -36,8 +37,11 @@ def plan_bpfa(
     """The plan for these rows and the estimator's parameters."""
     if np.isnan(X).all():
         raise ValueError("Nothing is observed: every cell of X is NaN.")
+    unshown = unshown_columns(X, labels)
+    ignored = unshown | np.isnan(X).all(axis=0)
+    X = np.where(ignored, 0, X)  # The scaler ignores a constant column.
     scaling = choose_scaling(parameters["scaling"], X, labels, groups)
-    scaler = _scaler(X, scaling.value)
+    scaler = _scaler(X, scaling.value, unshown)
     n_atoms = given(parameters["n_atoms_per_class"]) or Choice(
         int(np.clip(np.bincount(labels).max(), 2, MOST_ATOMS)),
         f"one for each row of the class, up to {MOST_ATOMS}",
@@ -50,7 +54,7 @@ def plan_bpfa(
     )
     _check_chains_fit(X, labels, n_atoms.value, n_chains.value, n_draws.value)
     n_threads = thread_count(parameters["n_threads"])
-    trials = Trials(scaler.apply(X), labels, groups, seed, parameters["backend"], n_threads)
+    trials = Trials(scaler.value.apply(X), labels, groups, seed, parameters["backend"], n_threads)
 
     @cache
     def loss(whitening: float, noise_cap: float) -> float:
@@ -75,7 +79,7 @@ def plan_bpfa(
     noise_cap = choose("noise_cap", NOISE_CAPS, lambda value: loss(whitening.value, value))
     return Plan.of(
         scaling=scaling,
-        scaler=Choice(scaler, "the prior expects rows of about unit length"),
+        scaler=scaler,
         n_atoms_per_class=n_atoms,
         whitening=whitening,
         noise_cap=noise_cap,
@@ -98,10 +102,14 @@ def start_chains(plan: Plan, training: Training, seed: int) -> list[BPFAChain]:
     return chains
 
 
-def _scaler(X: Floats, scaling: str) -> Scaler:
-    """A column with no value is ignored, as a constant one is."""
-    empty = np.isnan(X).all(axis=0)
-    return fit_scaler(np.where(empty, 0, X), scaling, centred=True, unit_length=True)
+def _scaler(X: Floats, scaling: str, unshown: Flags) -> Choice:
+    scaler = fit_scaler(X, scaling, centred=True, unit_length=True)
+    reason = "the prior expects rows of about unit length"
+    if unshown.any():
+        scaler.usual[:, unshown] = [[-np.inf], [np.inf]]  # No new value there is a surprise.
+        numbers = np.flatnonzero(unshown).tolist()
+        reason += f"; some class hardly shows the columns {numbers}, so they count as constant"
+    return Choice(scaler, reason)
 
 
 def _check_chains_fit(X: Floats, labels: Integers, K: int, n_chains: int, n_draws: int) -> None:
