@@ -27,7 +27,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
 
 def add_data(parser: argparse.ArgumentParser) -> None:
     """Add the data file and its options."""
-    formats = "CSV, TSV or another text table, xlsx, npz, MATLAB, libsvm or ARFF"
+    formats = "CSV or other text, xlsx, npz, MATLAB, libsvm, ARFF, Stata, SPSS, SAS or Parquet"
     parser.add_argument("data", type=Path, metavar="DATA", help=f"the data file: {formats}")
     group = parser.add_argument_group(
         "reading the file", "Seldom needed. Give a column's name, or its number from 1."

@@ -5,7 +5,7 @@ A format's reader only finds the cells. ``cells`` then says which are numbers an
 
     delimited, xlsx  →  rows  →  header, layout  ┐
     matlab, npz  →  variables                    ├→  cells  →  table  →  roles  →  dataset
-    arff, libsvm                                 ┘
+    arff, libsvm, frames                         ┘
 """
 
 from bayesdict.io.dataset import Dataset

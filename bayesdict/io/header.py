@@ -1,11 +1,14 @@
 """Finding the row of column names among titles, comments, units and data."""
 
 import re
+from collections import Counter
 from functools import cache
 
 import numpy as np
 
+from bayesdict.core.arrays import Integers
 from bayesdict.io.cells import NO_AND_YES, UNIT, any_number, is_blank
+from bayesdict.io.messages import quoted
 from bayesdict.io.names import ID_NAME, label_tier, loose, words
 from bayesdict.io.request import Request
 from bayesdict.io.rows import N_HEAD_ROWS, Rows, is_comment
@@ -15,6 +18,7 @@ YES_OR_NO = {word: float(pair.index(word)) for pair in NO_AND_YES[:2] for word i
 ORANGE_TYPE = re.compile(r"c(ontinuous)?|d(iscrete)?|s(tring)?|t(ime)?")
 ORANGE_ROLE = re.compile(r"c(lass)?|m(eta)?|i(gnore)?|w(eight)?|")
 N_HEAD_COLUMNS = 300
+MOST_HEADER_ROWS = 3
 
 
 class Head:
@@ -82,6 +86,8 @@ class Head:
         cells = self.cells(row)
         n_numbers, n_words = self.count_where_numeric(cells)
         are_units = [bool(UNIT_CELL.fullmatch(cell)) for cell in cells if cell]
+        if n_numbers == 0 and cells[0] == "Description":  # as in every GCT file
+            return True
         # A dash for "no unit" is not a word, since among data it is a gap.
         return n_numbers == 0 and (all(are_units) or n_words >= (1 if any(are_units) else 2))
 
@@ -127,11 +133,15 @@ def _is_title(head: Head, row: int) -> bool:
 
 
 def _row_of_known_names(head: Head, wanted: frozenset[str]) -> int | None:
-    # Names such as 0, 1, 2 could as well be data, unless they are many.
-    if len(wanted) > 3 or any(head.number(name) is None for name in wanted):
-        for row in head.span[:20]:
-            if wanted <= set(map(loose, head.names(row) or [])):
-                return row
+    if wanted <= {"0", "1", "2", "3"} and len(wanted) <= 3:
+        return None  # These could as well be data.
+    are_numbers = all(head.number(name) is not None for name in wanted)
+    for row in head.span[:20]:
+        names = head.names(row) or []
+        if wanted <= set(map(loose, names)):
+            return row
+        if are_numbers and head.count(names)[0] >= len(wanted):
+            break  # The data have begun, and a later row could match only by chance.
     return None
 
 
@@ -202,6 +212,30 @@ def _is_scale(top: np.ndarray, below: np.ndarray, gaps: np.ndarray, head: Head, 
             f"Give --header {head.rows.lines[row]} if they are names, or else --header 0."
         )
     return False
+
+
+def refuse_names_among_data(head: Head, data: Integers, header_line: int) -> None:
+    """Stop if, in every column of categories, the first rows have words that no other row has."""
+    rows = head.rows
+    columns = [rows.column(j, data) for j in head.positions if j not in head.numeric]
+    for n_top in range(min(MOST_HEADER_ROWS, len(data) // 5), 0, -1):
+        categorical = [cells for cells in columns if _holds_categories(cells[n_top:][:N_HEAD_ROWS])]
+        tops = [(word, cells[n_top:]) for cells in categorical for word in {*cells[:n_top]}]
+        # Below a header, or over several rows, one such word is just a rare class.
+        is_enough = len(tops) > (1 if header_line or n_top > 1 else 0)
+        if is_enough and not any(is_blank(word) or (rest == word).any() for word, rest in tops):
+            last = data[n_top - 1]
+            raise ValueError(
+                f"The words in {rows.place(last)}, such as {quoted(categorical[0][n_top - 1])}, "
+                f"are in no later {rows.noun}, so they may be names or data. Give --header "
+                f"{rows.lines[last]} if they are names, or else --header {header_line}."
+            )
+
+
+def _holds_categories(cells: np.ndarray) -> bool:
+    """Whether the words recur so often that a new one would be a surprise."""
+    counts = Counter(cell for cell in cells.tolist() if not is_blank(cell))
+    return 20 * list(counts.values()).count(1) < counts.total()
 
 
 def _refuse_misfit_names(head: Head, first: int) -> None:

@@ -41,8 +41,7 @@ def _has_values_of_id(column: Column, table: Table) -> bool:
     n_rows = table.n_rows
     is_first = column is table.columns[0]
     if column.numbers is None:
-        is_label = column.categories or label_tier(column.name) is not None
-        return is_first and column.is_unique and not is_label
+        return is_first and column.is_unique and label_tier(column.name) is None
     if len(table.columns) == 1 or not column.numbers[0].is_integer() or not column.is_whole:
         return False
     if is_first and table.is_named and not column.name:

@@ -16,11 +16,10 @@ MOST_FRACTIONAL_CLASSES = 20
 
 def looks_like_classes(column: Column) -> bool:
     """Whether it holds words or integers, and each often enough."""
-    if column.categories:
-        return True
     n_known = int(column.known.sum())
     if column.numbers is None or column.worded:
-        return 2 <= column.n_distinct <= max(0.75 * n_known, 3)
+        least = 0 if column.categories else 2
+        return least <= column.n_distinct <= max(0.75 * n_known, 3)
     if not column.is_whole or not 2 <= column.n_distinct <= max(n_known / 2, min(n_known - 1, 3)):
         return False
     # Many classes are numbered without gaps, unlike ages or counts.
@@ -46,14 +45,23 @@ def find_label(table: Table, candidates: list[Column], ids: dict[Column, str]) -
                 "Name the label's column or columns with --label."
             )
         return block
-    if len(candidates) > 1 and looks_like_classes(last := candidates[-1]):
+    if len(candidates) > 1 and _may_be_label(last := candidates[-1]):
         if candidates[0] not in possible and _may_come_first(candidates):
             possible.append(candidates[0])
         if last not in possible and (not is_named_label or last.n_distinct <= 12):
             possible.append(last)
-    if possible and not is_named_label and table.is_named:
+    if possible and not is_named_label:
         table.notes.append("took the last column for the label (--label)")
     return [only(possible, "label")] if possible else []
+
+
+def only_candidate(table: Table, candidates: list[Column]) -> list[Column]:
+    """The one column that could hold classes, wherever it stands, if there is just one."""
+    possible = [column for column in candidates if looks_like_classes(column)]
+    if len(possible) != 1 or len(candidates) == 1:
+        return []
+    table.notes.append(f"took {possible[0]} for the label, as no other holds classes (--label)")
+    return possible
 
 
 def find_label_beside(vectors: list[Column]) -> list[Column]:
@@ -64,6 +72,11 @@ def find_label_beside(vectors: list[Column]) -> list[Column]:
             return named
     vectors = [v for v in vectors if not NOT_LABEL_WORDS & set(words(v.name).split())]
     return [v for v in vectors if looks_like_classes(v) and not ID_NAME.fullmatch(words(names[v]))]
+
+
+def _may_be_label(column: Column) -> bool:
+    """Categories that a file declares may be its classes, even with one row of each."""
+    return bool(column.categories) or looks_like_classes(column)
 
 
 def _may_come_first(columns: list[Column]) -> bool:
@@ -86,7 +99,7 @@ def named_labels(columns: list[Column], tier: int) -> list[Column]:
     named = [column for column in columns if column.name and label_tier(column.name) == tier]
     if len(columns) > 2 and any(loose(column.name) == "x" for column in columns):
         named = [c for c in named if loose(c.name) != "y" or c is columns[-1]]  # a coordinate
-    return [column for column in named if tier == SURE or looks_like_classes(column)]
+    return [column for column in named if tier == SURE or _may_be_label(column)]
 
 
 def trailing_one_hot(columns: list[Column]) -> list[Column]:

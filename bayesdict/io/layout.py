@@ -1,30 +1,24 @@
 """From rows to columns: which rows are data, and which way the samples run."""
 
-import re
-
 import numpy as np
 
 from bayesdict.core.arrays import Integers
 from bayesdict.io.cells import any_number, find_decimal, parse_column
-from bayesdict.io.header import Head, find_header
+from bayesdict.io.header import Head, find_header, refuse_names_among_data
 from bayesdict.io.limits import check_table
-from bayesdict.io.messages import counted, listed, quoted
+from bayesdict.io.messages import counted, in_runs, quoted
 from bayesdict.io.names import LIKELY, SURE, label_tier, loose, made_distinct
 from bayesdict.io.request import Request
 from bayesdict.io.rows import COMMENT_MARKS, Rows, is_comment
 from bayesdict.io.table import Table
-
-TOTAL = re.compile(
-    r"((grand|sub) ?)?(totals?|sum|summe|gesamt|mean|average|avg|median|std|sd|min|max|count):?",
-    re.IGNORECASE,
-)
+from bayesdict.io.totals import without_totals
 
 
 def tabulate(rows: Rows, request: Request) -> Table:
     """The table that these rows hold."""
-    notes = []
+    notes: list[str] = []
     if request.samples == "columns" or (request.samples is None and _is_on_its_side(rows, request)):
-        rows = _transposed(rows, request)
+        rows = _transposed(rows, request, notes)
         notes.append("samples are columns (--samples)")
     head, names, after_names = find_header(rows, request)
     width = len(names) if names else head.width
@@ -34,20 +28,21 @@ def tabulate(rows: Rows, request: Request) -> Table:
         notes.append("Orange's types and roles not applied (--label, --exclude)")
     while names and first < min(after_names + 3, len(rows)) and head.is_units(first):
         first += 1
-    kept = _data_rows(head, names, width, first)
+    kept = _data_rows(head, names, width, first, notes)
     if not len(kept):
         raise ValueError("It has no rows of data. If its one row is data, give --header 0.")
     check_table(len(kept), width)
 
-    is_skipped = np.ones(len(rows), dtype=bool)
-    is_skipped[kept] = False
-    if names:
-        is_skipped[after_names - 1] = False
-    else:
+    header = [after_names - 1] if names else []
+    skipped = np.setdiff1d(np.arange(len(rows)), np.r_[kept, header])
+    if request.header is None:
+        _refuse_names_elsewhere(rows, names or [], skipped[skipped < kept[0]], request)
+        refuse_names_among_data(head, kept, rows.lines[header[0]] if names else 0)
+    if not names:
         notes.append("no header")
-    if is_skipped.any():
-        lines = rows.lines[is_skipped]
-        notes.append(f"skipped {rows.noun}{'s' * (len(lines) > 1)} {listed(lines)} (not data)")
+    elif request.header is None and not head.count_where_numeric(names)[1]:
+        notes.append(f"took {rows.place(header[0])} for the names (--header)")
+    notes += _skipping(rows, skipped)
 
     cells = [rows.column(position, kept) for position in range(width)]
     decimal = request.decimal or find_decimal(cells, suspect_points=rows.separator == ";")
@@ -61,16 +56,49 @@ def tabulate(rows: Rows, request: Request) -> Table:
     return Table(columns, len(kept), lambda row: rows.place(kept[row]), notes)
 
 
-def _data_rows(head: Head, names: list[str] | None, width: int, first: int) -> Integers:
+def _skipping(rows: Rows, skipped: Integers) -> list[str]:
+    """The note that names every skipped line, if there are any."""
+    noun = rows.noun + "s" * (len(skipped) > 1)
+    return [f"skipped {noun} {in_runs(rows.lines[skipped])} (not data)"] if len(skipped) else []
+
+
+def _refuse_names_elsewhere(
+    rows: Rows, names: list[str], above: Integers, request: Request
+) -> None:
+    """Stop if a name that is asked for is not in the header, but in a skipped line or column 1."""
+    keys = [*request.label, *request.groups, *request.features, *request.include, *request.exclude]
+    asked = [key for key in keys if isinstance(key, str) and any_number(key) is None]
+    absent = {loose(name): name for name in asked + request.model_names if name != "all"}
+    for name in made_distinct(names):
+        absent.pop(loose(name), None)
+    if not absent:
+        return
+    places = {
+        f"{rows.place(row)}, which was skipped. Give --header {rows.lines[row]}": rows[row]
+        for row in above.tolist()
+        if len(rows[row]) >= rows.width() - 1
+        and not (loose(rows[row][0]) in absent and _repeats(rows[row]))  # a row of classes
+    }
+    if asked and rows.noun != "column":
+        firsts = rows.column(0, np.arange(len(rows))).tolist()
+        places["the first column. Give --samples columns"] = firsts
+    for place, cells in places.items():
+        if found := [absent[name] for name in map(loose, cells) if name in absent]:
+            raise ValueError(f"The name {quoted(found[0])} is in {place} if the names are there.")
+
+
+def _data_rows(
+    head: Head, names: list[str] | None, width: int, first: int, notes: list[str]
+) -> Integers:
     """The rows from ``first`` on, less comments, repeated headers, totals and footnotes."""
     rows = head.rows
     end = len(rows)
-    while end > first + 1 and _is_footer(head, first, end - 1):
+    while end > first + 1 and _is_footnote(head, end - 1):
         end -= 1
     candidates = np.arange(first, end)
     firsts = rows.column(0, candidates)
     is_odd = rows.lengths[candidates] != width
-    for start in (*COMMENT_MARKS, "Subtotal"):
+    for start in COMMENT_MARKS:
         is_odd |= np.strings.startswith(firsts, start)
     if names:
         is_odd |= firsts == names[0]
@@ -79,32 +107,36 @@ def _data_rows(head: Head, names: list[str] | None, width: int, first: int) -> I
     least = max((j + 1 for cells in filled for j, cell in enumerate(cells) if cell), default=width)
     heading = [name for name in names or [] if name]
 
+    ragged = []
     keep = np.ones(len(candidates), dtype=bool)
     for row in candidates[is_odd].tolist():
         cells = rows[row]
         values = [cell for cell in cells if cell]
-        is_remark = is_comment(cells) and (len(cells) != width or not head.count(cells)[0])
+        # A row of the table's width may be the sample "#7".
+        n_numbers, n_words = head.count_where_numeric(head.cells(row))
+        is_prose = len(values) == 1 or (n_words > 0 and not n_numbers)
+        is_misfit = len(cells) != width and (rows.separator is not None or not n_numbers)
+        is_remark = is_comment(cells) and (is_misfit or is_prose)
         is_long = len(cells) > width and any(cells[least:])
         is_short = len(cells) < least and rows.separator is not None
-        if is_remark or values == heading or cells[0].startswith("Subtotal"):
+        if is_remark or values == heading:
             keep[row - first] = False
         elif rows.separator == "\t" and len(cells) > width >= len(values) == least:
             # Doubled tabs, typed to line the columns up.
             rows.replace(row, values)
         elif is_long or is_short:
-            raise _ragged(rows, row, width)
-    return candidates[keep]
+            ragged.append(row)
+    data = without_totals(rows, candidates[keep], notes)
+    # A line of totals often lacks its last cells.
+    if len(faulty := np.intersect1d(ragged, data)):
+        raise _ragged(rows, int(faulty[0]), width)
+    return data
 
 
-def _is_footer(head: Head, first: int, row: int) -> bool:
+def _is_footnote(head: Head, row: int) -> bool:
     rows = head.rows
     cells = rows[row]
     values = [cell for cell in cells if cell]
-    if TOTAL.fullmatch(values[0]):
-        # "average" may be a class and "Max" a person: then the row shares a word with others.
-        above = np.arange(first, row)
-        words = [(j, cell) for j, cell in enumerate(cells) if head.count([cell])[1]]
-        return len(values) > 1 and not any((rows.column(j, above) == w).any() for j, w in words)
     if head.count(cells)[0] and not values[0].endswith(":"):
         return False
     is_prose = len(" ".join(values).split()) >= 3 or ":" in values[0] or rows.follows_gap(row)
@@ -124,12 +156,12 @@ def _is_on_its_side(rows: Rows, request: Request) -> bool:
     """Whether the first column holds the model's features, or names a row of classes."""
     full = np.flatnonzero(rows.lengths >= max(rows.width(), 2))
     firsts = rows.column(0, full).tolist()
-    if request.header is not None or len(set(firsts)) < len(firsts):
+    if request.header is not None or 3 * len(set(firsts)) < 2 * len(firsts):
         return False
     if any(any_number(name) is not None for name in firsts[1:20]):
         return False
     if len(request.model_names) > 1:
-        return request.loose_model_names <= set(map(loose, firsts))
+        return request.loose_model_names <= set(map(loose, made_distinct(firsts)))
     given = {loose(key) for key in request.label if isinstance(key, str)}
     return any(
         (loose(name) in given or label_tier(name) in (SURE, LIKELY)) and _repeats(rows[row])
@@ -143,13 +175,16 @@ def _repeats(row: list[str]) -> bool:
     return 0 < len(set(values)) <= 2 * len(values) / 3
 
 
-def _transposed(rows: Rows, request: Request) -> Rows:
+def _transposed(rows: Rows, request: Request, notes: list[str]) -> Rows:
     head = Head(rows, request.missing)
-    first = next((row for row in head.span if sum(map(bool, rows[row])) > 1), 0)
+    # A title has one cell, and a line such as the matrix's shape has few.
+    wide = (row for row in head.span if head.fits(row) or 2 * rows.lengths[row] > head.width)
+    first = next((row for row in wide if sum(map(bool, rows[row])) > 1), 0)
     top = head.names(first)
     if top is None:
         raise _ragged(rows, first, head.width)
-    kept = _data_rows(head, None, head.width, first + 1)
+    kept = _data_rows(head, None, head.width, first + 1, notes)
     check_table(head.width, len(kept))
+    notes += _skipping(rows, np.setdiff1d(np.arange(len(rows)), np.r_[first, kept]))
     columns = ((j + 1, [top[j], *rows.column(j, kept).tolist()]) for j in range(head.width))
     return Rows(columns, "column", rows.separator)

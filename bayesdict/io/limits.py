@@ -19,7 +19,7 @@ def check_text_size(n_bytes: int) -> None:
     remedy = "Save the numbers as .npz, or split the file."
     if n_bytes > MAX_TEXT_BYTES:
         raise LimitError(
-            f"It holds {n_bytes / 2**30:,.1f} GiB of text, and the limit is "
+            f"It holds at least {n_bytes / 2**30:,.1f} GiB of text, and the limit is "
             f"{MAX_TEXT_BYTES / 2**30:g} GiB. {remedy}"
         )
     check_memory(12 * n_bytes, "Reading this much text", remedy)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import groupby
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -22,6 +23,17 @@ def listed(items: Iterable[object], most: int = 8) -> str:
     texts = [str(item) for item in items]
     more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
     return ", ".join(texts[:most]) + more
+
+
+def in_runs(numbers: Iterable[int]) -> str:
+    """All of these rising numbers, in short.
+
+    >>> in_runs([1, 2, 3, 7, 9, 10])
+    '1-3, 7, 9-10'
+    """
+    pairs = groupby(enumerate(numbers), key=lambda pair: pair[1] - pair[0])
+    runs = ([number for _, number in run] for _, run in pairs)
+    return ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
 
 
 def counted(count: int, noun: str) -> str:

@@ -17,8 +17,8 @@ LABEL_NAMES = {
 }
 LABEL_TIERS = {name: tier for tier, names in LABEL_NAMES.items() for name in names.split()}
 ID_NAME = re.compile(
-    r"(.* )?(id|ids|uuid|guid|identifier)|id .*|unnamed 0( \d+)?|level 0|(file ?|row ?)?names?|"
-    r"subj(ect)?|patient|participant|speaker|[pu]id|mrn|"
+    r"(.* )?(id|ids|uuid|guid|identifier)|id .*|unnamed 0( \d+)?|level 0|index level \d|"
+    r"(file ?|row ?)?names?|subj(ect)?|patient|participant|speaker|[pu]id|mrn|"
     r"(subj(ect)?|pat(ient)?|participant|respondent|sample|record|row|case|customer|user|employee|"
     r"student|account|serial|sl|sr|s)( code)? ?(id|no|nr|num|number|code|name|index)"
 )
@@ -30,8 +30,15 @@ DATE_NAME = re.compile(r"(.* )?(date|datetime|timestamp)")
 
 
 def loose(name: str) -> str:
-    """A name without regard to letter case, spaces or underscores."""
-    return re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", name).casefold())
+    """A name without regard to letter case, spaces, underscores or the spelling of a number.
+
+    >>> loose("Body weight"), loose("1100.0"), loose("0,50")
+    ('bodyweight', '1100', '0.5')
+    """
+    name = re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", name).casefold())
+    if re.fullmatch(r"-?[0-9]*[.,][0-9]+(e[-+]?[0-9]+)?", name):
+        return repr(float(name.replace(",", "."))).removesuffix(".0")
+    return name
 
 
 def words(name: str) -> str:

@@ -11,6 +11,7 @@ from bayesdict.core.checks import check_choice, check_count
 from bayesdict.io.arff import is_arff, read_arff
 from bayesdict.io.dataset import Dataset, assemble
 from bayesdict.io.delimited import split_text
+from bayesdict.io.frames import FRAME_READERS, tabulate_frame
 from bayesdict.io.layout import tabulate
 from bayesdict.io.libsvm import is_libsvm, read_libsvm
 from bayesdict.io.limits import check_text_size, check_workbook
@@ -18,6 +19,7 @@ from bayesdict.io.matlab import read_matlab
 from bayesdict.io.messages import reporting_damage
 from bayesdict.io.names import loose
 from bayesdict.io.npz import read_npy, read_npz
+from bayesdict.io.packed import OPENERS, unpack
 from bayesdict.io.request import Key, Request, as_keys, as_list
 from bayesdict.io.table import Table
 from bayesdict.io.text import decode
@@ -25,12 +27,13 @@ from bayesdict.io.variables import arrange
 from bayesdict.io.xlsx import read_xlsx
 
 Keys = Key | Iterable[Key]
+N_SIGNATURE_BYTES = 512
 UNSUPPORTED = {
     rb"\xd0\xcf\x11\xe0": "an old .xls or a password-protected workbook. Save it as .xlsx or CSV",
-    rb"\x1f\x8b|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!": "compressed. Unpack it first",
+    rb"(?s)\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!|.{257}ustar[\0 ]": "an archive. Unpack it first",
     rb"PK\x03\x04|PK\x05\x06": "a zip archive, but not xlsx or npz. Unpack it, or save it as CSV",
     rb"\x80[\x02-\x05]": "a pickle, which could run code. Save the arrays with numpy.savez",
-    rb"PAR1\x15|ARROW1": "a Parquet or Arrow file. Save it as CSV",
+    rb"ARROW1": "an Arrow file. Save it as Parquet or CSV",
     rb"\x89HDF": "an HDF5 file that MATLAB did not write. Save the arrays with numpy.savez",
     rb"%PDF-|\x89PNG|\xff\xd8\xff": "a document or a picture, not a table",
     rb"(?i)\s*<(!doctype|html|\?xml|table)": "a web page or XML. Save the table as CSV",
@@ -56,7 +59,7 @@ def read_dataset(
     missing: str | Iterable[str | float] = (),
     like: Any = None,
 ) -> Dataset:
-    """Read a text table, or an xlsx, npz, npy, MATLAB, libsvm or ARFF file.
+    """Read a text, xlsx, NumPy, MATLAB, libsvm, ARFF, Stata, SPSS, SAS or Parquet file.
 
     A column is given by its name, in any letter case; by an int, from 0; or by a string of
     digits, from 1. Negative numbers count from the end. Whatever is not given is worked out from
@@ -99,6 +102,8 @@ def read_dataset(
     ------
     ValueError
         If the file is faulty, ambiguous or past a limit.
+    ImportError
+        If its format needs the ``formats`` extra.
     OSError
         If it cannot be opened.
     MemoryError
@@ -141,11 +146,16 @@ def _is_flag(model: Any, feature: int) -> bool:
     return scaler is not None and (scaler.low[feature], scaler.high[feature]) == (0, 1)
 
 
+def _by_signature(choices: dict[bytes, Any], start: bytes) -> Any:
+    """The choice for a file that starts so, or None."""
+    return next((choices[signature] for signature in choices if re.match(signature, start)), None)
+
+
 def _read_table(path: Path, encoding: str | None, request: Request) -> Table:
     if path.exists() and not path.is_file():
         raise OSError(f"{path} is a folder, a pipe or a device, and not a file.")
     with path.open("rb") as file:
-        start, size = file.read(128), path.stat().st_size
+        start, size = file.read(N_SIGNATURE_BYTES), path.stat().st_size
         if start.startswith(b"\x93NUMPY"):
             return arrange({"array": read_npy("array", file, size)}, request)
     if start.startswith(b"PK\x03\x04"):
@@ -161,12 +171,22 @@ def _read_table(path: Path, encoding: str | None, request: Request) -> Table:
     is_old_matlab = path.suffix.lower() == ".mat" and b"\0\0" in start[:4]
     if is_old_matlab or start.startswith((b"MATLAB 5.0 MAT", b"MATLAB 7.3 MAT")):
         return arrange(read_matlab(path), request)
-    for signature, description in UNSUPPORTED.items():
-        if re.match(signature, start):
-            raise ValueError(f"It is {description}.")
+    if read_frame := _by_signature(FRAME_READERS, start):
+        return tabulate_frame(read_frame(path, encoding), request)
+    if opener := _by_signature(OPENERS, start):
+        content = unpack(path, opener)
+        start = content[:N_SIGNATURE_BYTES]
+        is_binary = start.startswith((b"\x93NUMPY", b"MATLAB 5.0", b"MATLAB 7.3", b"PK\x03\x04"))
+        if is_binary or _by_signature(FRAME_READERS | OPENERS, start):
+            raise ValueError("It is compressed, and is not text. Unpack it first.")
+    if description := _by_signature(UNSUPPORTED, start):
+        raise ValueError(f"It is {description}.")
+    if not opener:
+        check_text_size(size)
+        content = path.read_bytes()
 
-    check_text_size(size)
-    text, encoding = decode(path.read_bytes(), encoding)
+    text, encoding = decode(content, encoding)
+    del content
     if is_arff(text):
         table = read_arff(text, request._replace(decimal="."))
     elif request.separator is None and is_libsvm(text):

@@ -52,6 +52,8 @@ class Roles:
         names = set(request.model_names)
         candidates = [c for c in table.columns if c not in taken and c.name not in names]
         found = [] if table.is_sparse else labels.find_label(table, candidates, self.ids)
+        if not found and request.model_width is None and not table.is_sparse:
+            found = labels.only_candidate(table, [c for c in candidates if c not in self.ids])
         if not found and request.model_width is None:
             likely = listed(
                 column for column in table.all_columns if labels.looks_like_classes(column)
@@ -109,7 +111,8 @@ class Roles:
         if column.numbers is None:
             # An ARFF file ends with its classes, which are no features even if they go unread.
             is_unread_label = not self.label and column is self.table.columns[-1]
-            if (column.categories and not is_unread_label) or self.takes_all:
+            is_nominal = column.categories and labels.looks_like_classes(column)
+            if (is_nominal and not is_unread_label) or self.takes_all:
                 return None
             could_encode = self.request.model_width is None and labels.looks_like_classes(column)
             return "text, which --include would encode" if could_encode else "text"

@@ -24,8 +24,8 @@ def decode(data: bytes, encoding: str | None) -> tuple[str, str]:
         raise ValueError(f"--encoding {encoding} is not a known text encoding.") from None
     except UnicodeError as error:
         raise ValueError(
-            f"It is neither text nor an xlsx, npz, npy or MATLAB file, or else it is not in {name} "
-            f"({error}). Name its encoding with --encoding, such as cp1251, gbk or shift_jis."
+            f"It is neither text nor a known format, or else it is not in {name} ({error}). "
+            "If it is text, name its encoding with --encoding, such as cp1251, gbk or shift_jis."
         ) from None
 
 

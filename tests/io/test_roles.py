@@ -51,7 +51,7 @@ def test_the_label_is_found(read, columns):
         (csv_of(False, kind=AB, p=P, q=OTHER), "any of column 1, column 3"),
         (csv_of(False, kind=FLAGS, p=[0] * 12, q=OTHER), "any of column 1, column 3"),
         (csv_of(kind=FLAGS, pixel1=[0] * 12, pixel2=OTHER), "any of 'kind', 'pixel2'"),
-        (csv_of(kind=AB, p=P), "could hold classes: 'kind'"),
+        (csv_of(kind=AB, q=OTHER, p=P), "could hold classes: 'kind', 'q'"),
         (csv_of(q=OTHER, target=np.arange(12) / 8), "line 3, column 'target' holds '0.125'"),
         (csv_of(p=P, u=FLAGS, v=[*NOT_FLAGS[:-1], 0]), "some rows have no 1"),
     ],

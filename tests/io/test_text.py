@@ -1,6 +1,5 @@
 """Text tables, as people really save them."""
 
-import gzip
 import pickle
 
 import numpy as np
@@ -128,7 +127,7 @@ def test_units_and_yes_or_no(read):
         (CSV.replace("age,", ""), "line 1 there are 3 names"),
         (HEADER, "no rows of data"),
         (" \n", "empty"),
-        (gzip.compress(CSV.encode()), "compressed"),
+        (b"Rar!" + bytes(99), "Unpack it first"),
         (pickle.dumps(CELLS), "pickle"),
         (b"\xd0\xcf\x11\xe0" + bytes(99), r"old \.xls"),
         (bytes(range(256)), "neither text nor"),
