@@ -1,10 +1,7 @@
 """``bayesdict predict``: a saved model's labels and probabilities for a file's rows."""
 
 import argparse
-import csv
-import io
 import json
-import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -12,8 +9,7 @@ from typing import Any
 from bayesdict.cli.data import add_data, read, rows_of
 from bayesdict.cli.models import refuse_gaps
 from bayesdict.cli.options import add_command, add_json, output_file, refuse_to_overwrite, tell
-
-NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
+from bayesdict.cli.spreadsheet import Row, csv_text, write_csv
 
 
 def add_parser(commands: Any) -> None:
@@ -32,7 +28,6 @@ def add_parser(commands: Any) -> None:
 def run(arguments: argparse.Namespace) -> None:
     """Write one row of results for each row of the data."""
     from bayesdict import load
-    from bayesdict.core.files import atomic_write
 
     refuse_to_overwrite(arguments.output, arguments.data, arguments.saved)
     model = load(arguments.saved)
@@ -49,19 +44,29 @@ def run(arguments: argparse.Namespace) -> None:
     ids = range(1, len(labels) + 1) if dataset.ids is None else dataset.ids.tolist()
     if arguments.json:
         results = {"classes": model.classes_.tolist(), "ids": list(ids), "labels": labels}
-        text = json.dumps(results | {"probabilities": probabilities.tolist()}) + "\n"
+        _write_json(arguments.output, results | {"probabilities": probabilities.tolist()})
     else:
         id_name = "row" if dataset.ids is None else dataset.id_name or "id"
-        header = [id_name, "prediction", *(f"p({label})" for label in model.classes_)]
-        rows = zip(ids, labels, probabilities, strict=True)
-        text = _csv([header, *([name, label, *map("{:.6g}".format, p)] for name, label, p in rows)])
-    if arguments.output is None:
-        sys.stdout.write(text)
+        rows: list[Row] = [[id_name, "prediction", *(f"p({label})" for label in model.classes_)]]
+        for name, label, chances in zip(ids, labels, probabilities, strict=True):
+            rows.append([name, label, *(float(f"{chance:.6g}") for chance in chances)])
+        if arguments.output:
+            write_csv(arguments.output, rows)
+        else:
+            sys.stdout.write(csv_text(rows))
+    if arguments.output:
+        tell(f"Wrote {len(labels):,} predictions to {arguments.output}")
+
+
+def _write_json(path: Path | None, results: dict[str, Any]) -> None:
+    from bayesdict.core.files import atomic_write
+
+    text = json.dumps(results)
+    if path is None:
+        print(text)
         return
-    with atomic_write(arguments.output) as file:
-        # Excel reads UTF-8 as such only after a byte-order mark.
-        file.write(text.encode("utf-8" if text.isascii() else "utf-8-sig"))
-    tell(f"Wrote {len(labels):,} predictions to {arguments.output}")
+    with atomic_write(path) as file:
+        file.write(f"{text}\n".encode())
 
 
 def _tell_accuracy(predicted: list[Any], true: list[Any], classes: list[Any]) -> None:
@@ -77,16 +82,3 @@ def _tell_accuracy(predicted: list[Any], true: list[Any], classes: list[Any]) ->
 def _text(label: Any) -> str:
     """A model fitted in Python may have 1.0 for the class that a file calls 1."""
     return str(label).removesuffix(".0")
-
-
-def _csv(rows: list[list[Any]]) -> str:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([map(_inert, row) for row in rows])
-    return text.getvalue()
-
-
-def _inert(cell: Any) -> str:
-    """A leading apostrophe keeps a spreadsheet from running text as a formula."""
-    text = str(cell)
-    is_formula = text.lstrip().startswith(tuple("=+-@＝＋－＠")) or text.startswith(("\t", "\r"))
-    return f"'{text}" if is_formula and not NUMBER.fullmatch(text) else text

@@ -82,6 +82,15 @@ def test_formulas_stay_text_and_numbers_stay_numbers(run, table):
     ]
 
 
+def test_ids_and_labels_are_guarded_as_the_gradebooks_names_are(run, table):
+    table.loc[:3, "id"] = ["x;=1+1;", "007", "12", "1-Mar"]
+    table.assign(label=["T1", "T2", "E3"] * 12).to_csv("data.csv", index=False)
+    run(FIT)
+    lines = run("predict model data.csv").out.splitlines()[1:5]
+    starts = [line.rsplit(",", 3)[0] for line in lines]
+    assert starts == ['"x;=1+1;","T1"', "'007,T2", "12,E3", "'1-Mar,T1"]
+
+
 def test_labels_survive_an_ascii_locale(run, monkeypatch):
     run(FIT)
     pipe = io.TextIOWrapper(io.BytesIO(), encoding="ascii")

@@ -237,7 +237,7 @@ def test_names_stay_text_in_a_spreadsheet(tmp_path):
     write_gradebook(tmp_path / "m.csv", ["f"], {n: [1] for n in [*risky, *plain, "\udce9"]})
     names = [row[0] for row in rows_of(tmp_path / "m.csv")[1:]]
     assert names == [*(f"'{name}" for name in risky), *plain, r"\udce9"]
-    assert (tmp_path / "m.csv").read_bytes().startswith(b"\xef\xbb\xbfsubmission,score,f\r\n")
+    assert (tmp_path / "m.csv").read_bytes().startswith(b"\xef\xbb\xbfsubmission,score,f\n")
 
 
 @pytest.mark.parametrize(
