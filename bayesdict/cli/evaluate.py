@@ -55,7 +55,8 @@ def add_parser(commands: Any) -> None:
 @ending_promptly(saves_sweeps=False)
 def run(arguments: argparse.Namespace) -> None:
     """Print the table and what was run, and save the picture."""
-    from bayesdict.cli.comparison import compare, split
+    from bayesdict.cli.comparison import compare
+    from bayesdict.cli.splits import split
     from bayesdict.cli.statement import in_words, statement
     from bayesdict.core.files import check_writable
 
@@ -85,13 +86,17 @@ def run(arguments: argparse.Namespace) -> None:
 def _draw(confusion: Any, classes: list[Any], title: str, path: Path) -> None:
     from matplotlib.figure import Figure
 
+    from bayesdict.core.files import atomic_write
     from bayesdict.plots import plot_confusion
 
     figure = Figure(figsize=(6.5, 5.5), layout="constrained")
     plot_confusion(confusion, classes, figure.subplots()).set_title(title)
     # matplotlib warns once for every letter that its font lacks.
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        figure.savefig(path, dpi=120)
+    with (
+        warnings.catch_warnings(record=True, action="always") as caught,
+        atomic_write(path) as file,
+    ):
+        figure.savefig(file, format=path.suffix[1:].lower(), dpi=120)
     tell(f"Saved the confusion matrix to {path}")
     if any("missing from" in str(warning.message) for warning in caught or ()):
         tell("Its font lacks some letters of the class names. --json gives the matrix in full.")

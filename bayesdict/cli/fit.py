@@ -2,12 +2,16 @@
 
 import argparse
 import json
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from bayesdict.cli.data import MANY, add_data, read, rows_of
-from bayesdict.cli.models import add_model, build, model_class
+from bayesdict.cli.models import add_model, build, fit_model, model_class
 from bayesdict.cli.options import add_command, add_json, output_file, refuse_to_overwrite, tell
 from bayesdict.cli.stopping import ending_promptly
+
+if TYPE_CHECKING:
+    from bayesdict.io import Dataset
 
 
 def add_parser(commands: Any) -> None:
@@ -30,6 +34,9 @@ def add_parser(commands: Any) -> None:
         **MANY,
         help="keep these columns out of a mixture, and summarise them in each of its clusters",
     )
+    parser.add_argument(
+        "--groups", metavar="COLUMN", help="in tuning, keep rows together that share this"
+    )
     add_model(parser)
     add_json(parser)
 
@@ -37,8 +44,7 @@ def add_parser(commands: Any) -> None:
 @ending_promptly(saves_sweeps=True)
 def run(arguments: argparse.Namespace) -> None:
     """Fit, save, and describe the model."""
-    from bayesdict import save
-    from bayesdict.core.files import check_writable
+    from bayesdict.core.files import check_writable, reserved
 
     output = arguments.output
     checkpoint = output.with_name(f"{output.name}.checkpoint")
@@ -47,25 +53,39 @@ def run(arguments: argparse.Namespace) -> None:
     check_writable(output)
     if arguments.describe and not hasattr(model_class(arguments), "predict_cluster"):
         raise ValueError("--describe needs a model with clusters, such as --model m2dpm.")
-    dataset = read(arguments, exclude=[*arguments.exclude, *arguments.describe])
-    model = build(arguments, dataset).set_params(verbose=True)
-    side_columns = _side_columns(arguments.describe, dataset.others)
+    with reserved(output):
+        left_out = [*arguments.exclude, *arguments.describe]
+        dataset = read(arguments, exclude=left_out, groups=arguments.groups)
+        model = build(arguments, dataset)
+        side_columns = _side_columns(arguments.describe, dataset.others)
+        _fit_and_save(model, dataset, checkpoint, arguments)
+    _report(model, arguments, dataset.summary, side_columns)
+
+
+def _fit_and_save(
+    model: Any, dataset: "Dataset", checkpoint: Path, arguments: argparse.Namespace
+) -> None:
+    from bayesdict import save
+
+    model.set_params(verbose=True)
     if is_sampler := "checkpoint" in model.get_params():
         model.checkpoint = checkpoint
         if checkpoint.exists():
             tell(f"Going on from {checkpoint}.")
     try:
-        model.fit(rows_of(dataset, dataset.feature_names), dataset.y)
+        fit_model(model, rows_of(dataset, dataset.feature_names), dataset.y, dataset.groups)
     except KeyboardInterrupt:
         if checkpoint.exists():
             tell(f"The run so far is in {checkpoint}. The same command goes on from it.")
         raise
     model.set_params(scaling=model.plan_.scaling, verbose=False)
     model.set_params(**({"checkpoint": None} if is_sampler else {}))
-    save(model, output, resumable=not arguments.compact)
+    save(model, arguments.output, resumable=not arguments.compact)
     if is_sampler:
-        checkpoint.unlink(missing_ok=True)
-    _report(model, arguments, dataset.summary, side_columns)
+        try:
+            checkpoint.unlink(missing_ok=True)
+        except OSError as error:
+            tell(f"{checkpoint} is no longer needed, but cannot be deleted: {error.strerror}")
 
 
 def _side_columns(keys: list[str], others: dict[str, Any]) -> dict[str, Any]:

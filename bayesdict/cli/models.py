@@ -75,6 +75,16 @@ def build(arguments: argparse.Namespace, dataset: "Dataset") -> Any:
     return model.set_params(scaling=arguments.scaling or model.scaling, **settings)
 
 
+def fit_model(model: Any, X: Any, y: Any, groups: Any) -> None:
+    """Fit, and pass the groups to a model that holds rows out to make its choices."""
+    from sklearn.utils.validation import has_fit_parameter
+
+    if has_fit_parameter(model, "groups"):
+        model.fit(X, y, groups=groups)
+    else:
+        model.fit(X, y)
+
+
 def _settings(arguments: argparse.Namespace, known: list[str]) -> dict[str, Any]:
     settings = dict(arguments.settings)
     if unknown := settings.keys() - known:

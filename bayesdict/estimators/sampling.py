@@ -3,8 +3,9 @@
 import copy
 import math
 import sys
+import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
@@ -16,7 +17,7 @@ from sklearn.base import is_classifier
 from bayesdict.core.chain import Chain, stack_traces
 from bayesdict.core.checks import check_count, check_not_negative
 from bayesdict.core.digest import digest
-from bayesdict.core.files import check_writable
+from bayesdict.core.files import SavedElsewhere, check_writable, reserved
 from bayesdict.core.noise import as_seed
 from bayesdict.core.threads import thread_count
 from bayesdict.estimators.folds import group_rows
@@ -44,11 +45,12 @@ def sampling(
     No chain goes on under other ``fixed`` parameters. A warm start may change the ``steering``
     ones, but a checkpoint may not, since it must end as an unbroken run would.
     """
-    with fitting(model) as fallback:
-        run = Run(model, X, y, fixed, steering, groups, fallback)
-        yield run
-    if run.checkpoint:
-        save(model, run.checkpoint)
+    path = _checkpoint_path(model)
+    with reserved(path) if path else nullcontext():
+        with fitting(model) as fallback:
+            run = Run(model, X, y, fixed, steering, groups, fallback)
+            yield run
+        run.save_checkpoint(model)
 
 
 class Run:
@@ -67,6 +69,7 @@ class Run:
         self.model = model
         self.fallback = fallback
         self.checkpoint = _checkpoint_path(model)
+        self.spare: Path | None = None  # Where the checkpoint went, if its file was in use.
         self.n_threads = thread_count(model.n_threads)
         self.n_jobs = job_count(model.n_jobs)
         self.last_sweep = check_count("n_sweeps", model.n_sweeps, 0)
@@ -112,22 +115,28 @@ class Run:
         n_jobs = min(self.n_jobs, len(chains))
         n_threads = model.n_threads or max(self.n_threads // n_jobs, 1)
         seconds = model.checkpoint_every if self.checkpoint else math.inf
-        run_chains(chains, self.last_sweep, n_jobs, n_threads, seconds, self._after_round)
+        run_chains(chains, self.last_sweep, n_jobs, n_threads, seconds, self._save_unfinished)
         model.trace_ = stack_traces(chains)
 
-    def _after_round(self) -> None:
+    def save_checkpoint(self, model: Estimator) -> None:
+        """Write the checkpoint, if there is one. A failure must not cost the run that it guards."""
+        if self.checkpoint is None:
+            return
+        if self.spare:
+            with suppress(OSError):  # This write takes its place.
+                self.spare.unlink()
+            self.spare = None
         try:
-            self._save_unfinished()
-        except OSError:
-            # A full disk must not cost a finished run. The save after the summary reports it.
-            if any(chain.n_sweeps < self.last_sweep for chain in self.model._chains):
-                raise
+            save(model, self.checkpoint)
+        except OSError as error:
+            if isinstance(error, SavedElsewhere):
+                self.spare = error.spare
+            warnings.warn(f"The run goes on, but its checkpoint failed: {error}", stacklevel=2)
 
     def _save_unfinished(self) -> None:
-        if self.checkpoint:
-            unfinished = copy.copy(self.model)
-            unfinished.__dict__.pop("_fitted", None)
-            save(unfinished, self.checkpoint)
+        unfinished = copy.copy(self.model)
+        unfinished.__dict__.pop("_fitted", None)
+        self.save_checkpoint(unfinished)
 
     def _data_digest(self, classes: list[object]) -> str:
         if not classes:

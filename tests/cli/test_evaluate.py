@@ -7,6 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 from sklearn.dummy import DummyClassifier
@@ -15,7 +16,8 @@ from sklearn.svm import SVC
 
 from bayesdict import JBDCClassifier, read_dataset
 from bayesdict.cli import comparison
-from bayesdict.cli.comparison import PlattSVM, compare, rivals_of, split
+from bayesdict.cli.comparison import PlattSVM, compare, rivals_of
+from bayesdict.cli.splits import split
 from bayesdict.cli.statement import SplitFacts, in_words, statement
 from bayesdict.estimators.plan import Plan, given
 
@@ -96,6 +98,66 @@ def test_groups_stay_whole(table):
     _, splits = split(data, 3, None, seed=0)
     assert sorted(np.concatenate([test for _, test in splits])) == list(range(36))
     assert not any({*data.groups[train]} & {*data.groups[test]} for train, test in splits)
+
+
+def test_grouped_folds_are_stratified_for_every_seed(table):
+    table.assign(subject=np.arange(36) % 9).to_csv("data.csv", index=False)  # Three to a class.
+    data = read_dataset("data.csv", groups="subject")
+    for seed in range(100):
+        for _, test in split(data, 3, None, seed)[1]:
+            assert np.unique_counts(data.y[test]).counts.tolist() == [4, 4, 4]
+
+
+@pytest.mark.parametrize("per_class", [None, 5])
+def test_no_test_row_repeats_a_training_row(table, per_class):
+    pd.concat([table, table]).drop(columns=["id", "subject"]).to_csv("data.csv", index=False)
+    protocol, splits = split(read_dataset("data.csv"), 3, per_class, seed=0)
+    assert "36 are distinct" in protocol
+    assert not any({*train % 36} & {*test % 36} for train, test in splits)
+
+
+def test_a_class_that_a_split_cannot_train_on_is_named(table, capsys):
+    table.loc[table.label == "bee", "subject"] = 0
+    table.to_csv("data.csv", index=False)
+    split(read_dataset("data.csv", groups="subject"), 3, None, seed=0)
+    assert "trains without the class 'bee'," in capsys.readouterr().err
+
+
+def test_the_groups_reach_the_model_and_the_rivals_inner_folds(run, table, monkeypatch):
+    seen, fit = [], JBDCClassifier.fit
+
+    def spy(self, X, y, groups=None):
+        seen.append(np.unique_counts(groups).counts.tolist())
+        return fit(self, X, y, groups)
+
+    def check_svm(model, X, y, groups, seed):
+        assert len(set(groups)) == 3
+        inner = rivals_of(model, X, y, groups, seed)["RBF SVM"][-1].cv
+        assert not any({*groups[train]} & {*groups[test]} for train, test in inner)
+        return {}
+
+    monkeypatch.setattr(JBDCClassifier, "fit", spy)
+    monkeypatch.setattr(comparison, "rivals_of", check_svm)
+    assert run(f"{QUICK} --groups subject").code == 0
+    assert run("fit data.csv -o model --sweeps 2 --groups subject").code == 0
+    assert seen == [[6] * 3] * 4 + [[6] * 6]
+
+
+def test_a_rival_has_one_figure_whatever_the_model(run, rng, quick_rivals):
+    y = np.arange(60) % 3
+    shapes = rng.uniform(1, 2, (3, 80))[y] + rng.normal(0, 0.3, (60, 80))
+    brightness = rng.lognormal(0, 1.5, (60, 1))
+    pd.DataFrame(shapes * brightness).add_prefix("x").assign(label=y).to_csv("dim.csv", index=False)
+
+    def losses(model):
+        results = json.loads(run(f"evaluate dim.csv --folds 2 --json --model {model}").out)[
+            "results"
+        ]
+        assert results["RBF SVM"]["accuracy"] > 0.95
+        names = "beta-process", "logistic regression", "RBF SVM", "random forest"
+        return [results[name]["log_loss"] for name in names]
+
+    assert losses("jbdc --sweeps 2") == pytest.approx(losses("m2dpm --set n_starts=0"))
 
 
 def test_repeated_ids_suggest_groups(table, capsys):

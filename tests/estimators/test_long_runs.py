@@ -168,9 +168,10 @@ def test_a_model_that_cannot_be_saved_fails_before_it_samples(tmp_path):
         Mine(n_sweeps=10**9, checkpoint=tmp_path / "run").fit(*training_data("jbdc"))
 
 
-def test_a_failed_last_write_names_the_file_and_leaves_the_model_fitted(tmp_path, monkeypatch):
+def test_a_failed_checkpoint_is_named_and_ends_no_run(tmp_path, monkeypatch):
     (X, y), path = training_data("jbdc"), tmp_path / "run"
     model, step = clone(CASES["jbdc"]).set_params(checkpoint=path), Chain.step
+    model.checkpoint_every = 0
 
     def full_disk(*_, **__):
         raise OSError(errno.ENOSPC, "No space left on device")
@@ -180,10 +181,28 @@ def test_a_failed_last_write_names_the_file_and_leaves_the_model_fitted(tmp_path
         step(chain, n_threads)
 
     monkeypatch.setattr(Chain, "step", step_and_fill_the_disk)
-    with pytest.raises(OSError, match="No space") as caught:
+    with pytest.warns(UserWarning, match="No space") as caught:
         model.fit(X, y)
-    assert str(caught.value.filename) == str(path)
+    assert repr(str(path)) in str(caught[0].message)
     assert_same_run(model, clone(CASES["jbdc"]).fit(X, y), X)
+
+
+def test_a_second_run_cannot_share_a_checkpoint(tmp_path, monkeypatch):
+    X, y = training_data("jbdc")
+    first = clone(CASES["jbdc"]).set_params(checkpoint=tmp_path / "run")
+    second = clone(first).set_params(random_state=99)
+    start = Chain.__init__
+
+    def start_both(*arguments, **options):  # By now, the first has written nothing.
+        monkeypatch.undo()
+        with pytest.raises(ValueError, match="Another run is writing"):
+            second.fit(X, y)
+        start(*arguments, **options)
+
+    monkeypatch.setattr(Chain, "__init__", start_both)
+    first.fit(X, y)
+    assert Chain.__init__ is start
+    assert list(tmp_path.iterdir()) == [tmp_path / "run"]
 
 
 def test_ctrl_c_in_the_fitting_of_the_rule_loses_no_sweep(tmp_path, monkeypatch):
