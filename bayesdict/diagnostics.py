@@ -160,3 +160,5 @@ def _optional(name: str) -> Any:
         raise ImportError(
             "Diagnostics need ArviZ, which is optional. Install it with: pip install arviz"
         ) from None
+    except Exception as error:  # ArviZ 0.23 makes a cache folder as it loads, for one.
+        raise ImportError(f"Diagnostics need {name}, which failed to load: {error}") from error

@@ -5,7 +5,7 @@ Compiled workers release the GIL, so plain Python threads do the job and no Open
 
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ContextDecorator
 from typing import TYPE_CHECKING, TypeVar
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+SECONDS_BETWEEN_LOOKS = 0.1
 
 
 def thread_count(n_threads: int | None) -> int:
@@ -34,7 +35,15 @@ def thread_map(
     if min(n_threads, len(tasks)) <= 1:
         return [work(task) for task in tasks]
     with ThreadPoolExecutor(n_threads) as pool, stoppable(serial_blas()(work)) as task:
-        return list(pool.map(task, tasks))
+        futures = [pool.submit(task, each) for each in tasks]
+        return [result_of(future) for future in futures]
+
+
+def result_of(future: Future[Result]) -> Result:
+    """Wait for a result in short spells, since on Windows Ctrl-C cannot end a wait."""
+    while not future.done():
+        wait([future], SECONDS_BETWEEN_LOOKS)
+    return future.result()
 
 
 def _set_threads(library: "LibController", count: int) -> None:
@@ -57,7 +66,8 @@ class serial_blas(ContextDecorator):
     """Hold BLAS to one thread, since its thread count changes how sums are rounded.
 
     MKL has a count for each thread, which that thread sets and restores. OpenBLAS has one for the
-    process, which the last thread to leave restores. Nesting costs next to nothing.
+    process, which the last thread to leave restores. Apple's Accelerate has none that
+    threadpoolctl can set, and is left as it is. Nesting costs next to nothing.
     """
 
     def __enter__(self) -> None:

@@ -38,7 +38,9 @@ from pathlib import Path
 
 COPY = "bayesdict.zip"
 if not any(distributions(name="bayesdict")):
-    %pip install --quiet "{Path(COPY).resolve(strict=True)}\""""
+    if not Path(COPY).exists():
+        raise FileNotFoundError(f"{COPY} is not here. Upload it, or set COPY to its path.")
+    %pip install --quiet "{Path(COPY).resolve()}\""""
 
 
 def template(model: str) -> str:

@@ -1,12 +1,15 @@
 """BLAS is held to one thread in every thread that works, and then handed back."""
 
+import _thread
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from bayesdict.core import machine
+from bayesdict.core.progress import check_interrupt
 from bayesdict.core.threads import serial_blas, thread_map
 
 
@@ -51,6 +54,7 @@ def test_the_first_holder_may_leave_before_the_last(blas):
     assert set(blas.counts.values()) == {4}
 
 
+@pytest.mark.skipif(not machine.blas_libraries(), reason="Accelerate's threads cannot be set")
 def test_the_real_library_obeys_any_thread_and_then_the_user():
     def limited(manager):
         with manager():
@@ -64,3 +68,24 @@ def test_the_real_library_obeys_any_thread_and_then_the_user():
             assert other.submit(limited, serial_blas).result() == {1}
             assert blas_counts() == {2}
     assert blas_counts() == before
+
+
+def test_work_goes_on_where_no_library_can_be_limited(monkeypatch):
+    monkeypatch.setattr(machine, "blas_libraries", list)
+    assert thread_map(abs, [-1, -2, -3], 2) == [1, 2, 3]
+
+
+def test_ctrl_c_stops_the_tasks_in_hand_though_it_ends_no_wait():
+    finished = []
+
+    def work(task):
+        for step in range(500):
+            if (task, step) == (0, 5):
+                _thread.interrupt_main()  # Like Ctrl-C on Windows, this only sets a flag.
+            time.sleep(0.01)
+            check_interrupt()
+        finished.append(task)
+
+    with pytest.raises(KeyboardInterrupt):
+        thread_map(work, range(4), 2)
+    assert finished == []

@@ -16,6 +16,7 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import wait
 from typing import Any, cast
@@ -23,6 +24,8 @@ from zlib import crc32
 
 import joblib
 import psutil
+
+from bayesdict.core.threads import SECONDS_BETWEEN_LOOKS, result_of
 
 APART = "BAYESDICT_GRADING"
 ENVIRONMENT = {
@@ -35,7 +38,6 @@ ENVIRONMENT = {
 }
 # For our own work between steps, which includes the imports where a process is not forked.
 SECONDS_BETWEEN_STEPS = 120
-SECONDS_BETWEEN_LOOKS = 0.1
 
 # In a job's process: its clock, the time limit, and why each lost step was lost.
 _job: tuple["_Clock", float, dict[int, str]] | None = None
@@ -90,13 +92,16 @@ def run_apart(
     path = os.pathsep.join(map(os.path.abspath, sys.path))
     environment = os.environ | ENVIRONMENT | {"PYTHONPATH": path}
     pipe = subprocess.PIPE
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment) as supervisor:
+    with (
+        subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment) as supervisor,
+        ThreadPoolExecutor(1) as reader,  # On Windows, Ctrl-C cannot end the reading of a pipe.
+    ):
         jobs_in, outcomes = cast(Any, (supervisor.stdin, supervisor.stdout))
         try:
             pickle.dump((work, jobs, seconds, prepare, quiet), jobs_in)
             jobs_in.close()
             for _ in jobs:
-                yield pickle.load(outcomes)
+                yield result_of(reader.submit(pickle.load, outcomes))
         except (EOFError, BrokenPipeError):
             raise OSError("The process that runs the submissions has ended early.") from None
         finally:
@@ -116,6 +121,8 @@ def _supervise() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The caller hears it, and ends us all.
     outcomes = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
+    if sys.platform == "linux":  # A forked job must not keep the caller's reader waiting.
+        os.register_at_fork(after_in_child=outcomes.close)
     work, jobs, seconds, prepare, quiet = pickle.load(sys.stdin.buffer)
     prepare()
     runs = [_Run(work, job, seconds, quiet) for job in jobs]
@@ -189,7 +196,17 @@ def _work(
 ) -> None:
     global _job
     _job = clock, seconds, lost
-    for descriptor in (1, 2) if quiet else ():
-        os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+    if quiet:
+        _silence()
     pipe.send_bytes(pickle.dumps(work(job)))
     time.sleep(SECONDS_BETWEEN_STEPS)  # Its own children can be found only while it lives.
+
+
+def _silence() -> None:
+    """Discard all that this process prints, from Python or from C."""
+    null = open(os.devnull, "w", encoding="utf-8", errors="replace")  # noqa: SIM115
+    for descriptor in 1, 2:
+        os.dup2(null.fileno(), descriptor)
+    # A Windows console's streams fail once their descriptors lead elsewhere.
+    for name in "stdout", "stderr", "__stdout__", "__stderr__":
+        setattr(sys, name, null)
