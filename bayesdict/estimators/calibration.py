@@ -10,6 +10,9 @@ from scipy.special import softmax
 
 from bayesdict.core.arrays import Flags, Floats, Integers
 
+# Where nothing can test the scores: what their typical margin is worth in nats, and the doubt δ.
+UNTESTED_MARGIN = 3.0
+UNTESTED_DOUBT = 0.75
 N_FOLDS = 5
 # More held-out rows than this hardly change the choice, and only cost time.
 MOST_HELD_OUT = 2500
@@ -61,18 +64,42 @@ class Calibrated(NamedTuple):
     calibration: Calibration
 
 
+def _typical_margin(scores: Floats) -> float:
+    runner_up, best = np.partition(scores, -2, axis=1)[:, -2:].T
+    return float(np.median(best - runner_up)) or 1.0
+
+
+def cautious_calibration(scores: Floats, log_prior: Floats) -> Calibration:
+    """For scores that no held-out rows can test: rank the classes, but stay near their shares."""
+    return Calibration(log_prior, _typical_margin(scores) / UNTESTED_MARGIN, UNTESTED_DOUBT)
+
+
 def calibrate(scores: Floats, labels: Integers, log_prior: Floats) -> Calibrated:
     """The calibration that minimises the log loss of held-out ``scores``.
 
     Laplace's rule sets the doubt: n rows can never justify odds much beyond n to 1. It also caps
     the loss of each row, so that a few outliers cannot decide the temperature.
     """
+    doubt = 2 / (len(labels) + 2)
+    # A class with no held-out row is left out, or ruling it out every time would pass for skill.
+    tested, among_tested = np.unique(labels, return_inverse=True)
+    if len(tested) < 2:
+        # With more doubt than this, a class of one row could never be the most probable.
+        calibration = cautious_calibration(scores, log_prior)._replace(doubt=min(doubt, 0.5))
+    else:
+        found = _least_log_loss(scores[:, tested], among_tested, log_prior[tested], doubt)
+        calibration = found._replace(log_prior=log_prior)
+    losses = brier_scores(calibration.probabilities(scores), labels)
+    return Calibrated(float(losses.sum()), calibration)
+
+
+def _least_log_loss(
+    scores: Floats, labels: Integers, log_prior: Floats, doubt: float
+) -> Calibration:
     rows = np.arange(len(labels))
-    doubt = 2 / (len(rows) + 2)
     prior = softmax(log_prior)
-    runner_up, best = np.partition(scores, -2, axis=1)[:, -2:].T
-    typical_margin = float(np.median(best - runner_up)) or 1.0
-    by_class = np.ascontiguousarray(scores.T - best)
+    typical_margin = _typical_margin(scores)
+    by_class = np.ascontiguousarray(scores.T - scores.max(axis=1))
 
     def temperature(log_ratio: float) -> float:
         return typical_margin * math.exp(log_ratio)
@@ -85,6 +112,4 @@ def calibrate(scores: Floats, labels: Integers, log_prior: Floats) -> Calibrated
         return -np.log(ratios).sum() + math.exp(-log_ratio) / 4
 
     found = minimize_scalar(log_loss, bounds=(-4, 3), method="bounded", options={"xatol": 0.03})
-    calibration = Calibration(log_prior, temperature(found.x), doubt)
-    losses = brier_scores(calibration.probabilities(scores), labels)
-    return Calibrated(float(losses.sum()), calibration)
+    return Calibration(log_prior, temperature(found.x), doubt)

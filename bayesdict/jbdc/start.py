@@ -16,7 +16,7 @@ from bayesdict.core.noise import Noise, row_chunks
 from bayesdict.core.omp import orthogonal_matching_pursuit
 from bayesdict.core.progress import stage
 from bayesdict.core.threads import serial_blas
-from bayesdict.jbdc.defaults import expects_dense_codes
+from bayesdict.jbdc.defaults import expects_dense_codes, negligible_variance
 from bayesdict.jbdc.model import INACTIVE_WEIGHTS, START, Data, Prior, State
 
 ATOMS_PER_STARTING_CODE = 3
@@ -101,7 +101,7 @@ def _first_state(
     # Elsewhere the chain must be free to move, so it starts with much noise.
     precision = 10.0 * data.Y.shape[1]
     if data.label_channel:
-        precision = 1e6 if atoms is None else 1e3
+        precision = 1 / negligible_variance(data.Y) if atoms is None else 1e3
     lambda_y = min(precision / squared_length, prior.max_lambda_y or math.inf)
     state = state_with(phi, codes, data.n_classes, lambda_y)
     if data.label_channel:

@@ -8,7 +8,7 @@ import numpy as np
 from bayesdict.core.arrays import Flags, Floats
 from bayesdict.core.omp import orthogonal_matching_pursuit
 from bayesdict.core.progress import check_interrupt
-from bayesdict.estimators.calibration import Calibration, calibrate, held_out_labels
+from bayesdict.estimators.calibration import calibrate, cautious_calibration, held_out_labels
 from bayesdict.estimators.jbdc.code_rules import (
     LONGEST_DEFAULT_CODE,
     CodeRule,
@@ -65,14 +65,14 @@ def fit_code_rule(
 
     # Scores already reflect the class sizes, and the rule is their largest entry.
     no_prior = np.zeros(data.n_classes)
-    length = lengths[-1]
-    calibration = Calibration(no_prior)
-    if folds:
-        by_length = np.hstack(map_stage("tuning", held_out_scores, folds, n_threads))
-        truth = held_out_labels(data.labels, folds)
-        results = [calibrate(scores, truth, no_prior) for scores in by_length]
-        best = np.argmin([each.brier_score for each in results])
-        length = lengths[best]
-        calibration = results[best].calibration
     every_row = np.ones(len(Y), dtype=bool)
-    return CodeRule(classifiers(every_row, length), length, calibration)
+    if not folds:
+        pairs = classifiers(every_row, lengths[-1])
+        scores = mean_scores(pairs, Y, lengths[-1], n_threads, backend)
+        return CodeRule(pairs, lengths[-1], cautious_calibration(scores, no_prior))
+    by_length = np.hstack(map_stage("tuning", held_out_scores, folds, n_threads))
+    truth = held_out_labels(data.labels, folds)
+    results = [calibrate(scores, truth, no_prior) for scores in by_length]
+    best = np.argmin([each.brier_score for each in results])
+    length = lengths[best]
+    return CodeRule(classifiers(every_row, length), length, results[best].calibration)

@@ -3,7 +3,6 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from bayesdict.core.arrays import Floats
@@ -11,9 +10,8 @@ from bayesdict.core.checks import check_choice
 from bayesdict.core.noise import Noise, as_seed
 from bayesdict.core.progress import stage
 from bayesdict.core.threads import serial_blas, thread_count
-from bayesdict.estimators.densities import JITTER
 from bayesdict.estimators.folds import group_rows, inner_folds
-from bayesdict.estimators.gaussian_rule import Reconstruction, fit_gaussian_rule
+from bayesdict.estimators.gaussian_rule import fit_gaussian_rule, raw_rows
 from bayesdict.estimators.inputs import check_labelled, check_new_rows, fitting
 from bayesdict.estimators.jbdc import schema
 from bayesdict.estimators.jbdc.plan import FOLDS, choose_scaler
@@ -27,8 +25,8 @@ class NoDictionaryControl(MostProbableMixin, EstimatorWithGaps):
     """The gaussian rule, :eq:`jbdc-gaussian`, on the raw rows: JBDC without its dictionary.
 
     Report it beside :class:`~bayesdict.JBDCClassifier`, whose ``plan_`` and ``rule_settings_`` it
-    shares. The gap between the two is what the dictionary earns. Column means fill any gaps in the
-    training rows.
+    shares. The gap between the two is what the dictionary earns. A low-rank fit fills any gaps in
+    the training rows.
 
     Parameters
     ----------
@@ -53,15 +51,14 @@ class NoDictionaryControl(MostProbableMixin, EstimatorWithGaps):
         seed = as_seed(self.random_state)
         with fitting(self), stage("fitting the rule"):
             X, labels = check_labelled(self, X, y)
-            groups = group_rows(X, groups)
+            groups = group_rows(X, groups, labels)
             scaling = choose_scaling(self.scaling, X, labels, groups)
             scaler = choose_scaler(X, scaling.value, labelled=True)
             plan = Plan.of(scaling=scaling, scaler=scaler)
             Y = plan.scaler.apply(X)
             folds = inner_folds(labels, groups, Noise(seed).stream(FOLDS))
-            raw = Reconstruction(lambda rows: np.nan_to_num(Y[rows]), noise_variance=JITTER)
             self.plan_ = plan
-            self._fitted = fit_gaussian_rule([raw], Y, labels, folds, n_threads)
+            self._fitted = fit_gaussian_rule([raw_rows(Y)], Y, labels, folds, n_threads)
             self.scale_ = plan.scaler.scale
             self.rule_settings_ = self._fitted.settings
         return self

@@ -33,7 +33,7 @@ CALIBRATION = "log_prior: float[C], temperature: positive, doubt: number"
 MOMENTS = """axes: float[L r], means: float[C r], roots: list[C] float[rows r], pooled: float[r]
     noise_variance: positive"""
 GAUSSIAN_RULE = """draws: list jbdc.Moments, g: number, epsilon: positive
-    calibration: jbdc.Calibration"""
+    calibration: jbdc.Calibration, fell_back: flag?"""
 CODE_RULE = "draws: list tuple[2] any, n_nonzero_coefs: count, calibration: jbdc.Calibration"
 PREDICTOR = """atoms: float[A L], draws: list jbdc.Draw, mean_row: float[L]
     flat_columns: int[flat]<L, empty_columns: int[empty]<L, rows_digest: text, seed: count

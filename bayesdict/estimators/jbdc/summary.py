@@ -69,7 +69,11 @@ def fit_rule(
     folds = inner_folds(data.labels, groups, Noise(chains[0].noise.seed).stream(FOLDS))
     if parameters["rule"] == "gaussian":
         reconstructions = _reconstructions(draws, data)
-        return fit_gaussian_rule(reconstructions, data.with_nan, data.labels, folds, n_threads)
+        # A dictionary that the caller has specified is what the caller wants to measure.
+        is_default = parameters["n_atoms"] is None and parameters["dict_init"] is None
+        return fit_gaussian_rule(
+            reconstructions, data.with_nan, data.labels, folds, n_threads, try_raw_rows=is_default
+        )
     if data.observed is not None:  # Rows with gaps are slow to code: one draw a chain.
         draws = [chain.draws[max(chain.draws)] for chain in chains]
     refit = parameters["rule"] == "refit"
