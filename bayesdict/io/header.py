@@ -209,7 +209,8 @@ def _is_scale(top: np.ndarray, below: np.ndarray, gaps: np.ndarray, head: Head, 
     if is_even and len(top) >= 5:
         raise ValueError(
             f"The evenly spaced numbers in {head.rows.place(row)} may be names or data. "
-            f"Give --header {head.rows.lines[row]} if they are names, or else --header 0."
+            f"Give {head.rows.header_flag(head.rows.lines[row])} if they are names, "
+            f"or else {head.rows.header_flag(0)}."
         )
     return False
 
@@ -227,8 +228,9 @@ def refuse_names_among_data(head: Head, data: Integers, header_line: int) -> Non
             last = data[n_top - 1]
             raise ValueError(
                 f"The words in {rows.place(last)}, such as {quoted(categorical[0][n_top - 1])}, "
-                f"are in no later {rows.noun}, so they may be names or data. Give --header "
-                f"{rows.lines[last]} if they are names, or else --header {header_line}."
+                f"are in no later {rows.noun}, so they may be names or data. "
+                f"Give {rows.header_flag(rows.lines[last])} if they are names, "
+                f"or else {rows.header_flag(header_line)}."
             )
 
 

@@ -74,7 +74,7 @@ def _refuse_names_elsewhere(
     if not absent:
         return
     places = {
-        f"{rows.place(row)}, which was skipped. Give --header {rows.lines[row]}": rows[row]
+        f"the skipped {rows.place(row)}. Give {rows.header_flag(rows.lines[row])}": rows[row]
         for row in above.tolist()
         if len(rows[row]) >= rows.width() - 1
         and not (loose(rows[row][0]) in absent and _repeats(rows[row]))  # a row of classes

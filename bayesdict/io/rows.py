@@ -53,6 +53,10 @@ class Rows:
         """Where a row is in the file."""
         return f"{self.noun} {self.lines[row]}"
 
+    def header_flag(self, line: int) -> str:
+        """The flags that put the names on this line. --header alone never turns a table."""
+        return "--samples columns " * (self.noun == "column") + f"--header {line}"
+
     def follows_gap(self, row: int) -> bool:
         """Whether a blank line comes just before this row."""
         return row > 0 and self.lines[row] > self.lines[row - 1] + 1

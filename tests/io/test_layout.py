@@ -77,7 +77,7 @@ def test_a_repeated_gene(read):
 
 def test_a_name_in_the_other_line_of_a_header(read_either):
     text = "Body,,Life,Home\nheight,weight,age,Response\n" + BODY
-    with pytest.raises(ValueError, match=r"'Home' is in \w+ 1.*--header 1"):
+    with pytest.raises(ValueError, match=r"'Home' is in the skipped \w+ 1.*--header 1"):
         read_either(text, label="Home")
     assert_clean(read_either(text, label="Home", header=1), names=["Body", "column 2", "Life"])
 
@@ -118,3 +118,11 @@ def test_a_models_names_are_found_in_another_spelling(read):
 def test_a_sample_that_holds_a_models_names_by_chance_is_kept(read):
     data = read("9,4,6,1\n3,2,1,0\n5,5,2,7\n", label=False, like=model(list("0123")))
     assert len(data.X) == 3
+
+
+def test_the_flags_named_for_a_table_on_its_side_work(read):
+    lines = [line.split(",") for line in ("id,p,class,q,mark\nu,1,x,2,x\n" + PAIRS).splitlines()]
+    text = "".join(",".join(column) + "\n" for column in zip(*lines, strict=True))
+    with pytest.raises(ValueError, match=r"or else --samples columns --header 1"):
+        read(text)
+    assert len(read(text, samples="columns", header=1).X) == 21
