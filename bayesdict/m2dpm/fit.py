@@ -66,7 +66,9 @@ def minimise(
             steps.update_centres(state, data, settings)
             steps.update_classifiers(state, data, settings)
             objectives.append(objective(state, data, settings))
-            if len(objectives) > 1 and objectives[-1] >= (1 - tol) * objectives[-2]:
+            has_stalled = len(objectives) > 1 and objectives[-1] >= (1 - tol) * objectives[-2]
+            # Under a wide prior the dual may need several rounds to beat η = 0.
+            if has_stalled and state.eta.any(axis=(1, 2)).all():
                 break
         state.eta = span.weights(state.eta)
     return Fit(state, np.array(objectives))

@@ -1,8 +1,8 @@
 """Saving and loading fitted models, with no pickle. :doc:`/saving` describes the format.
 
 From the disk upwards: ``archive`` is the zip file; ``values`` turns its JSON and arrays into a
-tree; ``format_1`` brings an old tree up to date; ``schema`` checks a tree, and builds the objects.
-Each estimator names its own schema, so nothing here imports one.
+tree; ``format_1`` and ``format_2`` bring an old tree up to date; ``schema`` checks a tree, and
+builds the objects. Each estimator names its own schema, so nothing here imports one.
 """
 
 from os import PathLike
@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from bayesdict import registry
-from bayesdict.modelfile import format_1
+from bayesdict.modelfile import format_1, format_2
 from bayesdict.modelfile.archive import Refused, read_archive, write_archive
 from bayesdict.modelfile.values import Node
 
-FORMAT = 2
+FORMAT = 3
 # Each brings a tree of its format to the next format.
-MIGRATIONS = {1: format_1.upgrade}
+MIGRATIONS = {1: format_1.upgrade, 2: format_2.upgrade}
 
 
 def save(model: Any, path: str | PathLike, *, resumable: bool = True) -> None:

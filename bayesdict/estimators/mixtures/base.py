@@ -15,11 +15,12 @@ from bayesdict.core.threads import serial_blas, thread_count, thread_map
 from bayesdict.estimators.draws import stack_draws
 from bayesdict.estimators.inputs import check_new_rows
 from bayesdict.estimators.mixins import Estimator, MostProbableMixin
-from bayesdict.estimators.mixtures.plan import sharpened, views
+from bayesdict.estimators.mixtures.plan import views
+from bayesdict.estimators.mixtures.single import SingleCluster
 from bayesdict.estimators.plan import Plan
 from bayesdict.isvm.chain import ISVMChain
 from bayesdict.isvm.families import Family, Gaussian
-from bayesdict.isvm.model import Partition
+from bayesdict.isvm.model import Data, Partition
 from bayesdict.isvm.predict import Mixture, label_probabilities
 from bayesdict.variational.predict import AveragedMixture
 
@@ -37,9 +38,13 @@ class Fitted(NamedTuple):
     hinge: tuple[float, float] | None  #: c and ℓ, or None for the logit.
     hard_gate: bool = False
     smoothing_target: Floats | None = None  #: The gate's rows are drawn towards this, if any.
+    single: Floats | None = None  #: The single cluster's weights, if it predicts in their place.
+    log_shares: Floats | None = None  #: Of the classes in training, if the calibration uses them.
 
-    def probabilities(self, family: Family, X: Floats, U: Floats) -> Floats:
-        """The mean of the mixtures' class probabilities."""
+    def scores(self, family: Family, X: Floats, U: Floats) -> Floats:
+        """The single cluster's class scores, or the log of the mixtures' mean probabilities."""
+        if self.single is not None:
+            return U @ self.single.T
         link = partial(softmax, axis=1)
         if self.hinge:
             c, margin = self.hinge
@@ -48,7 +53,7 @@ class Fitted(NamedTuple):
             mixture.probabilities(mixture.gate(family, X, self.hard_gate), U, link)
             for mixture in self.mixtures
         )
-        return np.asarray(total) / len(self.mixtures)
+        return np.log(np.maximum(total, 1e-300) / len(self.mixtures))
 
 
 def summarise_chains(
@@ -58,6 +63,11 @@ def summarise_chains(
     draws = [draw for chain in chains for draw in chain.draws.values()]
     last = chains[0].state
     return Fitted(draws, Mixture.of(last, 1 / last.variance), hinge)
+
+
+def log_shares(labels: Integers) -> Floats:
+    """The logarithm of each class's share of the rows."""
+    return np.log(np.bincount(labels) / len(labels))
 
 
 def smoothed(X: Floats, target: Floats | None) -> Floats:
@@ -74,17 +84,20 @@ class MixtureClassifier(MostProbableMixin, Estimator):
     _fitted: Fitted
 
     def predict_proba(self, X: ArrayLike) -> Floats:
-        """The probability of each class for each row: :eq:`isvm-prediction`."""
+        """The probability of each class for each row: :eq:`isvm-prediction`, calibrated."""
         gated, U = self._views(check_new_rows(self, X))
 
-        def average(first: int) -> Floats:
+        def score(first: int) -> Floats:
             rows = slice(first, first + BATCH_ROWS)
-            return self._fitted.probabilities(self.plan_.family, gated[rows], U[rows])
+            return self._fitted.scores(self.plan_.family, gated[rows], U[rows])
 
         n_threads = thread_count(getattr(self, "n_threads", 1))
         with serial_blas():
-            batches = thread_map(average, range(0, len(U), BATCH_ROWS), n_threads)
-        return sharpened(np.vstack(batches), getattr(self.plan_, "sharpness", 1))
+            batches = thread_map(score, range(0, len(U), BATCH_ROWS), n_threads)
+        logits = self.plan_.sharpness * np.vstack(batches)
+        if self._fitted.log_shares is not None:
+            logits += self.plan_.share_weight * self._fitted.log_shares
+        return softmax(logits, axis=1)
 
     def predict_cluster(self, X: ArrayLike) -> Integers:
         """The cluster with the most weight in the gate of each row, numbered as in ``labels_``."""
@@ -101,9 +114,13 @@ class MixtureClassifier(MostProbableMixin, Estimator):
         self.plan_.family.check_support(gated, self._column_names)
         return smoothed(gated, self._fitted.smoothing_target), U
 
-    def _keep(self, fitted: Fitted, shown: Partition) -> None:
+    def _keep(self, fitted: Fitted, shown: Partition, data: Data) -> None:
         """Keep the record, and set the cluster attributes from this state, in the units of X."""
-        self._fitted = fitted
+        if self.plan_.predictor == "one cluster":
+            every_row = np.ones(len(data.U), dtype=bool)
+            weights = SingleCluster(data, fitted.hinge).fit([self.plan_.single_nu], [every_row])
+            fitted = fitted._replace(single=weights[0])
+        self._fitted = fitted._replace(log_shares=log_shares(data.labels))
         self.labels_ = shown.z.copy()
         for name, value in self._in_units_of_x(shown).items():
             setattr(self, f"{name}_", value)

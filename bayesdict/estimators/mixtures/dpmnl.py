@@ -1,24 +1,35 @@
 """dpMNL as a scikit-learn classifier."""
 
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from os import PathLike
 from typing import Any, Self
 
+from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from bayesdict.baselines.dpmnl_chain import DPMNLChain
-from bayesdict.core.noise import Noise
+from bayesdict.core.checks import check_positive
+from bayesdict.core.noise import Noise, as_seed
 from bayesdict.core.progress import stage
 from bayesdict.estimators.inputs import parameters_of
 from bayesdict.estimators.mixtures import schema
-from bayesdict.estimators.mixtures.base import N_DRAWS, SampledMixtureClassifier, summarise_chains
+from bayesdict.estimators.mixtures.base import (
+    N_DRAWS,
+    Fitted,
+    SampledMixtureClassifier,
+    summarise_chains,
+)
 from bayesdict.estimators.mixtures.plan import plan_mixture, prior_of, training_data
+from bayesdict.estimators.mixtures.trial import with_trial
 from bayesdict.estimators.plan import Plan
 from bayesdict.estimators.sampling import Run, sampling
+from bayesdict.isvm.model import Data
 
 PLANNING = 1  # The plan's noise block.
 # The parameters that may not change while a chain goes on.
-FIXED = ("nu", "alpha", "variance", "scaling", "n_chains", "n_draws")
+FIXED = ("nu", "alpha", "variance", "scaling", "n_chains", "n_draws", "held_out_trial")
+TRIAL_SWEEPS = 16  # For each fold of the held-out trial.
 # A sweep breaks about α ln n sticks, one at a time.
 LARGEST_ALPHA = 1000
 
@@ -36,7 +47,7 @@ class DPMNLClassifier(SampledMixtureClassifier):
     n_chains : int, optional
         Independent chains, whose draws are pooled. The default is four for up to 2000 rows, and
         otherwise one.
-    nu, alpha, variance, scaling, n_draws, checkpoint, checkpoint_every
+    nu, alpha, variance, scaling, n_draws, checkpoint, checkpoint_every, held_out_trial
         As in :class:`~bayesdict.GibbsISVMClassifier`, but ``alpha`` is at most 1000.
 
     Attributes
@@ -81,23 +92,41 @@ class DPMNLClassifier(SampledMixtureClassifier):
     n_draws: int | None = None
     checkpoint: str | PathLike | None = None
     checkpoint_every: float = 60.0
+    held_out_trial: bool = True
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Run the chains on the rows ``X`` and labels ``y``."""
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Run the chains on the rows ``X`` and labels ``y``.
+
+        Rows with the same entry in ``groups``, such as a subject's, are held out together.
+        """
         with sampling(self, X, y, FIXED) as run:
-            parameters = parameters_of(self)
-            rng = Noise(run.seed).stream(PLANNING)
-            plan = run.plan or plan_mixture(run.X, run.labels, parameters, rng, self._column_names)
-            self.prior_ = prior_of(plan, parameters)
+            plan = run.plan or self._plan(run, groups)
+            self.prior_ = prior_of(plan, parameters_of(self))
             chains = run.chains or self._start_chains(plan, run)
             run.advance(plan, chains)
-            self._keep(summarise_chains(chains, hinge=None), chains[0].state)
+            self._keep(summarise_chains(chains, hinge=None), chains[0].state, chains[0].data)
         return self
+
+    def _plan(self, run: Run, groups: ArrayLike | None) -> Plan:
+        alpha = check_positive("alpha", self.alpha)
+        if alpha > LARGEST_ALPHA:
+            raise ValueError(f"alpha must be at most {LARGEST_ALPHA} for dpMNL; got {alpha:g}.")
+        rng = Noise(run.seed).stream(PLANNING)
+        plan = plan_mixture(run.X, run.labels, parameters_of(self), rng, self._column_names)
+        data = training_data(plan, run.X, run.labels)
+        fit_briefly = partial(self._fit_briefly, plan, rng) if self.held_out_trial else None
+        return with_trial(plan, data, run.X, groups, fit_briefly, rng)
+
+    def _fit_briefly(self, plan: Plan, rng: Generator, data: Data) -> Fitted:
+        prior = prior_of(plan, parameters_of(self))
+        noise = Noise(as_seed(rng))
+        chain = DPMNLChain(data, prior, float(self.alpha), plan.variance, noise, N_DRAWS)
+        while chain.n_sweeps < TRIAL_SWEEPS:
+            chain.step()
+        return summarise_chains([chain], hinge=None)
 
     def _start_chains(self, plan: Plan, run: Run) -> list[DPMNLChain]:
         alpha = float(self.alpha)
-        if alpha > LARGEST_ALPHA:
-            raise ValueError(f"alpha must be at most {LARGEST_ALPHA} for dpMNL; got {alpha:g}.")
         data = training_data(plan, run.X, run.labels)
         n_draws = self.n_draws or N_DRAWS
         noises = [Noise(run.seed, number) for number in range(plan.n_chains)]

@@ -1,25 +1,46 @@
 """Gibbs-iSVM as a scikit-learn classifier."""
 
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from os import PathLike
 from typing import Any, Self
 
+from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from bayesdict.core.build import check_backend
-from bayesdict.core.noise import Noise
+from bayesdict.core.noise import Noise, as_seed
 from bayesdict.core.progress import stage
 from bayesdict.estimators.inputs import parameters_of
 from bayesdict.estimators.mixtures import schema
-from bayesdict.estimators.mixtures.base import N_DRAWS, SampledMixtureClassifier, summarise_chains
+from bayesdict.estimators.mixtures.base import (
+    N_DRAWS,
+    Fitted,
+    SampledMixtureClassifier,
+    summarise_chains,
+)
 from bayesdict.estimators.mixtures.plan import plan_mixture, prior_of, training_data
+from bayesdict.estimators.mixtures.trial import with_trial
 from bayesdict.estimators.plan import Plan
 from bayesdict.estimators.sampling import Run, sampling
 from bayesdict.isvm.chain import ISVMChain, split_merge_rate, start_state
+from bayesdict.isvm.model import Data
 
 PLANNING = 1  # The plan's noise block.
 # The parameters that may not change while a chain goes on.
-FIXED = ("family", "c", "nu", "alpha", "learn_alpha", "variance", "scaling", "n_chains", "n_draws")
+FIXED = (
+    "family",
+    "c",
+    "nu",
+    "alpha",
+    "learn_alpha",
+    "variance",
+    "scaling",
+    "n_chains",
+    "n_draws",
+    "held_out_trial",
+)
+TRIAL_SWEEPS = 30  # For each fold of the held-out trial.
 # Below this many multiply-adds to score every row, chains in threads only queue for the GIL.
 LEAST_WORK_FOR_THREADS = 100_000
 
@@ -65,6 +86,9 @@ class GibbsISVMClassifier(SampledMixtureClassifier):
         when a cluster has over 100 classifier weights.
     n_draws : int, optional
         The most draws that each chain keeps, all from its second half. The default is 100.
+    held_out_trial : bool
+        Whether :ref:`held-out rows <held-out-trial>` calibrate the probabilities, and may put a
+        single cluster in the mixture's place for prediction. The chains are the same either way.
 
     Attributes
     ----------
@@ -123,21 +147,39 @@ class GibbsISVMClassifier(SampledMixtureClassifier):
     n_draws: int | None = None
     checkpoint: str | PathLike | None = None
     checkpoint_every: float = 60.0
+    held_out_trial: bool = True
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Run the chains on the rows ``X`` and labels ``y``."""
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Run the chains on the rows ``X`` and labels ``y``.
+
+        Rows with the same entry in ``groups``, such as a subject's, are held out together.
+        """
         check_backend(self.backend)
         with sampling(self, X, y, FIXED, steering=("split_merge",)) as run:
-            parameters = parameters_of(self)
-            rng = Noise(run.seed).stream(PLANNING)
-            plan = run.plan or plan_mixture(run.X, run.labels, parameters, rng, self._column_names)
-            self.prior_ = prior_of(plan, parameters)
+            plan = run.plan or self._plan(run, groups)
+            self.prior_ = prior_of(plan, parameters_of(self))
             chains = run.chains or self._start_chains(plan, run)
             self._configure(chains, run)
             run.advance(plan, chains)
             fitted = summarise_chains(chains, hinge=(self.prior_.c, self.prior_.margin))
-            self._keep(fitted, chains[0].state)
+            self._keep(fitted, chains[0].state, chains[0].data)
         return self
+
+    def _plan(self, run: Run, groups: ArrayLike | None) -> Plan:
+        rng = Noise(run.seed).stream(PLANNING)
+        plan = plan_mixture(run.X, run.labels, parameters_of(self), rng, self._column_names)
+        data = training_data(plan, run.X, run.labels)
+        fit_briefly = partial(self._fit_briefly, plan, rng) if self.held_out_trial else None
+        return with_trial(plan, data, run.X, groups, fit_briefly, rng)
+
+    def _fit_briefly(self, plan: Plan, rng: Generator, data: Data) -> Fitted:
+        prior = prior_of(plan, parameters_of(self))
+        noise = Noise(as_seed(rng))
+        state = start_state(data, prior, self.alpha, plan.variance, noise)
+        chain = ISVMChain(state, data, prior, noise, N_DRAWS, self.backend)
+        while chain.n_sweeps < TRIAL_SWEEPS:
+            chain.step()
+        return summarise_chains([chain], hinge=(prior.c, prior.margin))
 
     def _start_chains(self, plan: Plan, run: Run) -> list[ISVMChain]:
         data = training_data(plan, run.X, run.labels)

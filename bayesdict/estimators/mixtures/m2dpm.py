@@ -4,6 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import Any, Self
 
+from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from bayesdict.baselines.dpsvm import minimise_in_two_stages
@@ -14,8 +15,15 @@ from bayesdict.core.progress import stage
 from bayesdict.estimators.inputs import check_labelled, fitting, parameters_of
 from bayesdict.estimators.mixtures import schema
 from bayesdict.estimators.mixtures.base import Fitted, MixtureClassifier, smoothed
-from bayesdict.estimators.mixtures.plan import plan_averaging, plan_mixture, training_data
-from bayesdict.estimators.mixtures.starts import PLANNING, descend_from_each, k_means_starts
+from bayesdict.estimators.mixtures.plan import plan_mixture, training_data
+from bayesdict.estimators.mixtures.starts import (
+    PLANNING,
+    TRIAL_ROUNDS,
+    descend_from_each,
+    k_means_starts,
+    trial_start,
+)
+from bayesdict.estimators.mixtures.trial import with_trial
 from bayesdict.estimators.sampling import announce
 from bayesdict.isvm.model import Data
 from bayesdict.isvm.predict import Mixture
@@ -36,7 +44,6 @@ class M2DPMClassifier(MixtureClassifier):
     n_starts : int
         Predictions average this many fits, from k-means partitions that range from coarse to fine.
         With 0 they come from the single fit that starts with one cluster, as in the source.
-        With :ref:`many classes <many-classes>` they also do if that proves better.
     gate : {"soft", "hard"}
         Whether a new row weighs all the clusters' classifiers, or takes the nearest.
     backend, random_state, verbose
@@ -53,6 +60,8 @@ class M2DPMClassifier(MixtureClassifier):
         The most rounds in a fit.
     tol : float
         A fit ends when a round lowers the objective by less than this share.
+    held_out_trial : bool
+        As in :class:`~bayesdict.GibbsISVMClassifier`.
 
     Attributes
     ----------
@@ -96,9 +105,13 @@ class M2DPMClassifier(MixtureClassifier):
     scaling: str = "columns"
     max_iter: int = 50
     tol: float = 1e-4
+    held_out_trial: bool = True
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Minimise the objective on the rows ``X`` and labels ``y``, from each start."""
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Minimise the objective on the rows ``X`` and labels ``y``, from each start.
+
+        Rows with the same entry in ``groups``, such as a subject's, are held out together.
+        """
         check_choice("gate", self.gate, ("soft", "hard"))
         check_count("n_starts", self.n_starts, 0)
         noise = Noise(as_seed(self.random_state))
@@ -111,33 +124,37 @@ class M2DPMClassifier(MixtureClassifier):
                 plan.family, self.c, plan.nu, gate_weight=plan.gate_weight, penalty=plan.penalty
             )
             data = training_data(plan, X, labels)
-            target = None if self.family == "gaussian" else plan.family.column_means(data.X)
-            data.X = smoothed(data.X, target)
-            average = partial(self._average, noise)
-            self.plan_ = plan_averaging(plan, data, self.n_starts, average, rng)
+            centre = None if self.family == "gaussian" else plan.family.column_means(data.X)
+            data.X = smoothed(data.X, centre)
+            fit_briefly = partial(self._fit_briefly, rng) if self.held_out_trial else None
+            self.plan_ = with_trial(plan, data, X, groups, fit_briefly, rng)
             announce(self)
             # Start and run: first the fit to show, and then those to average.
             with stage("from one cluster"):
                 fit = self._descend(data, None)
             shown = self._summarise(fit)
-            if self.plan_.n_starts == 0:
-                fitted = self._predictor([shown])
-            else:
-                fitted = average(data, self.plan_.n_starts)
+            mixtures = [shown]
+            if self.n_starts and self.plan_.predictor == "mixture":
+                # A round visits the rows in turn, so their order is part of a start.
+                starts = k_means_starts(data, self.n_starts, noise, shuffle=True)
+                mixtures = descend_from_each(
+                    starts, data, self._descend, self._summarise, self.n_jobs
+                )
             # Summarise.
-            self._keep(fitted._replace(shown=shown, smoothing_target=target), fit.state)
+            fitted = self._predictor(mixtures)._replace(shown=shown, smoothing_target=centre)
+            self._keep(fitted, fit.state, data)
             self.objective_ = float(fit.objectives[-1])
             self.n_iter_ = len(fit.objectives)
         return self
 
-    def _average(self, noise: Noise, data: Data, n_starts: int) -> Fitted:
-        # A round visits the rows in turn, so their order is part of a start.
-        starts = k_means_starts(data, n_starts, noise, shuffle=True)
-        mixtures = descend_from_each(starts, data, self._descend, self._summarise, self.n_jobs)
-        return self._predictor(mixtures)
+    def _fit_briefly(self, rng: Generator, data: Data) -> Fitted:
+        start = trial_start(data, self.n_starts, rng, shuffle=True)
+        descend = partial(self._descend, max_iter=TRIAL_ROUNDS)
+        return self._predictor(descend_from_each([start], data, descend, self._summarise, 1))
 
-    def _descend(self, data: Data, z: Integers | None) -> Fit:
-        return self._minimise(data, self.settings_, z, self.backend, self.max_iter, self.tol)
+    def _descend(self, data: Data, z: Integers | None, max_iter: int | None = None) -> Fit:
+        max_iter = max_iter or self.max_iter
+        return self._minimise(data, self.settings_, z, self.backend, max_iter, self.tol)
 
     def _summarise(self, fit: Fit) -> Mixture:
         return Mixture.of(fit.state, self.settings_.gate_weight)
@@ -157,7 +174,7 @@ class DPSVMClassifier(M2DPMClassifier):
     ----------
     family, n_starts, gate, backend, n_jobs, random_state, verbose
         As in :class:`~bayesdict.M2DPMClassifier`.
-    c, nu, penalty, gate_weight, scaling, max_iter, tol
+    c, nu, penalty, gate_weight, scaling, max_iter, tol, held_out_trial
         Likewise.
 
     Examples

@@ -1,18 +1,15 @@
 """Every choice that the mixtures make from the data."""
 
 import math
-from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.random import Generator
-from scipy.special import chdtri, softmax
+from scipy.special import chdtri
 
 from bayesdict.core.arrays import Floats, Integers
 from bayesdict.core.checks import check_choice, check_positive
 from bayesdict.core.distributions import Gamma, InverseGamma
 from bayesdict.core.progress import stage
-from bayesdict.estimators.calibration import calibrate, inner_folds
 from bayesdict.estimators.plan import Choice, Parameters, Plan, given
 from bayesdict.estimators.scaler import Scaler, fit_scaler
 from bayesdict.isvm.chain import split_merge_rate
@@ -20,18 +17,12 @@ from bayesdict.isvm.families import FAMILIES, Family, Gaussian
 from bayesdict.isvm.model import Data, Prior
 from bayesdict.isvm.start import k_means
 
-if TYPE_CHECKING:
-    from bayesdict.estimators.mixtures.base import Fitted
-
 SCALINGS = {
     "columns": "the default, since one ν and one variance serve all columns",
     "common": "as given",
     "none": "as given",
 }
 MOST_ROWS_FOR_SEVERAL_CHAINS = 2000
-# With more classes, even a row at its margin has a log loss above 1. An optimiser then first
-# tries so many starts on held-out rows.
-MANY_CLASSES, TRIAL_STARTS = 5, 3
 
 
 @stage("planning")
@@ -79,6 +70,8 @@ def plan_mixture(
         )
     if "n_chains" in parameters:
         choices["n_chains"] = given(parameters["n_chains"]) or _default_n_chains(n)
+    if "n_starts" in parameters:
+        choices["n_starts"] = Choice(parameters["n_starts"], "as given")
     if "split_merge" in parameters:
         choices["default_split_merge"] = Choice(
             split_merge_rate(None, data), "fewer as a cluster's weights grow beyond 100"
@@ -90,42 +83,6 @@ def _default_n_chains(n_rows: int) -> Choice:
     if n_rows > MOST_ROWS_FOR_SEVERAL_CHAINS:
         return Choice(1, f"there are over {MOST_ROWS_FOR_SEVERAL_CHAINS} rows")
     return Choice(4, "chains are cheap on so few rows, and settle on different partitions")
-
-
-def plan_averaging(
-    plan: Plan, data: Data, n_starts: int, fit: Callable[[Data, int], "Fitted"], rng: Generator
-) -> Plan:
-    """Add how many fits an optimiser averages, and how it sharpens their probabilities.
-
-    With many classes the hinge's probabilities are nearly flat, and a k-means start can leave each
-    cluster too few rows of a class. Both are then judged on held-out rows, through ``fit``.
-    """
-    starts = Choice(n_starts, "as given")
-    sharpness = Choice(
-        1.0, f"it is only fitted with over {MANY_CLASSES} classes, and rows to spare"
-    )
-    if data.n_classes > MANY_CLASSES and (folds := inner_folds(data.labels, rng)):
-        held = folds[0]
-        rest, truth = Data(data.X[~held], data.labels[~held], data.U[~held]), data.labels[held]
-        counts = sorted({0, min(n_starts, TRIAL_STARTS)})
-        with stage("choosing the starts", len(counts), "trial") as bar:
-            fits = [bar.counting(fit)(rest, n) for n in counts]
-        guesses = [each.probabilities(plan.family, data.X[held], data.U[held]) for each in fits]
-        one, averaged = (guesses[j].argmax(axis=1) == truth for j in (0, -1))
-        chosen = guesses[-1]
-        if one.sum() - averaged.sum() > 2 * math.sqrt(np.sum(one != averaged)):
-            shares = f"{one.mean():.0%} of held-out rows right, and several {averaged.mean():.0%}"
-            starts, chosen = Choice(0, f"one fit from one cluster got {shares}"), guesses[0]
-        calibration = calibrate(np.log(chosen.clip(1e-300)), truth, np.zeros(data.n_classes))[1]
-        sharpness = Choice(1 / calibration.temperature, "the best log loss on held-out rows")
-    return Plan.of(**dict(plan.choices), n_starts=starts, sharpness=sharpness)
-
-
-def sharpened(probabilities: Floats, power: float) -> Floats:
-    """The probabilities to this power, divided by their sum. Their order stays."""
-    if power == 1:
-        return probabilities
-    return softmax(power * np.log(probabilities.clip(1e-300)), axis=1)
 
 
 def prior_of(plan: Plan, parameters: Parameters) -> Prior:

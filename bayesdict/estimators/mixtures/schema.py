@@ -29,13 +29,13 @@ GIBBS_TRACE = f"""{TRACE}, largest_cluster: rows[t], alpha: rows[t], variance: r
     splits_and_merges: rows[t]"""
 PREDICTOR = """mixtures: list isvm.Mixture | variational.Mixture
     shown: isvm.Mixture | variational.Mixture, hinge: tuple[2] positive | null, hard_gate: flag
-    smoothing_target: float[L] | null"""
+    smoothing_target: float[L] | null, single: float[C L+1] | null, log_shares: float[C] | null"""
 
-PLAN = f"family: {FAMILY}, nu: positive"
+PLAN = f"""family: {FAMILY}, nu: positive
+    predictor: text, single_nu: positive?, sharpness: positive, share_weight: number"""
 PLANNED = "classes_: labels[C], prior_: isvm.Prior"
 CLUSTERS = """n_clusters_: count[K], labels_: int[N]<K, cluster_sizes_: int[K]
     cluster_centers_: real[K L], cluster_coef_: real[K S L], cluster_intercept_: real[K S]"""
-AVERAGING = "n_starts: count, sharpness: positive"
 DESCENT = f"{CLUSTERS}, objective_: number, n_iter_: count"
 GIBBS = Schema(
     "gibbs",
@@ -55,13 +55,17 @@ DPMNL = Schema(
 )
 M2DPM = Schema(
     "m2dpm",
-    f"{PLAN}, gate_weight: positive, penalty: positive, {AVERAGING}",
+    f"{PLAN}, gate_weight: positive, penalty: positive, n_starts: count",
     "classes_: labels[C], settings_: m2dpm.Settings",
     DESCENT,
     "isvm.Predictor",
 )
 VARIATIONAL = Schema(
-    "variational", f"{PLAN}, variance: positive, {AVERAGING}", PLANNED, DESCENT, "isvm.Predictor"
+    "variational",
+    f"{PLAN}, variance: positive, n_starts: count",
+    PLANNED,
+    DESCENT,
+    "isvm.Predictor",
 )
 
 

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from bayesdict.core.arrays import Floats, Integers
@@ -13,8 +14,15 @@ from bayesdict.core.noise import Noise, as_seed
 from bayesdict.estimators.inputs import check_labelled, fitting, parameters_of
 from bayesdict.estimators.mixtures import schema
 from bayesdict.estimators.mixtures.base import Fitted, MixtureClassifier
-from bayesdict.estimators.mixtures.plan import plan_averaging, plan_mixture, prior_of, training_data
-from bayesdict.estimators.mixtures.starts import PLANNING, descend_from_each, k_means_starts
+from bayesdict.estimators.mixtures.plan import plan_mixture, prior_of, training_data
+from bayesdict.estimators.mixtures.starts import (
+    PLANNING,
+    TRIAL_ROUNDS,
+    descend_from_each,
+    k_means_starts,
+    trial_start,
+)
+from bayesdict.estimators.mixtures.trial import with_trial
 from bayesdict.estimators.sampling import announce
 from bayesdict.isvm.model import Data, Partition
 from bayesdict.variational.expectations import law_of, mean_of
@@ -48,7 +56,6 @@ class VariationalISVMClassifier(MixtureClassifier):
         The distribution of the rows within a cluster.
     n_starts : int
         Predictions average this many fits, from k-means partitions that range from coarse to fine.
-        With :ref:`many classes <many-classes>`, one fit from one cluster may take their place.
     max_clusters : int
         T, the truncation. A fit leaves the clusters that it does not need empty.
     backend, random_state, verbose
@@ -64,6 +71,8 @@ class VariationalISVMClassifier(MixtureClassifier):
         The most rounds in a fit.
     tol : float
         A fit ends when a round lowers the objective by less than this for each row.
+    held_out_trial : bool
+        As in :class:`~bayesdict.GibbsISVMClassifier`.
 
     Attributes
     ----------
@@ -107,9 +116,13 @@ class VariationalISVMClassifier(MixtureClassifier):
     scaling: str = "columns"
     max_iter: int = 50
     tol: float = 1e-3
+    held_out_trial: bool = True
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Minimise the objective on the rows ``X`` and labels ``y``, from each start."""
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Minimise the objective on the rows ``X`` and labels ``y``, from each start.
+
+        Rows with the same entry in ``groups``, such as a subject's, are held out together.
+        """
         n_starts = check_count("n_starts", self.n_starts, 1)
         check_count("max_clusters", self.max_clusters, 1)
         noise = Noise(as_seed(self.random_state))
@@ -121,33 +134,32 @@ class VariationalISVMClassifier(MixtureClassifier):
             self.plan_ = plan_mixture(X, labels, parameters, rng, self._column_names)
             self.prior_ = prior_of(self.plan_, parameters)
             data = training_data(self.plan_, X, labels)
-            average = partial(self._average, noise)
-            self.plan_ = plan_averaging(self.plan_, data, n_starts, average, rng)
+            fit_briefly = partial(self._fit_briefly, rng) if self.held_out_trial else None
+            self.plan_ = with_trial(self.plan_, data, X, groups, fit_briefly, rng)
             announce(self)
             # Start and run.
-            fits = self._fit_starts(noise, data, self.plan_.n_starts)
+            starts = k_means_starts(data, n_starts, noise, max_clusters=self.max_clusters)
+            summarise = partial(self._summarise, data)
+            fits = descend_from_each(starts, data, self._descend, summarise, self.n_jobs)
             # Summarise. F cannot choose, as it rewards cutting a cluster in two to fit its labels.
             best = min(fits, key=lambda fit: fit.clustering_cost)
-            self._keep(self._predictor(fits)._replace(shown=best.shown), best.partition)
+            self._keep(self._predictor(fits)._replace(shown=best.shown), best.partition, data)
             self.objective_ = float(best.objectives[-1])
             self.n_iter_ = len(best.objectives)
         return self
 
-    def _average(self, noise: Noise, data: Data, n_starts: int) -> Fitted:
-        return self._predictor(self._fit_starts(noise, data, n_starts))
+    def _fit_briefly(self, rng: Generator, data: Data) -> Fitted:
+        start = trial_start(data, self.n_starts, rng, max_clusters=self.max_clusters)
+        fit = self._descend(data, start.z, TRIAL_ROUNDS)
+        return self._predictor([self._summarise(data, fit)])
 
-    def _fit_starts(self, noise: Noise, data: Data, n_starts: int) -> list[_Summary]:
-        starts = k_means_starts(data, n_starts, noise, max_clusters=self.max_clusters)
-        summarise = partial(self._summarise, data)
-        return descend_from_each(starts, data, self._descend, summarise, self.n_jobs)
-
-    def _descend(self, data: Data, z: Integers) -> Fit:
+    def _descend(self, data: Data, z: Integers, max_iter: int | None = None) -> Fit:
         return minimise(
             data,
             self.prior_,
             z,
             self.backend,
-            self.max_iter,
+            max_iter or self.max_iter,
             self.tol,
             max_clusters=self.max_clusters,
             alpha=self.alpha,

@@ -1,0 +1,50 @@
+"""From format 2 to format 3, in which every mixture has a held-out trial.
+
+It only rearranges the tree, and so never changes when the estimators do.
+"""
+
+from bayesdict.core.digest import digest
+from bayesdict.modelfile.values import Node
+
+SAMPLED_MIXTURES = ("GibbsISVMClassifier", "DPMNLClassifier")
+MIXTURES = (*SAMPLED_MIXTURES, "M2DPMClassifier", "DPSVMClassifier", "VariationalISVMClassifier")
+UNKNOWN = "as saved by an earlier release"
+
+
+def upgrade(tree: Node) -> Node:
+    """The same estimator in format 3."""
+    for note in (tree.fields["notes"] or {}).values():
+        _upgrade_within(note)
+    if tree.type in MIXTURES:
+        _add_trial(tree)
+    return tree
+
+
+def _upgrade_within(value: object) -> None:
+    """A user's note may hold other estimators."""
+    if isinstance(value, Node) and "parameters" in value.fields:
+        upgrade(value)
+    elif isinstance(value, dict):
+        _upgrade_within(list(value.values()))
+    elif isinstance(value, list | tuple):
+        for item in value:
+            _upgrade_within(item)
+
+
+def _add_trial(tree: Node) -> None:
+    """The fit goes on predicting by its mixture. A fresh one would make the trial."""
+    parts = tree.fields
+    parts["parameters"]["held_out_trial"] = True
+    if parts["digests"]:
+        parts["digests"]["held_out_trial"] = digest(True)
+    _add_choices(tree, predictor="mixture", sharpness=1.0, share_weight=0.0)
+    if parts["predictor"]:
+        parts["predictor"].fields |= {"single": None, "log_shares": None}
+
+
+def _add_choices(tree: Node, **choices: object) -> None:
+    """Give the plan, if there is one, those of these choices that it lacks."""
+    if plan := tree.fields["plan"]:
+        for name, value in choices.items():
+            plan.fields.setdefault(name, value)
+            tree.fields["reasons"].setdefault(name, UNKNOWN)
