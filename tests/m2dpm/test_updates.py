@@ -118,3 +118,12 @@ def test_rows_outside_the_familys_range_are_refused():
     data = isvm.Data([[0.0], [2.0]], [0, 1])
     with pytest.raises(ValueError, match="strictly between 0 and inf"):
         m2dpm.minimise(data, m2dpm.Settings(isvm.families.Poisson([1.0])))
+
+
+def test_a_wide_prior_and_sorted_labels_do_not_leave_the_classifier_blank(rng):
+    labels = np.repeat(np.arange(20), 12)
+    X = rng.normal(rng.normal(size=(20, 8))[labels])
+    data = isvm.Data(X, labels, np.column_stack([X, np.full(240, 3)]))
+    settings = m2dpm.Settings(isvm.families.Gaussian.for_data(X), nu=0.7)
+    eta = m2dpm.minimise(data, settings, reassign=False).state.eta[0]
+    assert np.mean((data.U @ eta.T).argmax(axis=1) == labels) > 0.5
