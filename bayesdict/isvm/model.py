@@ -89,6 +89,13 @@ class Data:
         changed.U = U
         return changed
 
+    def _subset(self, rows: Flags | Integers) -> Self:
+        """These rows alone, with the same classes."""
+        changed = self._with_features(self.U[rows])
+        changed.X = self.X[rows]
+        changed.labels = self.labels[rows]
+        return changed
+
     @property
     def n_scores(self) -> int:
         """The weight vectors in each cluster: one for two classes, else one for each class."""

@@ -38,13 +38,22 @@ class Fitted(NamedTuple):
     hinge: tuple[float, float] | None  #: c and ℓ, or None for the logit.
     hard_gate: bool = False
     smoothing_target: Floats | None = None  #: The gate's rows are drawn towards this, if any.
-    single: Floats | None = None  #: The single cluster's weights, if it predicts in their place.
+    single: Floats | None = None  #: The single cluster's weights, if it has a part in predicting.
     log_shares: Floats | None = None  #: Of the classes in training, if the calibration uses them.
 
-    def scores(self, family: Family, X: Floats, U: Floats) -> Floats:
-        """The single cluster's class scores, or the log of the mixtures' mean probabilities."""
+    def probabilities(self, plan: Plan, X: Floats, U: Floats) -> Floats:
+        """The calibrated class probabilities: :eq:`isvm-calibration`."""
+        logits: Floats | float = 0.0
+        if plan.sharpness:
+            logits += plan.sharpness * self.scores(plan.family, X, U)
         if self.single is not None:
-            return U @ self.single.T
+            logits += plan.single_sharpness * (U @ self.single.T)
+        if self.log_shares is not None:
+            logits += plan.share_weight * self.log_shares
+        return softmax(logits, axis=1)
+
+    def scores(self, family: Family, X: Floats, U: Floats) -> Floats:
+        """The logarithm of the mixtures' mean class probabilities."""
         link = partial(softmax, axis=1)
         if self.hinge:
             c, margin = self.hinge
@@ -87,17 +96,13 @@ class MixtureClassifier(MostProbableMixin, Estimator):
         """The probability of each class for each row: :eq:`isvm-prediction`, calibrated."""
         gated, U = self._views(check_new_rows(self, X))
 
-        def score(first: int) -> Floats:
+        def predict(first: int) -> Floats:
             rows = slice(first, first + BATCH_ROWS)
-            return self._fitted.scores(self.plan_.family, gated[rows], U[rows])
+            return self._fitted.probabilities(self.plan_, gated[rows], U[rows])
 
         n_threads = thread_count(getattr(self, "n_threads", 1))
         with serial_blas():
-            batches = thread_map(score, range(0, len(U), BATCH_ROWS), n_threads)
-        logits = self.plan_.sharpness * np.vstack(batches)
-        if self._fitted.log_shares is not None:
-            logits += self.plan_.share_weight * self._fitted.log_shares
-        return softmax(logits, axis=1)
+            return np.vstack(thread_map(predict, range(0, len(U), BATCH_ROWS), n_threads))
 
     def predict_cluster(self, X: ArrayLike) -> Integers:
         """The cluster with the most weight in the gate of each row, numbered as in ``labels_``."""
@@ -116,7 +121,7 @@ class MixtureClassifier(MostProbableMixin, Estimator):
 
     def _keep(self, fitted: Fitted, shown: Partition, data: Data) -> None:
         """Keep the record, and set the cluster attributes from this state, in the units of X."""
-        if self.plan_.predictor == "one cluster":
+        if self.plan_.predictor != "mixture":
             every_row = np.ones(len(data.U), dtype=bool)
             weights = SingleCluster(data, fitted.hinge).fit([self.plan_.single_nu], [every_row])
             fitted = fitted._replace(single=weights[0])

@@ -9,6 +9,7 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from bayesdict.baselines.dpmnl_chain import DPMNLChain
+from bayesdict.core.arrays import Flags
 from bayesdict.core.checks import check_positive
 from bayesdict.core.noise import Noise, as_seed
 from bayesdict.core.progress import stage
@@ -99,25 +100,26 @@ class DPMNLClassifier(SampledMixtureClassifier):
 
         Rows with the same entry in ``groups``, such as a subject's, are held out together.
         """
-        with sampling(self, X, y, FIXED) as run:
-            plan = run.plan or self._plan(run, groups)
+        with sampling(self, X, y, FIXED, groups=groups) as run:
+            plan = run.plan or self._plan(run)
             self.prior_ = prior_of(plan, parameters_of(self))
             chains = run.chains or self._start_chains(plan, run)
             run.advance(plan, chains)
             self._keep(summarise_chains(chains, hinge=None), chains[0].state, chains[0].data)
         return self
 
-    def _plan(self, run: Run, groups: ArrayLike | None) -> Plan:
+    def _plan(self, run: Run) -> Plan:
         alpha = check_positive("alpha", self.alpha)
         if alpha > LARGEST_ALPHA:
             raise ValueError(f"alpha must be at most {LARGEST_ALPHA} for dpMNL; got {alpha:g}.")
         rng = Noise(run.seed).stream(PLANNING)
         plan = plan_mixture(run.X, run.labels, parameters_of(self), rng, self._column_names)
         data = training_data(plan, run.X, run.labels)
-        fit_briefly = partial(self._fit_briefly, plan, rng) if self.held_out_trial else None
-        return with_trial(plan, data, run.X, groups, fit_briefly, rng)
+        fit_briefly = partial(self._fit_briefly, plan, data, rng) if self.held_out_trial else None
+        return with_trial(plan, data, run.groups, fit_briefly, rng)
 
-    def _fit_briefly(self, plan: Plan, rng: Generator, data: Data) -> Fitted:
+    def _fit_briefly(self, plan: Plan, data: Data, rng: Generator, training: Flags) -> Fitted:
+        data = data._subset(training)
         prior = prior_of(plan, parameters_of(self))
         noise = Noise(as_seed(rng))
         chain = DPMNLChain(data, prior, float(self.alpha), plan.variance, noise, N_DRAWS)

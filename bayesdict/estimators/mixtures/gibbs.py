@@ -8,6 +8,7 @@ from typing import Any, Self
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
+from bayesdict.core.arrays import Flags
 from bayesdict.core.build import check_backend
 from bayesdict.core.noise import Noise, as_seed
 from bayesdict.core.progress import stage
@@ -155,8 +156,8 @@ class GibbsISVMClassifier(SampledMixtureClassifier):
         Rows with the same entry in ``groups``, such as a subject's, are held out together.
         """
         check_backend(self.backend)
-        with sampling(self, X, y, FIXED, steering=("split_merge",)) as run:
-            plan = run.plan or self._plan(run, groups)
+        with sampling(self, X, y, FIXED, steering=("split_merge",), groups=groups) as run:
+            plan = run.plan or self._plan(run)
             self.prior_ = prior_of(plan, parameters_of(self))
             chains = run.chains or self._start_chains(plan, run)
             self._configure(chains, run)
@@ -165,14 +166,15 @@ class GibbsISVMClassifier(SampledMixtureClassifier):
             self._keep(fitted, chains[0].state, chains[0].data)
         return self
 
-    def _plan(self, run: Run, groups: ArrayLike | None) -> Plan:
+    def _plan(self, run: Run) -> Plan:
         rng = Noise(run.seed).stream(PLANNING)
         plan = plan_mixture(run.X, run.labels, parameters_of(self), rng, self._column_names)
         data = training_data(plan, run.X, run.labels)
-        fit_briefly = partial(self._fit_briefly, plan, rng) if self.held_out_trial else None
-        return with_trial(plan, data, run.X, groups, fit_briefly, rng)
+        fit_briefly = partial(self._fit_briefly, plan, data, rng) if self.held_out_trial else None
+        return with_trial(plan, data, run.groups, fit_briefly, rng)
 
-    def _fit_briefly(self, plan: Plan, rng: Generator, data: Data) -> Fitted:
+    def _fit_briefly(self, plan: Plan, data: Data, rng: Generator, training: Flags) -> Fitted:
+        data = data._subset(training)
         prior = prior_of(plan, parameters_of(self))
         noise = Noise(as_seed(rng))
         state = start_state(data, prior, self.alpha, plan.variance, noise)

@@ -4,14 +4,14 @@ from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import Any, Self
 
-from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from bayesdict.baselines.dpsvm import minimise_in_two_stages
-from bayesdict.core.arrays import Integers
+from bayesdict.core.arrays import Flags, Integers
 from bayesdict.core.checks import check_choice, check_count
 from bayesdict.core.noise import Noise, as_seed
 from bayesdict.core.progress import stage
+from bayesdict.estimators.folds import group_rows
 from bayesdict.estimators.inputs import check_labelled, fitting, parameters_of
 from bayesdict.estimators.mixtures import schema
 from bayesdict.estimators.mixtures.base import Fitted, MixtureClassifier, smoothed
@@ -19,9 +19,10 @@ from bayesdict.estimators.mixtures.plan import plan_mixture, training_data
 from bayesdict.estimators.mixtures.starts import (
     PLANNING,
     TRIAL_ROUNDS,
+    Start,
     descend_from_each,
     k_means_starts,
-    trial_start,
+    trial_starts,
 )
 from bayesdict.estimators.mixtures.trial import with_trial
 from bayesdict.estimators.sampling import announce
@@ -126,17 +127,17 @@ class M2DPMClassifier(MixtureClassifier):
             data = training_data(plan, X, labels)
             centre = None if self.family == "gaussian" else plan.family.column_means(data.X)
             data.X = smoothed(data.X, centre)
-            fit_briefly = partial(self._fit_briefly, rng) if self.held_out_trial else None
-            self.plan_ = with_trial(plan, data, X, groups, fit_briefly, rng)
+            # Start. A round visits the rows in turn, so their order is part of a start.
+            starts = k_means_starts(data, self.n_starts, noise, shuffle=True)
+            fit_briefly = partial(self._fit_briefly, data, starts) if self.held_out_trial else None
+            self.plan_ = with_trial(plan, data, group_rows(X, groups), fit_briefly, rng)
             announce(self)
-            # Start and run: first the fit to show, and then those to average.
+            # Run: first the fit to show, and then those to average.
             with stage("from one cluster"):
                 fit = self._descend(data, None)
             shown = self._summarise(fit)
             mixtures = [shown]
-            if self.n_starts and self.plan_.predictor == "mixture":
-                # A round visits the rows in turn, so their order is part of a start.
-                starts = k_means_starts(data, self.n_starts, noise, shuffle=True)
+            if self.n_starts and self.plan_.predictor != "one cluster":
                 mixtures = descend_from_each(
                     starts, data, self._descend, self._summarise, self.n_jobs
                 )
@@ -147,10 +148,11 @@ class M2DPMClassifier(MixtureClassifier):
             self.n_iter_ = len(fit.objectives)
         return self
 
-    def _fit_briefly(self, rng: Generator, data: Data) -> Fitted:
-        start = trial_start(data, self.n_starts, rng, shuffle=True)
+    def _fit_briefly(self, data: Data, starts: list[Start], training: Flags) -> Fitted:
+        few = trial_starts(starts, training)
         descend = partial(self._descend, max_iter=TRIAL_ROUNDS)
-        return self._predictor(descend_from_each([start], data, descend, self._summarise, 1))
+        rows = data._subset(training)
+        return self._predictor(descend_from_each(few, rows, descend, self._summarise, self.n_jobs))
 
     def _descend(self, data: Data, z: Integers | None, max_iter: int | None = None) -> Fit:
         max_iter = max_iter or self.max_iter

@@ -32,7 +32,8 @@ PREDICTOR = """mixtures: list isvm.Mixture | variational.Mixture
     smoothing_target: float[L] | null, single: float[C L+1] | null, log_shares: float[C] | null"""
 
 PLAN = f"""family: {FAMILY}, nu: positive
-    predictor: text, single_nu: positive?, sharpness: positive, share_weight: number"""
+    predictor: text, sharpness: number, share_weight: number
+    single_nu: positive?, single_sharpness: positive?"""
 PLANNED = "classes_: labels[C], prior_: isvm.Prior"
 CLUSTERS = """n_clusters_: count[K], labels_: int[N]<K, cluster_sizes_: int[K]
     cluster_centers_: real[K L], cluster_coef_: real[K S L], cluster_intercept_: real[K S]"""

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple, TypeVar
 
+import numpy as np
 from joblib import Parallel, delayed
 from joblib.parallel import get_active_backend
-from numpy.random import Generator
 
 from bayesdict import m2dpm, variational
-from bayesdict.core.arrays import Integers
+from bayesdict.core.arrays import Flags, Integers
 from bayesdict.core.noise import Noise
 from bayesdict.core.progress import stage, stoppable
 from bayesdict.core.threads import serial_blas
@@ -19,9 +19,9 @@ from bayesdict.isvm.start import k_means
 from bayesdict.isvm.wide import Span
 
 PLANNING, STARTS = range(2)  # Noise blocks.
-# The held-out trial's descents begin from a middling partition, and take this many rounds.
-TRIAL_SHARE = 0.5
-TRIAL_ROUNDS = 4
+# In each fold, the held-out trial averages this many descents, of this many rounds.
+TRIAL_STARTS = 3
+TRIAL_ROUNDS = 3
 Fit = TypeVar("Fit", m2dpm.Fit, variational.Fit)
 Summary = TypeVar("Summary")
 
@@ -36,27 +36,31 @@ class Start(NamedTuple):
 def k_means_starts(
     data: Data, n_starts: int, noise: Noise, shuffle: bool = False, max_clusters: int = 1000
 ) -> list[Start]:
-    """So many partitions from coarse to fine, since a descent seldom merges clusters."""
+    """So many partitions from coarse to fine, since a descent seldom merges clusters.
+
+    With ``n_starts=0`` the only start has all the rows in one cluster.
+    """
+    if n_starts == 0:
+        return [Start(np.zeros(len(data.X), dtype=np.intp))]
     starts = []
     with stage("k-means", n_starts, "start") as bar:
         for number in range(n_starts):
+            rng = noise.stream(STARTS, number)
+            order = rng.permutation(len(data.X)) if shuffle else None
             share = (number + 1) / n_starts
-            starts.append(_start(data, share, noise.stream(STARTS, number), shuffle, max_clusters))
+            starts.append(Start(k_means(data, rng, share, max_clusters).z, order))
             bar.advance()
     return starts
 
 
-def trial_start(
-    data: Data, n_starts: int, rng: Generator, shuffle: bool = False, max_clusters: int = 1000
-) -> Start:
-    """The one start that stands for them all in the held-out trial."""
-    share = TRIAL_SHARE if n_starts else 0
-    return _start(data, share, rng, shuffle, max_clusters)
-
-
-def _start(data: Data, share: float, rng: Generator, shuffle: bool, max_clusters: int) -> Start:
-    order = rng.permutation(len(data.X)) if shuffle else None
-    return Start(k_means(data, rng, share, max_clusters).z, order)
+def trial_starts(starts: Sequence[Start], training: Flags) -> list[Start]:
+    """A few of the starts, from coarse to fine, for these rows. k-means has seen no label."""
+    n_picks = min(TRIAL_STARTS, len(starts))
+    picks = (2 * np.arange(n_picks) + 1) * len(starts) // (2 * n_picks)
+    return [
+        Start(z[training], None if order is None else np.argsort(order[training]))
+        for z, order in (starts[pick] for pick in picks)
+    ]
 
 
 def descend_from_each(
@@ -94,7 +98,7 @@ def _descend_from(
 ) -> Summary:
     z, order = start
     if order is not None:
-        data = Data(data.X[order], data.labels[order], data.U[order])
+        data = data._subset(order)
         z = z[order]
     with serial_blas():
         fit = descend(data, z)

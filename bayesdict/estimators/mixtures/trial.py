@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import ArrayLike
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 from scipy.special import log_softmax, softmax
 
 from bayesdict.core.arrays import Flags, Floats, Integers
 from bayesdict.estimators.calibration import brier_scores
-from bayesdict.estimators.folds import group_rows, inner_folds
+from bayesdict.estimators.folds import inner_folds
 from bayesdict.estimators.mixtures.base import Fitted, log_shares
 from bayesdict.estimators.mixtures.single import SingleCluster
 from bayesdict.estimators.plan import Choice, Plan
@@ -23,14 +22,14 @@ from bayesdict.isvm.model import Data
 SCORE_SPREADS = np.array([0.7, 4, 24, 144])
 # Folds are added until they hold this many groups of rows. More would hardly change the result.
 ENOUGH_GROUPS = 500
-# The single cluster must lead by so many standard errors.
+# To replace the mixture, a candidate must lead it by so many standard errors.
 CLEAR_LEAD = 1.0
 
 
 class Calibrated(NamedTuple):
-    """A candidate's two numbers in :eq:`isvm-calibration`, and how it did with them."""
+    """A candidate's numbers in :eq:`isvm-calibration`, and how it did with them."""
 
-    sharpness: float
+    sharpness: Floats  #: One for each of its sets of scores.
     share_weight: float
     losses: Floats  #: The Brier score of each held-out row.
 
@@ -38,78 +37,78 @@ class Calibrated(NamedTuple):
 def with_trial(
     plan: Plan,
     data: Data,
-    X: Floats,
-    given_groups: ArrayLike | None,
-    fit_briefly: Callable[[Data], Fitted] | None,
+    groups: Integers,
+    fit_briefly: Callable[[Flags], Fitted] | None,
     rng: Generator,
 ) -> Plan:
-    """The plan with what the trial finds. With no ``fit_briefly``, none is made."""
+    """The plan with what the trial finds. ``fit_briefly`` takes a mask of rows; None skips it."""
     if fit_briefly is None:
-        return _with_choices(plan, "held_out_trial=False")
-    groups = group_rows(X, given_groups)
+        return _with_choices(plan, "mixture", "held_out_trial=False")
     folds = _enough(inner_folds(data.labels, groups, rng), groups)
     if not folds:
-        return _with_choices(plan, "no class has rows to spare for a held-out trial")
-    fits = map_stage("held-out trial", lambda held: fit_briefly(_without(held, data)), folds)
-    mixture_scores = [
-        fit.scores(plan.family, data.X[held], data.U[held])
-        for fit, held in zip(fits, folds, strict=True)
-    ]
+        return _with_choices(plan, "mixture", "no class has rows to spare for a held-out trial")
+    fits = map_stage("held-out trial", fit_briefly, [~held for held in folds], unit="fold")
+    by_fold = zip(fits, folds, strict=True)
+    mixture_scores = np.vstack(
+        [fit.scores(plan.family, data.X[i], data.U[i]) for fit, i in by_fold]
+    )
     nus = SCORE_SPREADS / math.sqrt(data.X.shape[1])
     single_scores = _single_cluster_scores(data, folds, nus, fits[0].hinge)
 
     rows = np.concatenate([np.flatnonzero(held) for held in folds])
     _, held_groups = np.unique(groups[rows], return_inverse=True)
     judged = data.labels[rows], log_shares(data.labels), held_groups.max() + 1
-    mixture = calibrate(np.vstack(mixture_scores), *judged)
-    singles = [calibrate(scores, *judged) for scores in single_scores]
+    singles = [calibrate([scores], *judged) for scores in single_scores]
     best = int(np.argmin([each.losses.sum() for each in singles]))
-    single = singles[best]
+    candidates = {
+        "mixture": calibrate([mixture_scores], *judged),
+        "one cluster": singles[best],
+        "both": calibrate([mixture_scores, single_scores[best]], *judged),
+    }
 
+    winner = min(candidates, key=lambda name: candidates[name].losses.sum())
     # The rows of a group stand or fall together, so the error is taken over groups.
-    gains = np.bincount(held_groups, mixture.losses - single.losses)
-    standard_error = math.sqrt(len(gains)) * gains.std()
-    finding = (
-        f"on {len(rows):,} held-out rows the Brier score was {mixture.losses.mean():.3f} with "
-        f"clusters and {single.losses.mean():.3f} with one"
-    )
-    if gains.sum() > CLEAR_LEAD * standard_error:
-        return _with_choices(plan, f"{finding}, a clear gain", single, float(nus[best]))
-    return _with_choices(plan, f"{finding}, which is no clear gain", mixture)
+    gains = np.bincount(held_groups, candidates["mixture"].losses - candidates[winner].losses)
+    if gains.sum() <= CLEAR_LEAD * math.sqrt(len(gains)) * gains.std():
+        winner = "mixture"
+    scores = ", ".join(f"{name} {each.losses.mean():.3f}" for name, each in candidates.items())
+    verdict = "nothing did clearly better" if winner == "mixture" else "it clearly beat the mixture"
+    finding = f"{verdict} on {len(rows):,} held-out rows (Brier scores: {scores})"
+    return _with_choices(plan, winner, finding, candidates[winner], float(nus[best]))
 
 
-def calibrate(scores: Floats, labels: Integers, log_shares: Floats, n_groups: int) -> Calibrated:
-    """The a and b of :eq:`isvm-calibration` with the least log loss, under a weak prior."""
-    spread = float(scores.std(axis=1).mean()) or 1.0
+def calibrate(
+    scores: list[Floats], labels: Integers, log_shares: Floats, n_groups: int
+) -> Calibrated:
+    """The numbers of :eq:`isvm-calibration` with the least log loss, under a weak prior."""
+    spreads = np.array([each.std(axis=1).mean() or 1.0 for each in scores])
+    standardised = np.array(scores) / spreads[:, None, None]
     # Laplace's rule: n flawless groups cannot justify odds much beyond n to 1.
     doubt = 1 / (n_groups + 2)
     targets = (1 - doubt) * np.eye(len(log_shares))[labels] + doubt * np.exp(log_shares)
     row_weight = n_groups / len(labels)
 
     def cost_and_gradient(point: Floats) -> tuple[float, Floats]:
-        log_a, b = point
-        sharpened = math.exp(log_a) / spread * scores
-        log_probabilities = log_softmax(sharpened + b * log_shares, axis=1)
+        log_a, b = point[:-1], point[-1]
+        terms = np.exp(log_a)[:, None, None] * standardised
+        log_probabilities = log_softmax(terms.sum(axis=0) + b * log_shares, axis=1)
+        cost = -row_weight * np.vdot(targets, log_probabilities) + log_a @ log_a / 8 + b**2 / 2
         errors = row_weight * (np.exp(log_probabilities) - targets)
-        cost = -row_weight * np.vdot(targets, log_probabilities) + log_a**2 / 8 + b**2 / 2
-        gradient = [np.vdot(errors, sharpened) + log_a / 4, np.sum(errors @ log_shares) + b]
-        return cost, np.array(gradient)
+        by_log_a = np.tensordot(terms, errors) + log_a / 4
+        return cost, np.append(by_log_a, np.sum(errors @ log_shares) + b)
 
-    bounds = (-8, 8), (-8, 8)
-    log_a, b = minimize(cost_and_gradient, np.zeros(2), jac=True, bounds=bounds, tol=1e-4).x
-    a = math.exp(log_a) / spread
-    losses = brier_scores(softmax(a * scores + b * log_shares, axis=1), labels)
-    return Calibrated(a, float(b), losses)
+    start = np.zeros(len(scores) + 1)
+    found = minimize(cost_and_gradient, start, jac=True, bounds=Bounds(-8, 8), tol=1e-4).x
+    a = np.exp(found[:-1]) / spreads
+    b = float(found[-1])
+    probabilities = softmax(np.tensordot(a, scores, 1) + b * log_shares, axis=1)
+    return Calibrated(a, b, brier_scores(probabilities, labels))
 
 
 def _enough(folds: list[Flags], groups: Integers) -> list[Flags]:
     """The first few folds."""
     n_held = np.cumsum([len(np.unique(groups[held])) for held in folds])
     return folds[: np.searchsorted(n_held, ENOUGH_GROUPS) + 1]
-
-
-def _without(held: Flags, data: Data) -> Data:
-    return Data(data.X[~held], data.labels[~held], data.U[~held])
 
 
 def _single_cluster_scores(
@@ -123,13 +122,15 @@ def _single_cluster_scores(
 
 
 def _with_choices(
-    plan: Plan, finding: str, winner: Calibrated | None = None, single_nu: float | None = None
+    plan: Plan, predictor: str, finding: str, winner: Calibrated | None = None, nu: float = 1.0
 ) -> Plan:
-    choices = dict(plan.choices)
-    choices["predictor"] = Choice("one cluster" if single_nu else "mixture", finding)
-    if single_nu:
-        choices["single_nu"] = Choice(single_nu, "the best Brier score on held-out rows")
     reason = "the best log loss on held-out rows" if winner else finding
-    choices["sharpness"] = Choice(winner.sharpness if winner else 1.0, reason)
+    sharpness = winner.sharpness.tolist() if winner else [1.0]
+    choices = dict(plan.choices)
+    choices["predictor"] = Choice(predictor, finding)
+    choices["sharpness"] = Choice(0.0 if predictor == "one cluster" else sharpness[0], reason)
     choices["share_weight"] = Choice(winner.share_weight if winner else 0.0, reason)
+    if predictor != "mixture":
+        choices["single_nu"] = Choice(nu, "the best Brier score on held-out rows")
+        choices["single_sharpness"] = Choice(sharpness[-1], reason)
     return Plan.of(**choices)

@@ -5,12 +5,12 @@ from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.random import Generator
 from numpy.typing import ArrayLike
 
-from bayesdict.core.arrays import Floats, Integers
+from bayesdict.core.arrays import Flags, Floats, Integers
 from bayesdict.core.checks import check_count
 from bayesdict.core.noise import Noise, as_seed
+from bayesdict.estimators.folds import group_rows
 from bayesdict.estimators.inputs import check_labelled, fitting, parameters_of
 from bayesdict.estimators.mixtures import schema
 from bayesdict.estimators.mixtures.base import Fitted, MixtureClassifier
@@ -18,9 +18,10 @@ from bayesdict.estimators.mixtures.plan import plan_mixture, prior_of, training_
 from bayesdict.estimators.mixtures.starts import (
     PLANNING,
     TRIAL_ROUNDS,
+    Start,
     descend_from_each,
     k_means_starts,
-    trial_start,
+    trial_starts,
 )
 from bayesdict.estimators.mixtures.trial import with_trial
 from bayesdict.estimators.sampling import announce
@@ -134,11 +135,12 @@ class VariationalISVMClassifier(MixtureClassifier):
             self.plan_ = plan_mixture(X, labels, parameters, rng, self._column_names)
             self.prior_ = prior_of(self.plan_, parameters)
             data = training_data(self.plan_, X, labels)
-            fit_briefly = partial(self._fit_briefly, rng) if self.held_out_trial else None
-            self.plan_ = with_trial(self.plan_, data, X, groups, fit_briefly, rng)
-            announce(self)
-            # Start and run.
+            # Start.
             starts = k_means_starts(data, n_starts, noise, max_clusters=self.max_clusters)
+            fit_briefly = partial(self._fit_briefly, data, starts) if self.held_out_trial else None
+            self.plan_ = with_trial(self.plan_, data, group_rows(X, groups), fit_briefly, rng)
+            announce(self)
+            # Run.
             summarise = partial(self._summarise, data)
             fits = descend_from_each(starts, data, self._descend, summarise, self.n_jobs)
             # Summarise. F cannot choose, as it rewards cutting a cluster in two to fit its labels.
@@ -148,10 +150,12 @@ class VariationalISVMClassifier(MixtureClassifier):
             self.n_iter_ = len(best.objectives)
         return self
 
-    def _fit_briefly(self, rng: Generator, data: Data) -> Fitted:
-        start = trial_start(data, self.n_starts, rng, max_clusters=self.max_clusters)
-        fit = self._descend(data, start.z, TRIAL_ROUNDS)
-        return self._predictor([self._summarise(data, fit)])
+    def _fit_briefly(self, data: Data, starts: list[Start], training: Flags) -> Fitted:
+        few = trial_starts(starts, training)
+        descend = partial(self._descend, max_iter=TRIAL_ROUNDS)
+        rows = data._subset(training)
+        summarise = partial(self._summarise, rows)
+        return self._predictor(descend_from_each(few, rows, descend, summarise, self.n_jobs))
 
     def _descend(self, data: Data, z: Integers, max_iter: int | None = None) -> Fit:
         return minimise(
