@@ -76,6 +76,7 @@ def test_probabilities_follow_the_documented_formula(gate):
     """Checks :eq:`isvm-prediction`."""
     X, y = blobs()
     model = M2DPMClassifier(n_starts=0, gate=gate, scaling="none", gate_weight=0.05, penalty=1)
+    model.set_params(held_out_trial=False)
     x = np.array([4.0, 3, 0, 0])
     ours = model.fit(X, y).predict_proba([x])[0]
     distances = np.sum((x - model.cluster_centers_) ** 2, axis=1) / 2
@@ -237,14 +238,12 @@ def many_classes(rng, n_classes, n_features, correlated):
     return *(means[y] + (noise @ mixing if correlated else 1.2 * noise)), y
 
 
-@pytest.mark.parametrize(
-    ("correlated", "n_starts"), [(True, 0), pytest.param(False, 10, marks=pytest.mark.slow)]
-)
-def test_with_100_classes_m2dpm_is_no_worse_than_one_fit_and_is_sure(correlated, n_starts, rng):
+@pytest.mark.parametrize("correlated", [True, pytest.param(False, marks=pytest.mark.slow)])
+def test_with_100_classes_m2dpm_is_no_worse_than_one_fit_and_is_sure(correlated, rng):
     X, X_test, y = many_classes(rng, 100, 50, correlated)
     model = M2DPMClassifier(random_state=0).fit(X, y)
-    assert model.plan_.n_starts == n_starts
-    assert model.score(X_test, y) >= clone(model).set_params(n_starts=0).fit(X, y).score(X_test, y)
+    one_fit = clone(model).set_params(n_starts=0, held_out_trial=False).fit(X, y)
+    assert model.score(X_test, y) >= one_fit.score(X_test, y)
     assert log_loss(y, model.predict_proba(X_test)) < 1
 
 

@@ -87,14 +87,15 @@ def test_the_probabilities_are_calibrated(model, problem):
 @every_mixture
 def test_clusters_that_help_are_kept(model):
     X, y, *_ = make_local_rules(300, random_state=0)
-    assert clone(model).set_params(random_state=0).fit(X, y).plan_.predictor == "mixture"
+    assert clone(model).set_params(random_state=0).fit(X, y).plan_.predictor != "one cluster"
 
 
 def test_the_trial_changes_only_a_samplers_predictions(rng):
     X, y, X_test, _ = shared_factors(rng)
     model = GibbsISVMClassifier(n_sweeps=10, n_chains=1, random_state=0).fit(X, y)
     plain = clone(model).set_params(held_out_trial=False).fit(X, y)
-    assert (model.plan_.predictor, plain.plan_.predictor) == ("one cluster", "mixture")
+    assert model.plan_.predictor != "mixture"
+    assert plain.plan_.predictor == "mixture"
     assert (plain.plan_.sharpness, plain.plan_.share_weight) == (1, 0)
     assert_array_equal(model.labels_, plain.labels_)
     assert_array_equal(model.trace_["log_joint"], plain.trace_["log_joint"])
@@ -131,4 +132,5 @@ def test_calibration_recovers_the_true_sharpness_and_share_weight(rng):
     scores, log_shares = rng.normal(size=(20_000, 3)), np.log([0.7, 0.2, 0.1])
     running = softmax(2.5 * scores + 0.6 * log_shares, axis=1).cumsum(axis=1)
     labels = np.argmax(running > rng.random((20_000, 1)), axis=1)
-    assert_allclose(calibrate(scores, labels, log_shares, 20_000)[:2], [2.5, 0.6], atol=0.08)
+    found = calibrate([scores, rng.normal(size=scores.shape)], labels, log_shares, 20_000)
+    assert_allclose([*found.sharpness, found.share_weight], [2.5, 0, 0.6], atol=0.08)

@@ -20,7 +20,7 @@ from bayesdict.isvm.wide import Span
 
 PLANNING, STARTS = range(2)  # Noise blocks.
 # In each fold, the held-out trial averages this many descents, of this many rounds.
-TRIAL_STARTS = 3
+TRIAL_STARTS = 2
 TRIAL_ROUNDS = 3
 Fit = TypeVar("Fit", m2dpm.Fit, variational.Fit)
 Summary = TypeVar("Summary")
