@@ -37,6 +37,7 @@ def test_dpmnls_log_joint_is_the_infinite_svms_with_a_logit_for_the_hinge(n_clas
 
 def test_dpmnl_mixes_each_clusters_logit_by_the_gate():
     model = DPMNLClassifier(3, 1, random_state=0, variance=9, scaling="none", n_draws=1)
+    model.set_params(held_out_trial=False)
     X, y = blobs()
     x = model.set_params(n_sweeps=4).fit(X, y).cluster_centers_[:2].mean(axis=0)
     distances = np.sum((x - model.cluster_centers_) ** 2, axis=1) / 2

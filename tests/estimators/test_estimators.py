@@ -179,8 +179,8 @@ def test_ctrl_c_ends_with_the_sweep_and_the_chain_can_go_on(sampler, monkeypatch
     whole = clone(sampler).set_params(n_sweeps=12).fit(X, y)
     step = Chain.step
 
-    def interrupted_step(chain, n_threads):
-        if chain.n_sweeps == 4:
+    def interrupted_step(chain, n_threads=1):
+        if chain.n_sweeps == 4 and chain in getattr(sampler, "_chains", ()):  # Not a trial's.
             signal.raise_signal(signal.SIGINT)
         step(chain, n_threads)
 

@@ -30,7 +30,8 @@ def ctrl_c():
 @pytest.mark.parametrize("n_whole", [7, 2 * ISVMChain.n_passes + 2], ids=["warm-up", "sampling"])
 def test_ctrl_c_drops_only_the_sweep_in_hand(n_whole, ctrl_c, tmp_path, monkeypatch):
     X, y = training_data("gibbs-isvm")
-    whole, run, calls = clone(CASES["gibbs-isvm"]).fit(X, y), sweep.sweep, []
+    whole = clone(CASES["gibbs-isvm"]).set_params(held_out_trial=False).fit(X, y)
+    run, calls = sweep.sweep, []
 
     def stopped_halfway(state, *others):
         calls.append(1)

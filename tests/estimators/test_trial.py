@@ -107,8 +107,9 @@ def test_groups_are_held_out_whole(rng):
     sites = np.arange(240) // 20
     X, y = rng.normal(rng.normal(0, 1, (12, 8))[sites]), sites % 2
     model = M2DPMClassifier(random_state=0)
-    assert model.fit(X, y).predict_proba(X).max(axis=1).mean() > 0.85
-    assert model.fit(X, y, groups=sites).predict_proba(X).max(axis=1).mean() < 0.75
+    by_row = model.fit(X, y).predict_proba(X).max(axis=1).mean()
+    by_site = model.fit(X, y, groups=sites).predict_proba(X).max(axis=1).mean()
+    assert by_site < 0.65 < by_row
 
 
 @pytest.mark.parametrize(("hinge", "tau"), [((0.4, 1.3), 0.5), (None, 1)])

@@ -179,7 +179,7 @@ def altered(path, index=lambda index: None, members=None, sound=SOUND):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda index: index.update(format=3), "has format 3.*newer bayesdict"),
+        (lambda index: index.update(format=99), "has format 99.*newer bayesdict"),
         (lambda index: index.update(content="other"), "not a bayesdict model"),
         (lambda index: index.update(model=[1]), "holds no estimator"),
         (lambda index: index["model"].update(type="os.system"), "unknown type, 'os.system'"),

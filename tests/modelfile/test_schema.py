@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from bayesdict import load
-from bayesdict.modelfile import MIGRATIONS
+from bayesdict.modelfile import FORMAT, MIGRATIONS
 from bayesdict.modelfile.values import decode
 from bayesdict.registry import estimator_class
 from tests.modelfile.test_saving import SAVED, altered, short_name
@@ -36,7 +36,8 @@ def contents(path):
 def rebuild(index, arrays):
     """``load`` without the zip file, which would take most of the time."""
     tree = decode(index["model"], arrays.__getitem__)
-    tree = MIGRATIONS[1](tree) if index["format"] == 1 else tree
+    for number in range(index["format"], FORMAT):
+        tree = MIGRATIONS[number](tree)
     kind = estimator_class(tree.type)
     return kind._schema.build(kind, tree)
 
@@ -95,7 +96,7 @@ def test_a_refusal_names_the_place(place, value, message, tmp_path):
         load(path)
 
 
-@pytest.mark.parametrize("folder", ["format-1", "format-2"])
+@pytest.mark.parametrize("folder", ["format-1", "format-2", "format-3"])
 @pytest.mark.parametrize(("value", "message"), [(np.nan, "be finite"), (3, "lie from 0 to 2")])
 def test_values_are_checked_too(folder, value, message):
     index, arrays = contents(SAVED / folder / "jbdc.bayesdict")

@@ -118,6 +118,7 @@ class M2DPMClassifier(MixtureClassifier):
         noise = Noise(as_seed(self.random_state))
         with fitting(self):
             X, labels = check_labelled(self, X, y)
+            groups = group_rows(X, groups, labels)
             # Plan.
             rng = noise.stream(PLANNING)
             plan = plan_mixture(X, labels, parameters_of(self), rng, self._column_names)
@@ -130,7 +131,7 @@ class M2DPMClassifier(MixtureClassifier):
             # Start. A round visits the rows in turn, so their order is part of a start.
             starts = k_means_starts(data, self.n_starts, noise, shuffle=True)
             fit_briefly = partial(self._fit_briefly, data, starts) if self.held_out_trial else None
-            self.plan_ = with_trial(plan, data, group_rows(X, groups), fit_briefly, rng)
+            self.plan_ = with_trial(plan, data, groups, fit_briefly, rng)
             announce(self)
             # Run: first the fit to show, and then those to average.
             with stage("from one cluster"):

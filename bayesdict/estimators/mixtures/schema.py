@@ -31,8 +31,8 @@ PREDICTOR = """mixtures: list isvm.Mixture | variational.Mixture
     shown: isvm.Mixture | variational.Mixture, hinge: tuple[2] positive | null, hard_gate: flag
     smoothing_target: float[L] | null, single: float[C L+1] | null, log_shares: float[C] | null"""
 
-PLAN = f"""family: {FAMILY}, nu: positive
-    predictor: text, sharpness: number, share_weight: number
+PLAN = f"family: {FAMILY}, nu: positive"
+TRIAL = """predictor: text, sharpness: number, share_weight: number
     single_nu: positive?, single_sharpness: positive?"""
 PLANNED = "classes_: labels[C], prior_: isvm.Prior"
 CLUSTERS = """n_clusters_: count[K], labels_: int[N]<K, cluster_sizes_: int[K]
@@ -40,7 +40,7 @@ CLUSTERS = """n_clusters_: count[K], labels_: int[N]<K, cluster_sizes_: int[K]
 DESCENT = f"{CLUSTERS}, objective_: number, n_iter_: count"
 GIBBS = Schema(
     "gibbs",
-    f"{PLAN}, variance: positive, n_chains: count[M], default_split_merge: number",
+    f"{PLAN}, variance: positive, n_chains: count[M], default_split_merge: number, {TRIAL}",
     PLANNED,
     f"{CLUSTERS}, trace_: isvm.Traces?",
     "isvm.Predictor",
@@ -48,7 +48,7 @@ GIBBS = Schema(
 )
 DPMNL = Schema(
     "dpmnl",
-    f"{PLAN}, variance: positive, n_chains: count[M]",
+    f"{PLAN}, variance: positive, n_chains: count[M], {TRIAL}",
     PLANNED,
     f"{CLUSTERS}, trace_: dpmnl.Traces?",
     "isvm.Predictor",
@@ -56,14 +56,14 @@ DPMNL = Schema(
 )
 M2DPM = Schema(
     "m2dpm",
-    f"{PLAN}, gate_weight: positive, penalty: positive, n_starts: count",
+    f"{PLAN}, gate_weight: positive, penalty: positive, n_starts: count, {TRIAL}",
     "classes_: labels[C], settings_: m2dpm.Settings",
     DESCENT,
     "isvm.Predictor",
 )
 VARIATIONAL = Schema(
     "variational",
-    f"{PLAN}, variance: positive, n_starts: count",
+    f"{PLAN}, variance: positive, n_starts: count, {TRIAL}",
     PLANNED,
     DESCENT,
     "isvm.Predictor",

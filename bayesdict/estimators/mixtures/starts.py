@@ -56,7 +56,7 @@ def k_means_starts(
 def trial_starts(starts: Sequence[Start], training: Flags) -> list[Start]:
     """A few of the starts, from coarse to fine, for these rows. k-means has seen no label."""
     n_picks = min(TRIAL_STARTS, len(starts))
-    picks = (2 * np.arange(n_picks) + 1) * len(starts) // (2 * n_picks)
+    picks = [(2 * j + 1) * len(starts) // (2 * n_picks) for j in range(n_picks)]
     return [
         Start(z[training], None if order is None else np.argsort(order[training]))
         for z, order in (starts[pick] for pick in picks)

@@ -129,6 +129,7 @@ class VariationalISVMClassifier(MixtureClassifier):
         noise = Noise(as_seed(self.random_state))
         with fitting(self):
             X, labels = check_labelled(self, X, y)
+            groups = group_rows(X, groups, labels)
             # Plan.
             parameters = parameters_of(self)
             rng = noise.stream(PLANNING)
@@ -138,7 +139,7 @@ class VariationalISVMClassifier(MixtureClassifier):
             # Start.
             starts = k_means_starts(data, n_starts, noise, max_clusters=self.max_clusters)
             fit_briefly = partial(self._fit_briefly, data, starts) if self.held_out_trial else None
-            self.plan_ = with_trial(self.plan_, data, group_rows(X, groups), fit_briefly, rng)
+            self.plan_ = with_trial(self.plan_, data, groups, fit_briefly, rng)
             announce(self)
             # Run.
             summarise = partial(self._summarise, data)
