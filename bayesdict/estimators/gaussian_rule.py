@@ -106,8 +106,9 @@ class Reconstruction(NamedTuple):
 
 
 def raw_rows(Y: Floats) -> Reconstruction:
-    """The view with no dictionary: the centred rows themselves, with any gaps filled."""
-    filled = low_rank_fill(Y)
+    """The view with no dictionary: the rows themselves, with any gaps filled."""
+    # As one class: held-out rows are filled too, and must not shape their own class's mean.
+    filled = low_rank_fill(Y, np.zeros(len(Y), dtype=np.intp))
     return Reconstruction(lambda rows: filled[rows], noise_variance=JITTER)
 
 

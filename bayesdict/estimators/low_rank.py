@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from bayesdict.core.arrays import Floats
+from bayesdict.bpfa.start import with_means
+from bayesdict.core.arrays import Floats, Integers
 from bayesdict.core.progress import check_interrupt
 
 MOST_ROUNDS = 60
@@ -13,19 +14,24 @@ NOISE_EDGE = 8
 COOLING = 0.6
 
 
-def low_rank_fill(Y: Floats) -> Floats:
-    """Centred rows with their gaps filled by the leading factors, which are let in one by one.
+def low_rank_fill(Y: Floats, labels: Integers) -> Floats:
+    """The rows, with each gap filled by its class's mean plus the leading factors.
 
-    A column's mean would be out by as much as the row's baseline, which can dwarf what tells the
-    classes apart.
+    The mean alone would be out by as much as the row's baseline, which can dwarf what tells the
+    classes apart. The factors are let in one by one, until only noise is left.
     """
     gaps = np.isnan(Y)
     if not gaps.any():
         return Y
-    filled = np.nan_to_num(Y)
+    members = [np.flatnonzero(labels == c) for c in np.unique(labels)]
+    filled = np.empty(Y.shape)
+    centre = np.empty(Y.shape)
+    for rows in members:
+        filled[rows] = with_means(Y[rows])
     for number in range(1, MOST_ROUNDS + 1):
         check_interrupt()
-        centre = filled.mean(axis=0)
+        for rows in members:
+            centre[rows] = filled[rows].mean(axis=0)
         fit, reached_noise = _leading_part(filled - centre, COOLING**number)
         np.copyto(filled, centre + fit, where=gaps)
         if reached_noise:

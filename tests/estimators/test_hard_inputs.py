@@ -18,7 +18,7 @@ MODELS = {
     "linear": partial(JBDCClassifier, n_sweeps=20, rule="linear"),
     "refit": partial(JBDCClassifier, n_sweeps=20, rule="refit"),
     "control": NoDictionaryControl,
-    "beta-process": partial(BetaProcessClassifier, n_sweeps=4, n_chains=1),
+    "beta-process": partial(BetaProcessClassifier, n_chains=1),
 }
 T = np.linspace(0, 1, 60)
 
@@ -49,7 +49,11 @@ def test_a_large_baseline_hides_no_small_signal(name, baseline, offset):
     assert accuracy_on_spectra(MODELS[name], baseline, offset) >= 0.97
 
 
-@pytest.mark.parametrize("make", [partial(MODELS["gaussian"], n_chains=1), NoDictionaryControl])
+@pytest.mark.parametrize(
+    "make",
+    [partial(MODELS["gaussian"], n_chains=1), NoDictionaryControl, MODELS["beta-process"]],
+    ids=["gaussian", "control", "beta-process"],
+)
 def test_nor_does_it_with_gaps(make):
     assert accuracy_on_spectra(make, missing=0.1) >= 0.97
 
@@ -69,12 +73,12 @@ def test_the_low_rank_fill_is_nearly_as_close_as_the_noise_allows(shape, rng):
     truth = rng.normal(size=(shape[0], 2)) * [1, 0.03] @ rng.normal(size=(2, shape[1]))
     Y = truth + 0.001 * rng.normal(size=shape)
     gaps = rng.random(shape) < 0.2
-    errors = low_rank_fill(np.where(gaps, np.nan, Y)) - Y
+    errors = low_rank_fill(np.where(gaps, np.nan, Y), np.zeros(len(Y), int)) - Y
     assert not errors[~gaps].any()
     assert errors[gaps].std() < 0.0015
 
 
-@pytest.mark.parametrize("name", list(MODELS)[:4])
+@pytest.mark.parametrize("name", MODELS)
 @pytest.mark.parametrize(
     ("load", "sizes"),
     [(load_digits, [1] * 10), (load_breast_cancer, [1, 1]), (load_breast_cancer, [2, 2])],

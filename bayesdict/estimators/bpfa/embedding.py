@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesdict.bpfa.model import by_class
-from bayesdict.bpfa.start import with_means
 from bayesdict.core.arrays import Floats, Integers
 from bayesdict.estimators.densities import JITTER, class_moments
 from bayesdict.estimators.gaussians import Moments
+from bayesdict.estimators.low_rank import low_rank_fill
 from bayesdict.jbdc.model import Data
 
 CONSTANT = math.sqrt(0.5)
@@ -54,16 +54,14 @@ class Training(NamedTuple):
 
     Y: Floats  #: With NaN in its gaps.
     labels: Integers
-    filled: Floats  #: With the mean of the row's class in each gap.
+    filled: Floats  #: With its gaps filled by ``low_rank_fill``.
     moments: Moments
 
     @classmethod
     def of(cls, Y: Floats, labels: Integers) -> "Training":
         """The record of these rows."""
         members = [labels == c for c in range(labels.max() + 1)]
-        filled = Y.copy()
-        for rows in members:
-            filled[rows] = with_means(Y[rows])
+        filled = low_rank_fill(Y, labels)
         moments = class_moments((filled[rows] for rows in members), JITTER)
         return cls(Y, labels, filled, moments)
 

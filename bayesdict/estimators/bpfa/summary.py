@@ -8,8 +8,9 @@ from bayesdict.core.arrays import Floats, Integers
 from bayesdict.core.progress import stage
 from bayesdict.estimators.bpfa.embedding import CONSTANT, Embedding, Training
 from bayesdict.estimators.bpfa.rule import DictionaryRule
+from bayesdict.estimators.bpfa.scores import dictionary_scores
 from bayesdict.estimators.bpfa.trials import TRIAL_SWEEPS, Setting, Split, Trials
-from bayesdict.estimators.calibration import Calibration, calibrate
+from bayesdict.estimators.calibration import calibrate, cautious_calibration
 from bayesdict.estimators.folds import N_FOLDS
 from bayesdict.estimators.gaussian_rule import Reconstruction, fit_gaussian_rule
 from bayesdict.estimators.plan import Plan
@@ -34,11 +35,11 @@ def summarise(
     first = chains[0]
     draws = [draw for chain in chains for draw in chain.draws.values()]
     trials = Trials(training.Y, training.labels, groups, first.noise.seed, first.backend, n_threads)
-    # With nothing to hold out, a tenth of a row's squared length counts as one nat.
-    uncalibrated = Calibration(trials.log_prior, plan.prior.max_lambda_y / 20)
-    rule = DictionaryRule(training.embedding(plan.whitening), draws, None, 0.0, uncalibrated)
+    embedding = training.embedding(plan.whitening)
     if not trials.folds:
-        return rule
+        scores = dictionary_scores(training.Y, embedding, draws, first.backend, n_threads)
+        calibration = cautious_calibration(scores, trials.log_prior)
+        return DictionaryRule(embedding, draws, None, 0.0, calibration)
     scores = trials.scores(
         Setting(plan.n_atoms_per_class, plan.whitening, plan.noise_cap),
         min(len(chains), CALIBRATION_CHAINS),
@@ -46,7 +47,7 @@ def summarise(
         min(first.n_sweeps, max(TRIAL_SWEEPS, first.n_sweeps // N_FOLDS)),
     )
     _, calibration = calibrate(scores, trials.labels, trials.log_prior)
-    rule = rule._replace(calibration=calibration)
+    rule = DictionaryRule(embedding, draws, None, 0.0, calibration)
     return _blend(rule, scores, training, trials) if blended else rule
 
 

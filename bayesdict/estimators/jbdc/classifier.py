@@ -106,7 +106,8 @@ class JBDCClassifier(MostProbableMixin, DictionaryEstimator):
     draws_ : dict of arrays, indexed by chain and then by kept draw
         The atoms, codes and noise of each draw, in the units of ``X``: see :ref:`kept-draws`.
     rule_settings_ : dict
-        What inner cross-validation chose for the rule.
+        What inner cross-validation chose for the rule. It has the key ``raw_rows`` if the gaussian
+        rule :ref:`set the dictionary aside <faint-signals>`.
     prior_ : Prior
         The prior that was used.
     scale_ : float
