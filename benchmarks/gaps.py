@@ -5,7 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-from protocols import command_line, few_shot, print_header, print_row
+from protocols import command_line, few_shot, load, print_header, print_row
 from sklearn.decomposition import MiniBatchDictionaryLearning
 from sklearn.impute import KNNImputer, SimpleImputer
 from sklearn.preprocessing import normalize
@@ -70,11 +70,19 @@ def classifying(folder: Path) -> None:
             print_row(f"{name}, {share:.0%}", *cells, seconds)
 
 
+def covered(
+    model: JBDCClassifier | BetaProcessDictionary, holed: np.ndarray, truth: np.ndarray
+) -> float:
+    """The per cent of the gaps that lie in their 90% intervals, constant columns aside."""
+    filled, std = model.impute(holed, return_std=True)
+    return 100 * np.mean((np.abs(filled - truth) < 1.645 * std)[std > 0])
+
+
 def coverage() -> None:
     """Rows from the model, with 30% of the cells missing. The fit is not told the prior."""
     print_header("rows × features, atoms", "90% covers, training rows", "new rows")
     for N, L, K, a, b in (500, 20, 12, 40, 10), (1000, 32, 40, 100, 30), (300, 50, 10, 30, 3):
-        covered = []
+        shares = []
         for seed in SEEDS:
             rng, prior = (
                 np.random.default_rng(seed),
@@ -84,9 +92,30 @@ def coverage() -> None:
             holed = with_gaps(Y, 0.3, rng)
             model = BetaProcessDictionary(random_state=seed).fit(holed[:N])
             for rows in slice(N), slice(N, None):
-                filled, std = model.impute(holed[rows], return_std=True)
-                covered.append(np.mean((np.abs(filled - Y[rows]) < 1.645 * std)[std > 0]))
-        print_row(f"{N} × {L}, {K}", *100 * np.reshape(covered, (-1, 2)).mean(axis=0))
+                shares.append(covered(model, holed[rows], Y[rows]))
+        print_row(f"{N} × {L}, {K}", *np.reshape(shares, (-1, 2)).mean(axis=0))
+
+
+def real_coverage(folder: Path) -> None:
+    """Three fifths of the rows train, at most 250. New rows lose 10%, then 50%, of their cells."""
+    print_header("data, estimator", "complete: new rows", "20% gaps: new rows", "training rows")
+    for name in "iris", "wine", "breast cancer", "parkinsons", "digits":
+        arrays = load(folder, name)
+        X = arrays["X"]
+        y = arrays["y"]
+        rng = np.random.default_rng(0)
+        train, test = np.split(rng.permutation(len(X)), [min(len(X) * 3 // 5, 250)])
+        # Narrow rows are asked several times, to hide enough cells.
+        new = np.tile(X[test[:150]], (max(48 // X.shape[1], 1), 1))
+        asked = [with_gaps(new, share, rng) for share in (0.1, 0.5)]
+        holed = with_gaps(X[train], 0.2, rng)
+        for estimator in JBDCClassifier, BetaProcessDictionary:
+            cells = []
+            for training in X[train], holed:
+                model = estimator(random_state=0).fit(training, y[train])
+                cells.append(" / ".join(f"{covered(model, each, new):.0f}" for each in asked))
+            cells.append(f"{covered(model, holed, X[train]):.0f}")
+            print_row(f"{name}, {estimator.__name__}", *cells)
 
 
 def planted() -> None:
@@ -108,10 +137,12 @@ def planted() -> None:
 
 
 if __name__ == "__main__":
-    arguments = command_line(__doc__, ["planted", "coverage", "classifying"])
+    arguments = command_line(__doc__, ["planted", "coverage", "real-coverage", "classifying"])
     if "planted" in arguments.only:
         planted()
     if "coverage" in arguments.only:
         coverage()
+    if "real-coverage" in arguments.only:
+        real_coverage(arguments.folder)
     if "classifying" in arguments.only:
         classifying(arguments.folder)

@@ -15,9 +15,10 @@ from bayesdict.core.digest import digest
 from bayesdict.core.omp import orthogonal_matching_pursuit
 from bayesdict.core.threads import serial_blas, thread_count
 from bayesdict.estimators.draws import stack_draws
-from bayesdict.estimators.inputs import check_new_rows, name_columns
+from bayesdict.estimators.inputs import check_new_rows, name_columns, parameters_of
 from bayesdict.estimators.jbdc.code_rules import LONGEST_DEFAULT_CODE
 from bayesdict.estimators.jbdc.impute import draws_for_new_rows, gaussian_fill, predictive_moments
+from bayesdict.estimators.jbdc.intervals import measure_std_factors
 from bayesdict.estimators.jbdc.summary import Fitted
 from bayesdict.estimators.mixins import EstimatorWithGaps
 from bayesdict.estimators.plan import Plan
@@ -77,20 +78,42 @@ class DictionaryEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Est
     def impute(self, X: ArrayLike, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
         """``X`` with each NaN replaced by its posterior mean: :eq:`jbdc-impute`.
 
-        With ``return_std`` it also returns each cell's posterior standard deviation, which includes
-        the noise and is 0 where the cell was observed. The training matrix is filled from the
-        chains' own draws. For any other rows, codes are sampled under the kept dictionaries; the
-        result is repeatable, and its Monte Carlo error depends on the rows' order.
+        With ``return_std`` it also returns each cell's standard deviation, which is 0 where the
+        cell was observed. It is scaled so that ±1.645 of them hold 90% of hidden cells, by
+        :eq:`jbdc-std-factor`; the first such call measures that, by refitting on up to five folds.
+
+        The training matrix is filled from the chains' own draws. For any other rows, codes are
+        sampled under the kept dictionaries; the result is repeatable, and its Monte Carlo error
+        depends on the rows' order.
         """
         X = check_new_rows(self, X)
+        filled, std = self._posterior(X, self._fitted)
+        if not return_std:
+            return filled
+        for_training_rows, for_new_rows = self._std_factors()
+        if digest(X) == self._fitted.rows_digest:
+            return filled, for_training_rows * std
+        return filled, for_new_rows * std
+
+    def _std_factors(self) -> Floats:
+        """κ for the training rows and for new ones. Few users need it, so ``fit`` leaves it."""
+        factors = self._fitted.std_factors
+        if factors is None:
+            factors = measure_std_factors(
+                self._posterior, self._fitted, self.plan_, self._chains[0], parameters_of(self)
+            )
+            self._fitted = self._fitted._replace(std_factors=factors)
+        return factors
+
+    def _posterior(self, X: Floats, fitted: Fitted) -> tuple[Floats, Floats]:
+        """The filled rows and their posterior standard deviations, in the units of ``X``."""
         gaps = np.isnan(X)
         scaler = self.plan_.scaler
-        fitted = self._fitted
         with serial_blas():
             if gaps.any() and digest(X) == fitted.rows_digest:
                 mean, variance = predictive_moments(fitted.draws)
             else:
-                mean, variance = self._moments_of_new_rows(X)
+                mean, variance = self._moments_of_new_rows(X, fitted)
         # With nothing to go by, the column's mean is the answer, and has no Monte Carlo error.
         mean[gaps.all(axis=1)] = fitted.mean_row
         mean[:, fitted.flat_columns] = fitted.mean_row[fitted.flat_columns]
@@ -98,11 +121,9 @@ class DictionaryEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Est
 
         lengths = np.where(scaler.constant, 1, scaler.lengths(X))
         filled = np.where(gaps, lengths * (scaler.centre + scaler.spread * mean), X)
-        if not return_std:
-            return filled
         return filled, gaps * lengths * scaler.spread * np.sqrt(variance)
 
-    def _moments_of_new_rows(self, X: Floats) -> tuple[Floats, Floats]:
+    def _moments_of_new_rows(self, X: Floats, fitted: Fitted) -> tuple[Floats, Floats]:
         """The scaled cells' posterior means and variances. A complete row is skipped, and has 0."""
         mean = np.zeros(X.shape)
         variance = np.zeros(X.shape)
@@ -111,8 +132,8 @@ class DictionaryEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Est
         for first in range(0, len(incomplete), BATCH_ROWS):
             rows = incomplete[first : first + BATCH_ROWS]
             Y = self._scaled(X[rows])
-            seed = self._fitted.seed + first
-            draws = draws_for_new_rows(Y, self._fitted.draws, seed, n_threads, self.backend)
+            seed = fitted.seed + first
+            draws = draws_for_new_rows(Y, fitted.draws, seed, n_threads, self.backend)
             mean[rows], variance[rows] = predictive_moments(draws)
         return mean, variance
 

@@ -177,7 +177,7 @@ class JBDCClassifier(MostProbableMixin, DictionaryEstimator):
             return rule.probabilities(Y, n_threads, self.backend)
 
     def _summarise(self, chains: list[JBDCChain], run: Run, parameters: Parameters) -> None:
-        fitted = summarise(chains, run.X)
+        fitted = summarise(chains, run.X, run.groups)
         rule = fit_rule(chains, fitted.draws, run.groups, parameters)
         self._keep(fitted._replace(rule=rule))
         self.rule_settings_ = rule.settings

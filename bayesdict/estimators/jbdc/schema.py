@@ -10,10 +10,12 @@ from bayesdict.estimators.gaussian_rule import GaussianRule
 from bayesdict.estimators.gaussians import Moments
 from bayesdict.estimators.jbdc.code_rules import CodeRule
 from bayesdict.estimators.jbdc.summary import Fitted
+from bayesdict.estimators.mixins import Estimator
 from bayesdict.estimators.schema import Schema, declare_chain
 from bayesdict.jbdc.chain import Draw, JBDCChain
 from bayesdict.jbdc.model import Data, Prior, State
 from bayesdict.modelfile.schema import Place, Record, build
+from bayesdict.modelfile.values import Node
 
 PRIOR = """a: positive, b: positive, c: positive, d: positive, e: positive, f: positive
     lambda_phi: positive, lambda_psi: positive, max_lambda_y: positive | null
@@ -37,13 +39,26 @@ GAUSSIAN_RULE = """draws: list jbdc.Moments, g: number, epsilon: positive
 CODE_RULE = "draws: list tuple[2] any, n_nonzero_coefs: count, calibration: jbdc.Calibration"
 PREDICTOR = """atoms: float[A L], draws: list jbdc.Draw, mean_row: float[L]
     flat_columns: int[flat]<L, empty_columns: int[empty]<L, rows_digest: text, seed: count
-    memory_of_start: number, noise_std: number, rule: jbdc.GaussianRule | jbdc.CodeRule | null"""
+    memory_of_start: number, noise_std: number, rule: jbdc.GaussianRule | jbdc.CodeRule | null
+    groups: int[N] | null?, std_factors: float[2] | null?"""
 
 PLAN = """label_channel: flag, n_atoms: count[K], prior: jbdc.Prior, start: text
     n_chains: count[M], n_draws: count"""
 PLANNED = "prior_: jbdc.Prior, scale_: number, mean_: float[L]"
 RESULTS = "n_atoms_: count[A], components_: real[A L], trace_: jbdc.Traces?"
-CLASSIFIER = Schema(
+
+
+class DictionarySchema(Schema):
+    """The file of an estimator that imputes."""
+
+    def dump(self, model: Estimator, resumable: bool) -> Node:
+        """As ``Schema.dump``. A file without the training rows could not measure κ later."""
+        if not resumable and hasattr(model, "_fitted"):
+            model._std_factors()
+        return super().dump(model, resumable)
+
+
+CLASSIFIER = DictionarySchema(
     "jbdc",
     PLAN,
     f"classes_: labels[C], {PLANNED}",
@@ -51,7 +66,7 @@ CLASSIFIER = Schema(
     "jbdc.Predictor",
     "jbdc.Chain",
 )
-DICTIONARY = Schema(
+DICTIONARY = DictionarySchema(
     "dictionary",
     PLAN,
     PLANNED,

@@ -36,9 +36,12 @@ class Fitted(NamedTuple):
     memory_of_start: float
     noise_std: float = 0.0  #: ``transform`` stops at this level of noise.
     rule: GaussianRule | CodeRule | None = None
+    groups: Integers | None = None  #: Of the training rows, for the trial that measures κ.
+    #: κ for the training rows and for new ones, or None until it is measured.
+    std_factors: Floats | None = np.ones(2)
 
 
-def summarise(chains: list[JBDCChain], X: Floats) -> Fitted:
+def summarise(chains: list[JBDCChain], X: Floats, groups: Integers | None = None) -> Fitted:
     """The record of a dictionary, as yet with no rule and no noise level."""
     draws = [draw for chain in chains for draw in chain.draws.values()]
     if not any(len(draw.phi) for draw in draws):
@@ -56,6 +59,8 @@ def summarise(chains: list[JBDCChain], X: Floats) -> Fitted:
         rows_digest=digest(X) if np.isnan(X.min()) else "",
         seed=int(Noise(chains[0].noise.seed).stream(NEW_ROWS).integers(2**62)),
         memory_of_start=max(chain.memory_of_start() for chain in chains),
+        groups=groups,
+        std_factors=None,
     )
 
 
