@@ -39,6 +39,8 @@ def facts_of(model: Any) -> SplitFacts:
 
 def _rule(model: Any) -> str:
     if hasattr(model, "predict_cluster"):
+        if model.plan_.predictor != "mixture":
+            return f"{model.plan_.predictor}, as held-out rows chose"
         return f"each cluster's classifier, weighed by a {getattr(model, 'gate', 'soft')} gate"
     if isinstance(model, BetaProcessClassifier):
         return "blended" if model.rule_settings_["gaussian_weight"] else "dictionaries"

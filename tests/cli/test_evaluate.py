@@ -14,11 +14,11 @@ from sklearn.dummy import DummyClassifier
 from sklearn.metrics import log_loss
 from sklearn.svm import SVC
 
-from bayesdict import JBDCClassifier, read_dataset
+from bayesdict import JBDCClassifier, M2DPMClassifier, read_dataset
 from bayesdict.cli import comparison
 from bayesdict.cli.comparison import PlattSVM, compare, rivals_of
 from bayesdict.cli.splits import split
-from bayesdict.cli.statement import SplitFacts, in_words, statement
+from bayesdict.cli.statement import SplitFacts, facts_of, in_words, statement
 from bayesdict.estimators.plan import Plan, given
 
 QUICK = "evaluate data.csv --sweeps 5 --folds 2"
@@ -219,6 +219,15 @@ def test_mixing_is_unknown_without_arviz_and_for_a_descent(run, monkeypatch, no_
         assert why in facts["verdict"]
         assert "k-means" in facts["start"]
         assert any("sweep 0" in row for row in facts["results"]) == (model != "m2dpm")
+
+
+def test_the_stated_rule_is_the_one_that_predicts(rng):
+    X = 5 * rng.normal(size=(100, 5)) @ rng.normal(size=(5, 200)) + rng.normal(size=(100, 200))
+    y = np.arange(100) % 2
+    X[y == 1] += 1.5 * rng.normal(size=200)
+    model = M2DPMClassifier(random_state=0).fit(X, y)
+    assert model.plan_.predictor != "mixture"
+    assert facts_of(model).rule.startswith(model.plan_.predictor)
 
 
 def test_the_statement_covers_every_split():
