@@ -22,6 +22,8 @@ WIDEST_RATIO = 10
 ALIKE_RATIO = 4
 # Fewer columns are a table. More may be a picture, whose brightness can be a mere nuisance.
 MANY_COLUMNS = 20
+# The share by which gaps that follow the class may change the rows' lengths.
+MOST_SHIFT = 0.005
 # The comparison takes about this many rows.
 MOST_ROWS = 1000
 # It tries these g and ε of the gaussian rule.
@@ -50,11 +52,17 @@ def choose_scaling(
     # Gaps count as means in the comparison, and many such errors would favour standardising.
     if scaler.spread.max() > ALIKE_RATIO * scaler.spread.min() and np.isnan(X).mean() < 0.1:
         candidates.add("columns")
-    if X.shape[1] >= MANY_COLUMNS and log_lengths.std() > 0.01:
+    # Gaps that follow the class would win the trial for whichever scaling shows them best.
+    even = X[:, ~uneven_columns(X, labels)]
+    if even.shape[1] < 2:
+        return guess
+    # They may also shift the lengths of one class's rows, in training alone.
+    shift = np.mean(log_lengths - np.log(row_lengths(even)))
+    if X.shape[1] >= MANY_COLUMNS and log_lengths.std() > 0.01 and abs(shift) < MOST_SHIFT:
         candidates.add("rows")
     if groups is None:
         groups = group_rows(X, labels=labels)
-    return _compare(guess, sorted(candidates), X, labels, groups)
+    return _compare(guess, sorted(candidates), even, labels, groups)
 
 
 def _is_sparse_counts(X: Floats) -> bool:
@@ -94,18 +102,15 @@ def _compare(
     folds = inner_folds(labels[rows], groups[rows], rng)
     if len(candidates) == 1 or not folds:
         return guess
-    sample = X[rows]
-    # Gaps that follow the class get values from any class, so that no scaling wins by showing them.
-    for column in np.flatnonzero(uneven_columns(X, labels)):
-        gaps = np.isnan(sample[:, column])
-        sample[gaps, column] = rng.choice(X[~np.isnan(X[:, column]), column], gaps.sum())
-    trial = partial(_held_out_losses, sample, labels[rows], folds)
+    trial = partial(_held_out_losses, X[rows], labels[rows], folds)
     results = map_stage("choosing scaling", trial, candidates, unit="trial")
     losses = dict(zip(candidates, results, strict=True))
 
     # The guess stands unless another gains a standard error, and half a row's worth besides.
     best = min(losses, key=lambda scaling: losses[scaling].sum())
-    gains = losses[guess.value] - losses[best]
+    # A group's rows are one piece of evidence.
+    _, held_groups = np.unique(held_out_labels(groups[rows], folds), return_inverse=True)
+    gains = np.bincount(held_groups, losses[guess.value] - losses[best])
     standard_error = math.sqrt(len(gains)) * gains.std()
     if gains.sum() <= standard_error + 0.5:
         return Choice(guess.value, f"{guess.reason}, and no other scaling did clearly better")
