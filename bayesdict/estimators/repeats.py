@@ -1,6 +1,5 @@
 """Finding the rows that repeat one another, exactly or with a little noise."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -13,15 +12,17 @@ from bayesdict.core.arrays import Floats, Integers
 from bayesdict.core.progress import check_interrupt
 from bayesdict.estimators.scaler import fit_scaler
 
-# A knot is a set of rows that are at least so many times closer to each other than to any other.
-LEAST_JUMP = 1.75
+# A knot is a set of rows that are several times closer to each other than to any other row. A
+# small jump in distance will do if most rows show one, and otherwise it must be large.
+COMMON_JUMP = 1.75
+COMMON_SHARE = 2 / 3
+RARE_JUMP = 4.0
+# Where knots are common, rows are linked up to so many times the width of the usual one.
+SLACK = 1.2
 # In few dimensions rows often fall close together. The jump must then be this unlikely.
 CHANCE = 0.01
 # Knots that hold a smaller share of a class are put down to chance.
 LEAST_SHARE = 0.1
-# Where they hold this share, rows are linked up to so many times the width of the usual knot.
-COMMON_SHARE = 0.3
-SLACK = 1.2
 # Distances are taken within blocks of rows. A cut may part a knot, so there are several tries.
 BLOCK_ROWS = 512
 N_TRIES = 3
@@ -113,15 +114,22 @@ def _knots(Y: Floats) -> Integers:
     # The floor hides rounding errors, whose ratios mean nothing.
     squared = (lengths[:, None] + lengths - 2 * gram).clip(1e-12 * lengths.mean())
     nearest = np.sort(squared, axis=1)[:, 1 : len(Y) // 2 + 1]
-
-    # Among rows scattered in d dimensions, a jump by r after k neighbours has the chance r^(−dk).
     dimension = lengths.sum() ** 2 / np.vdot(gram, gram)
-    k = np.arange(1, nearest.shape[1])
-    least_jump = np.exp(-math.log(CHANCE) / (dimension * k)).clip(LEAST_JUMP)
-    is_jump = nearest[:, 1:] > least_jump**2 * nearest[:, :-1]
-    reach = nearest[np.arange(len(Y)), is_jump.argmax(axis=1)] * is_jump.any(axis=1)
-    # Where knots are common they show the size of the noise, which finds those in crowded places.
+
+    reach = _before_jump(nearest, dimension, COMMON_JUMP)
     if np.mean(reach > 0) > COMMON_SHARE:
+        # The knots show the size of the noise, which finds those in crowded places too.
         reach = np.maximum(reach, SLACK**2 * np.median(reach[reach > 0]))
+    else:
+        reach = _before_jump(nearest, dimension, RARE_JUMP)
     is_close = squared <= reach[:, None]
     return connected_components(coo_array(is_close & is_close.T), directed=False)[1]
+
+
+def _before_jump(nearest: Floats, dimension: float, least: float) -> Floats:
+    """In each row of sorted squared distances, the last before a jump, or 0 if there is none."""
+    # Among rows scattered in d dimensions, a jump by r after k neighbours has the chance r^(−dk).
+    k = np.arange(1, nearest.shape[1])
+    jump = np.maximum(CHANCE ** (-1 / (dimension * k)), least)
+    is_jump = nearest[:, 1:] > jump**2 * nearest[:, :-1]
+    return nearest[np.arange(len(nearest)), is_jump.argmax(axis=1)] * is_jump.any(axis=1)
