@@ -109,7 +109,16 @@ def scores(name, problem):
     return np.mean(results, axis=0)
 
 
-@pytest.mark.parametrize("nuisance", [repeated, replicated, offset, shared_factors])
+@pytest.mark.parametrize("repeats", [repeated, replicated])
+@pytest.mark.parametrize("name", CLASSIFIERS)
+def test_rows_entered_four_times_are_as_good_as_once(name, repeats):
+    accuracy, loss, _ = scores(name, repeats)
+    accuracy_once, loss_once, _ = scores(name, plain)
+    assert accuracy > accuracy_once - 0.02
+    assert loss < loss_once + 0.05
+
+
+@pytest.mark.parametrize("nuisance", [offset, shared_factors])
 @pytest.mark.parametrize("name", CLASSIFIERS)
 def test_it_does_about_as_well_as_before_or_as_logistic_regression(name, nuisance):
     accuracy, loss, _ = scores(name, nuisance)
