@@ -39,9 +39,10 @@ def facts_of(model: Any) -> SplitFacts:
 
 def _rule(model: Any) -> str:
     if hasattr(model, "predict_cluster"):
-        if model.plan_.predictor != "mixture":
-            return f"{model.plan_.predictor}, as held-out rows chose"
-        return f"each cluster's classifier, weighed by a {getattr(model, 'gate', 'soft')} gate"
+        mixture = f"each cluster's classifier, weighed by a {getattr(model, 'gate', 'soft')} gate"
+        single = "one classifier for all rows"
+        rules = {"mixture": mixture, "one cluster": single, "both": f"{single}, with {mixture}"}
+        return rules[model.plan_.predictor]
     if isinstance(model, BetaProcessClassifier):
         return "blended" if model.rule_settings_["gaussian_weight"] else "dictionaries"
     return model.rule
