@@ -1,10 +1,9 @@
-"""Inner cross-validation, which sets each rule's few settings from the training rows alone."""
+"""From class scores to probabilities that held-out rows bear out."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.random import Generator
 from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 
@@ -13,23 +12,6 @@ from bayesdict.core.arrays import Flags, Floats, Integers
 # Where nothing can test the scores: what their typical margin is worth in nats, and the doubt δ.
 UNTESTED_MARGIN = 3.0
 UNTESTED_DOUBT = 0.75
-N_FOLDS = 5
-# More held-out rows than this hardly change the choice, and only cost time.
-MOST_HELD_OUT = 2500
-
-
-def inner_folds(labels: Integers, rng: Generator) -> list[Flags]:
-    """Masks of the rows to hold out. Every fold leaves each class at least one row to train on."""
-    order = rng.permutation(len(labels))
-    order = order[np.argsort(labels[order], kind="stable")]
-    n_folds = max(N_FOLDS, math.ceil(len(labels) / MOST_HELD_OUT))
-    fold = np.empty(len(labels), dtype=np.intp)
-    fold[order] = np.arange(len(labels)) % n_folds
-    is_alone_in_class = np.bincount(labels)[labels] == 1
-    fold[is_alone_in_class] = -1
-    n_needed = round(n_folds * MOST_HELD_OUT / len(labels))
-    folds = [fold == number for number in range(np.clip(n_needed, 1, n_folds))]
-    return [held for held in folds if held.any()]
 
 
 def held_out_labels(labels: Integers, folds: list[Flags]) -> Integers:

@@ -76,8 +76,10 @@ def fit_rule(
         reconstructions = _reconstructions(draws, data)
         # A dictionary that the caller has specified is what the caller wants to measure.
         is_default = parameters["n_atoms"] is None and parameters["dict_init"] is None
+        is_rough = data.observed is not None or len(chains[0].state.phi) < len(data.Y)
+        try_raw_rows = is_default and is_rough
         return fit_gaussian_rule(
-            reconstructions, data.with_nan, data.labels, folds, n_threads, try_raw_rows=is_default
+            reconstructions, data.with_nan, data.labels, folds, n_threads, try_raw_rows
         )
     if data.observed is not None:  # Rows with gaps are slow to code: one draw a chain.
         draws = [chain.draws[max(chain.draws)] for chain in chains]
