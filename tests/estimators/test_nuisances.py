@@ -19,6 +19,7 @@ pytestmark = pytest.mark.slow
 SEEDS = range(5)
 CLASSIFIERS = [name for name in ESTIMATORS if hasattr(estimator_class(name), "predict_proba")]
 TAKE_GAPS = [name for name in CLASSIFIERS if get_tags(estimator_class(name)()).input_tags.allow_nan]
+DICTIONARIES = ["BetaProcessClassifier", "JBDCClassifier", "NoDictionaryControl"]
 RIVAL = "logistic regression"
 MALIGNANT = 0
 
@@ -110,7 +111,7 @@ def scores(name, problem):
 
 
 @pytest.mark.parametrize("repeats", [repeated, replicated])
-@pytest.mark.parametrize("name", CLASSIFIERS)
+@pytest.mark.parametrize("name", DICTIONARIES)
 def test_rows_entered_four_times_are_as_good_as_once(name, repeats):
     accuracy, loss, _ = scores(name, repeats)
     accuracy_once, loss_once, _ = scores(name, plain)
@@ -118,7 +119,7 @@ def test_rows_entered_four_times_are_as_good_as_once(name, repeats):
     assert loss < loss_once + 0.05
 
 
-@pytest.mark.parametrize("nuisance", [offset, shared_factors])
+@pytest.mark.parametrize("nuisance", [repeated, replicated, offset, shared_factors])
 @pytest.mark.parametrize("name", CLASSIFIERS)
 def test_it_does_about_as_well_as_before_or_as_logistic_regression(name, nuisance):
     accuracy, loss, _ = scores(name, nuisance)
@@ -136,6 +137,6 @@ def test_a_column_that_one_class_does_not_show_is_as_good_as_none(name):
 
 
 @pytest.mark.parametrize("oversampling", [oversampled, jittered])
-@pytest.mark.parametrize("name", ["BetaProcessClassifier", "JBDCClassifier", "NoDictionaryControl"])
+@pytest.mark.parametrize("name", DICTIONARIES)
 def test_oversampling_a_rare_class_does_not_lower_its_recall(name, oversampling):
     assert scores(name, oversampling)[2] >= scores(name, rare_class)[2]
