@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 from sklearn.datasets import load_breast_cancer, load_digits, load_iris, load_wine
 
 from bayesdict import BetaProcessDictionary, JBDCClassifier, load, save
-from bayesdict.estimators.jbdc.intervals import std_factor
+from bayesdict.estimators.jbdc.intervals import misfit_std, std_factor
 
 
 def split(loader, rng):
@@ -27,8 +27,15 @@ def coverage(model, holed, truth):
 
 def test_the_factor_is_the_ranked_score_over_the_normal_quantile(rng):
     """Checks :eq:`jbdc-std-factor`."""
-    assert std_factor(list(rng.permutation(19) + 1.0)) == pytest.approx(18 / 1.645, rel=1e-3)
-    assert std_factor([5.0] * 8) == 1
+    assert std_factor(rng.permutation(19) + 1.0) == pytest.approx(18 / 1.645, rel=1e-3)
+    assert std_factor(np.full(8, 5.0)) == 1
+
+
+def test_the_misfit_is_the_spread_that_the_posterior_leaves_out(rng):
+    """Checks :eq:`jbdc-misfit`."""
+    errors = np.abs(rng.normal(0, 5, 20_000))
+    assert misfit_std(errors, np.full(20_000, 3.0)) == pytest.approx(4, rel=0.05)
+    assert misfit_std(errors, np.full(20_000, 6.0)) == 0
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from bayesdict.estimators.draws import stack_draws
 from bayesdict.estimators.inputs import check_new_rows, name_columns, parameters_of
 from bayesdict.estimators.jbdc.code_rules import LONGEST_DEFAULT_CODE
 from bayesdict.estimators.jbdc.impute import draws_for_new_rows, gaussian_fill, predictive_moments
-from bayesdict.estimators.jbdc.intervals import measure_std_factors
+from bayesdict.estimators.jbdc.intervals import calibrate
 from bayesdict.estimators.jbdc.summary import Fitted
 from bayesdict.estimators.mixins import EstimatorWithGaps
 from bayesdict.estimators.plan import Plan
@@ -90,20 +90,23 @@ class DictionaryEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Est
         filled, std = self._posterior(X, self._fitted)
         if not return_std:
             return filled
-        for_training_rows, for_new_rows = self._std_factors()
-        if digest(X) == self._fitted.rows_digest:
+        fitted = self._calibrated()
+        assert fitted.std_factors is not None
+        for_training_rows, for_new_rows = fitted.std_factors
+        scaler = self.plan_.scaler
+        misfit = (std > 0) * fitted.misfit_std * scaler.lengths(X) * scaler.spread
+        std = np.hypot(std, misfit)
+        if digest(X) == fitted.rows_digest:
             return filled, for_training_rows * std
         return filled, for_new_rows * std
 
-    def _std_factors(self) -> Floats:
-        """κ for the training rows and for new ones. Few users need it, so ``fit`` leaves it."""
-        factors = self._fitted.std_factors
-        if factors is None:
-            factors = measure_std_factors(
+    def _calibrated(self) -> Fitted:
+        """The record, with its τ and κ measured. Few users need them, so ``fit`` leaves that."""
+        if self._fitted.std_factors is None:
+            self._fitted = calibrate(
                 self._posterior, self._fitted, self.plan_, self._chains[0], parameters_of(self)
             )
-            self._fitted = self._fitted._replace(std_factors=factors)
-        return factors
+        return self._fitted
 
     def _posterior(self, X: Floats, fitted: Fitted) -> tuple[Floats, Floats]:
         """The filled rows and their posterior standard deviations, in the units of ``X``."""

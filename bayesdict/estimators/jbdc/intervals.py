@@ -30,10 +30,10 @@ MOST_HELD_OUT = 500
 Posterior = Callable[[Floats, Fitted], tuple[Floats, Floats]]
 
 
-def measure_std_factors(
+def calibrate(
     posterior: Posterior, fitted: Fitted, plan: Plan, chain: JBDCChain, parameters: Parameters
-) -> Floats:
-    """κ for the training rows and for new ones, from fits that did not see the cells they fill.
+) -> Fitted:
+    """The record with τ and both κ, from fits that did not see the cells they fill.
 
     ``posterior`` fills rows and gives the uncorrected standard deviations. ``chain`` is one of the
     model's own, and supplies the training rows.
@@ -47,8 +47,15 @@ def measure_std_factors(
     # Only a model that was trained with gaps has any of its own to fill.
     training_share = 0.0 if data.observed is None else HIDDEN_SHARE
 
-    of_training_rows: list[float] = []
-    of_new_rows: list[float] = []
+    def errors_and_stds(truth: Floats, shown: Floats, trial: Fitted) -> Floats:
+        """Two columns, in scaled units, with a row for each hidden cell that is not constant."""
+        filled, std = posterior(shown, trial)
+        hidden = np.isnan(shown) & ~np.isnan(truth) & (std > 0)
+        unit = plan.scaler.lengths(shown) * plan.scaler.spread
+        return np.column_stack([(abs(filled - truth) / unit)[hidden], (std / unit)[hidden]])
+
+    of_training_rows = np.empty((0, 2))
+    of_new_rows = np.empty((0, 2))
     n_held_out = 0
     for held in inner_folds(labels, groups, rng):
         training = _with_hidden_cells(X[~held], training_share, rng)
@@ -58,18 +65,33 @@ def measure_std_factors(
         _run(chains, chain.n_sweeps, parameters)
         draws = [draw for each in chains for draw in each.draws.values()]
         trial = fitted._replace(draws=draws, rows_digest=digest(training))
-        of_training_rows.extend(_scores(X[~held], training, *posterior(training, trial)))
+        of_training_rows = np.vstack([of_training_rows, errors_and_stds(X[~held], training, trial)])
 
         truth = X[_rows_to_ask(held, X.shape[1], rng)]
         new = _with_hidden_cells(truth, HELD_OUT_SHARE, rng)
-        of_new_rows.extend(_scores(truth, new, *posterior(new, trial)))
+        of_new_rows = np.vstack([of_new_rows, errors_and_stds(truth, new, trial)])
         n_held_out += held.sum()
         if n_held_out >= ENOUGH_ROWS:
             break
-    return np.array([std_factor(of_training_rows), std_factor(of_new_rows)])
+
+    # A fit with gaps has had to predict cells, and its noise level allows for that already.
+    misfit = misfit_std(*of_new_rows.T) if data.observed is None else 0.0
+    factors = [
+        std_factor(errors / np.hypot(stds, misfit))
+        for errors, stds in (of_training_rows.T, of_new_rows.T)
+    ]
+    return fitted._replace(std_factors=np.array(factors), misfit_std=misfit)
 
 
-def std_factor(scores: list[float]) -> float:
+def misfit_std(errors: Floats, stds: Floats) -> float:
+    """τ, the spread of the errors that the posterior leaves out: :eq:`jbdc-misfit`."""
+    if len(errors) == 0:
+        return 0.0
+    spread = np.median(errors) / norm.ppf(0.75)
+    return math.sqrt(max(spread**2 - np.median(stds) ** 2, 0))
+
+
+def std_factor(scores: Floats) -> float:
     """κ, from hidden cells' errors in standard deviations: :eq:`jbdc-std-factor`."""
     rank = math.ceil(LEVEL * (len(scores) + 1))
     if rank > len(scores):  # Too few cells to place the quantile.
@@ -94,9 +116,3 @@ def _rows_to_ask(held: Flags, n_features: int, rng: Generator) -> Integers:
 
 def _with_hidden_cells(X: Floats, share: float, rng: Generator) -> Floats:
     return np.where(rng.random(X.shape) < share, np.nan, X)
-
-
-def _scores(truth: Floats, shown: Floats, filled: Floats, std: Floats) -> Floats:
-    """The errors of the hidden cells, in standard deviations. A constant column has none."""
-    hidden = np.isnan(shown) & ~np.isnan(truth) & (std > 0)
-    return np.abs(filled - truth)[hidden] / std[hidden]

@@ -40,7 +40,7 @@ CODE_RULE = "draws: list tuple[2] any, n_nonzero_coefs: count, calibration: jbdc
 PREDICTOR = """atoms: float[A L], draws: list jbdc.Draw, mean_row: float[L]
     flat_columns: int[flat]<L, empty_columns: int[empty]<L, rows_digest: text, seed: count
     memory_of_start: number, noise_std: number, rule: jbdc.GaussianRule | jbdc.CodeRule | null
-    groups: int[N] | null?, std_factors: float[2] | null?"""
+    groups: int[N] | null?, std_factors: float[2] | null?, misfit_std: number?"""
 
 PLAN = """label_channel: flag, n_atoms: count[K], prior: jbdc.Prior, start: text
     n_chains: count[M], n_draws: count"""
@@ -54,7 +54,7 @@ class DictionarySchema(Schema):
     def dump(self, model: Estimator, resumable: bool) -> Node:
         """As ``Schema.dump``. A file without the training rows could not measure κ later."""
         if not resumable and hasattr(model, "_fitted"):
-            model._std_factors()
+            model._calibrated()
         return super().dump(model, resumable)
 
 

@@ -39,6 +39,7 @@ class Fitted(NamedTuple):
     groups: Integers | None = None  #: Of the training rows, for the trial that measures κ.
     #: κ for the training rows and for new ones, or None until it is measured.
     std_factors: Floats | None = np.ones(2)
+    misfit_std: float = 0.0  #: τ, which is measured with κ.
 
 
 def summarise(chains: list[JBDCChain], X: Floats, groups: Integers | None = None) -> Fitted:
