@@ -49,7 +49,7 @@ class DPMNLChain(Chain[Mixture]):
         }
 
     def _draw(self) -> Mixture:
-        return Mixture.of(self.state, 1 / self.state.variance)
+        return Mixture.drawn(self.state)
 
 
 def _check_memory(data: Data, n_clusters: int, alpha: float) -> None:

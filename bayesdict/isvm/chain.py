@@ -100,7 +100,7 @@ class ISVMChain(Chain[Mixture]):
         return log_prior(self.state, self.prior) + rows
 
     def _draw(self) -> Mixture:
-        return Mixture.of(self.state, 1 / self.state.variance)
+        return Mixture.drawn(self.state)
 
 
 def sample(

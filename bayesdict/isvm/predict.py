@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 from bayesdict.core.arrays import Floats, Integers
 from bayesdict.isvm.families import Family
-from bayesdict.isvm.model import Partition, class_scores
+from bayesdict.isvm.model import Partition, State, class_scores
 
 # From each row's class scores to its class probabilities.
 Link = Callable[[Floats], Floats]
@@ -21,11 +21,18 @@ class Mixture(NamedTuple):
     mu: Floats
     eta: Floats
     sharpness: float  #: 1/σ² for Gibbs, s for M2DPM.
+    z: Integers | None = None  #: A draw's partition. Prediction does not use it.
 
     @classmethod
     def of(cls, state: Partition, sharpness: float) -> "Mixture":
         """A copy of the state's parameters."""
         return cls(state.sizes, state.mu.copy(), state.eta.copy(), sharpness)
+
+    @classmethod
+    def drawn(cls, state: State) -> "Mixture":
+        """What a chain keeps of a state. Its z takes one byte a row, for up to 256 clusters."""
+        z = state.z.astype(np.min_scalar_type(len(state.mu) - 1))
+        return cls.of(state, 1 / state.variance)._replace(z=z)
 
     def gate(self, family: Family, X: Floats, hard: bool = False) -> Floats:
         """Each row's weight on each cluster. It never sees a label: :eq:`isvm-prediction`."""

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from bayesdict.baselines.dpmnl_chain import DPMNLChain
 from bayesdict.core.arrays import Floats, Integers
+from bayesdict.core.chain import kept_sweeps
 from bayesdict.core.threads import serial_blas, thread_count, thread_map
 from bayesdict.estimators.draws import stack_draws
 from bayesdict.estimators.inputs import check_new_rows
@@ -21,6 +22,7 @@ from bayesdict.estimators.plan import Plan
 from bayesdict.isvm.chain import ISVMChain
 from bayesdict.isvm.families import Family, Gaussian
 from bayesdict.isvm.model import Data, Partition
+from bayesdict.isvm.partitions import expected_binder_losses
 from bayesdict.isvm.predict import Mixture, label_probabilities
 from bayesdict.variational.predict import AveragedMixture
 
@@ -68,10 +70,9 @@ class Fitted(NamedTuple):
 def summarise_chains(
     chains: Sequence[ISVMChain | DPMNLChain], hinge: tuple[float, float] | None
 ) -> Fitted:
-    """Average the kept draws of all chains, and show the first chain's last state."""
+    """Average the kept draws of all chains."""
     draws = [draw for chain in chains for draw in chain.draws.values()]
-    last = chains[0].state
-    return Fitted(draws, Mixture.of(last, 1 / last.variance), hinge)
+    return Fitted(draws, draws[-1], hinge)
 
 
 def log_shares(labels: Integers) -> Floats:
@@ -162,3 +163,27 @@ class SampledMixtureClassifier(MixtureClassifier):
             for draw, mixture in zip(draws, mixtures, strict=True):
                 draw["noise_std"] = scaler.spread * ~scaler.constant / np.sqrt(mixture.sharpness)
         return stack_draws(self, draws)
+
+    @property
+    def n_clusters_posterior_(self) -> dict[int, float]:
+        """The share of the sweeps in the chains' second halves that had each number of clusters."""
+        check_is_fitted(self)
+        traced = self.trace_["n_clusters"]
+        n_sweeps = traced.shape[1] - 1
+        second_halves = traced[:, kept_sweeps(n_sweeps, n_sweeps)]
+        numbers, counts = np.unique(second_halves, return_counts=True)
+        return {int(k): float(n / counts.sum()) for k, n in zip(numbers, counts, strict=True)}
+
+    def _keep_draws(
+        self, chains: Sequence[ISVMChain | DPMNLChain], hinge: tuple[float, float] | None
+    ) -> None:
+        """Predict by all the kept draws, and show the one of least :eq:`isvm-binder`."""
+        fitted = summarise_chains(chains, hinge)
+        draws = [draw for chain in chains for draw in chain.draws.values() if draw.z is not None]
+        # The draws in a file of format 1 or 2 have no z.
+        draws = draws or [Mixture.drawn(chains[0].state)]
+        partitions = [cast("Integers", draw.z) for draw in draws]
+        best = int(expected_binder_losses(partitions).argmin())
+        shown = draws[best]
+        state = Partition(partitions[best].astype(np.intp), shown.mu, shown.eta)
+        self._keep(fitted._replace(shown=shown), state, chains[0].data)

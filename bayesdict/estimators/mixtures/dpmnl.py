@@ -55,6 +55,8 @@ class DPMNLClassifier(SampledMixtureClassifier):
     ----------
     labels_, n_clusters_, cluster_sizes_, cluster_centers_, cluster_coef_, cluster_intercept_
         As in :class:`~bayesdict.GibbsISVMClassifier`.
+    n_clusters_posterior_ : dict
+        The posterior probability of each number of clusters, from the chains' second halves.
     trace_ : dict of arrays, indexed by chain and then by sweep from 0
         ``log_joint``, ``n_clusters``, ``variance``, and the share of the classifiers' moves that
         was ``accepted``.
@@ -105,7 +107,7 @@ class DPMNLClassifier(SampledMixtureClassifier):
             self.prior_ = prior_of(plan, parameters_of(self))
             chains = run.chains or self._start_chains(plan, run)
             run.advance(plan, chains)
-            self._keep(summarise_chains(chains, hinge=None), chains[0].state, chains[0].data)
+            self._keep_draws(chains, hinge=None)
         return self
 
     def _plan(self, run: Run) -> Plan:

@@ -96,8 +96,8 @@ class GibbsISVMClassifier(SampledMixtureClassifier):
     plan_ : Plan
         What was chosen from the data, and why: see :class:`~bayesdict.estimators.plan.Plan`.
     labels_ : array of shape (n_samples,)
-        The cluster of each training row. This and the next five describe the first chain's last
-        draw, while predictions average all the kept draws.
+        The cluster of each training row. This and the next five describe the kept draw that
+        :ref:`best represents them all <representative-draw>`, while predictions average them.
     n_clusters_ : int
         The number of clusters.
     cluster_sizes_ : array of shape (n_clusters,)
@@ -108,6 +108,8 @@ class GibbsISVMClassifier(SampledMixtureClassifier):
         Each cluster's classifier weights, in the units of ``X``.
     cluster_intercept_ : array of shape (n_clusters, 1 or n_classes)
         Their intercepts.
+    n_clusters_posterior_ : dict
+        The posterior probability of each number of clusters, from the chains' second halves.
     trace_ : dict of arrays, indexed by chain and then by sweep from 0
         ``log_joint``, ``n_clusters``, ``largest_cluster``, ``alpha``, ``variance``, and the
         accepted ``splits_and_merges``.
@@ -162,8 +164,7 @@ class GibbsISVMClassifier(SampledMixtureClassifier):
             chains = run.chains or self._start_chains(plan, run)
             self._configure(chains, run)
             run.advance(plan, chains)
-            fitted = summarise_chains(chains, hinge=(self.prior_.c, self.prior_.margin))
-            self._keep(fitted, chains[0].state, chains[0].data)
+            self._keep_draws(chains, hinge=(self.prior_.c, self.prior_.margin))
         return self
 
     def _plan(self, run: Run) -> Plan:

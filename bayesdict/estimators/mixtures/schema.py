@@ -21,7 +21,9 @@ FAMILY = " | ".join(f"family.{kind.__name__}" for kind in FAMILIES.values())
 HINGE = f"family: {FAMILY}, c: positive, nu: positive, margin: positive"
 DATA = "X: float[N L], U: float[N L+1], n_classes: count[C], labels: int[N]<C"
 STATE = "z: int[N], mu: float[k L], eta: float[k S L+1], alpha: positive, variance: positive"
-MIXTURE = "sizes: int[k], mu: float[k L], eta: float[k S L+1], sharpness: positive"
+# The draws of formats 1 and 2 have no z.
+MIXTURE = """sizes: int[k], mu: float[k L], eta: float[k S L+1], sharpness: positive
+    z: labels[N] | null?"""
 AVERAGED = "log_weights: float[k], factors: float[k 2 L], eta: float[k S L+1], variance: positive"
 CHAIN = "data: isvm.Data, state: isvm.State, prior: isvm.Prior, draws: dict isvm.Mixture"
 TRACE = "log_joint: rows[t], n_clusters: rows[t]"
@@ -80,6 +82,13 @@ def _check_sizes(results: dict, place: Place) -> None:
     place.require(np.array_equal(sizes, results["cluster_sizes_"]), "have the sizes of its labels")
 
 
+def _check_partition(draw: Mixture, place: Place) -> None:
+    if draw.z is not None:
+        compact = np.min_scalar_type(len(draw.sizes) - 1)
+        place.require(draw.z.dtype == compact, f"have a z of the type {compact}")
+        place.require(np.array_equal(np.bincount(draw.z), draw.sizes), "have the sizes of its z")
+
+
 def _check_warm_up(chain: ISVMChain, place: Place) -> None:
     chain.state.check(chain.data)
     most = 0 if chain.n_sweeps else chain.n_passes
@@ -96,7 +105,7 @@ Record("isvm.Prior", Prior, f"{HINGE}, alpha: Gamma | null, variance: InverseGam
 Record("m2dpm.Settings", Settings, f"{HINGE}, gate_weight: positive, penalty: positive")
 Record("isvm.Data", Data, DATA)
 Record("isvm.State", State, STATE)
-Record("isvm.Mixture", Mixture, MIXTURE)
+Record("isvm.Mixture", Mixture, MIXTURE, _check_partition)
 Record("variational.Mixture", AveragedMixture, AVERAGED)
 GIBBS_CHAIN = f"{CHAIN}, backend: text, split_merge: number, passes_left: count?"
 declare_chain("isvm", ISVMChain, GIBBS_CHAIN, GIBBS_TRACE, _check_warm_up)
