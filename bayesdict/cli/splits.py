@@ -6,7 +6,7 @@ from numpy.random import Generator
 from bayesdict.cli.options import tell
 from bayesdict.core.arrays import Integers
 from bayesdict.core.labels import number_classes
-from bayesdict.estimators.folds import deal_folds, group_rows
+from bayesdict.estimators.folds import INTERPOLATED, deal_folds, group_rows
 from bayesdict.io import Dataset
 from bayesdict.io.messages import counted, listed, quoted
 
@@ -18,12 +18,13 @@ def split(
 ) -> tuple[str, list[Split]]:
     """The protocol in words, and each split's training and test rows."""
     classes, y = number_classes("The label", dataset.y)
-    sizes = np.bincount(y)
+    groups = group_rows(dataset.X, dataset.groups, y)
+    real = groups != INTERPOLATED
+    sizes = np.bincount(y[real])
     rarest = classes.tolist()[sizes.argmin()]
     smallest = f"the class {quoted(rarest)} has {counted(sizes.min(), 'row')}"
     _warn_of_repeated_ids(dataset)
     rng = np.random.default_rng(seed)
-    groups = group_rows(dataset.X, dataset.groups, y)
     n_groups = groups.max() + 1
     if per_class:
         if sizes.min() <= per_class:
@@ -36,6 +37,12 @@ def split(
             raise ValueError(
                 f"No class has {n_splits} rows. Lower --folds, or choose another --label."
             )
+        if n_groups == 1 and dataset.groups is not None:
+            raise ValueError(
+                "All rows are in one group, so none can be held out. Drop or change --groups."
+            )
+        if n_groups == 1:
+            raise ValueError("All rows are equal, so none can be held out.")
         if n_groups < n_splits:
             raise ValueError(
                 f"There are {n_groups} groups, where repeated rows count as one; "
@@ -47,8 +54,10 @@ def split(
         protocol = f"{n_splits}-fold cross-validation, stratified"
     if dataset.groups is not None:
         protocol += f", keeping each of {n_groups} groups whole"
-    elif n_groups < len(y):
+    elif n_groups < real.sum():
         protocol += f", keeping repeated rows together ({n_groups:,} are distinct)"
+    if not real.all():
+        protocol += f", leaving out {counted(np.sum(~real), 'row')} interpolated between others"
     if any(len(set(y[train])) < 2 for train, _ in splits):
         raise ValueError(
             "A split leaves one class to train on: the others have too few distinct rows or groups."
@@ -58,15 +67,17 @@ def split(
 
 
 def whole_group_splits(y: Integers, groups: Integers, n_folds: int, rng: Generator) -> list[Split]:
-    """Stratified cross-validation that parts no group."""
-    fold = deal_folds(y, groups, n_folds, rng)
-    return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in np.unique(fold)]
+    """Stratified cross-validation that parts no group, and uses no interpolated row."""
+    rows = np.flatnonzero(groups != INTERPOLATED)
+    fold = deal_folds(y[rows], groups[rows], n_folds, rng)
+    return [(rows[fold != k], rows[fold == k]) for k in np.unique(fold)]
 
 
 def _few_shot(y: Integers, groups: Integers, per_class: int, rng: Generator) -> Split:
-    picks = [rng.permutation(np.flatnonzero(y == c))[:per_class] for c in range(y.max() + 1)]
-    train = np.concatenate(picks)
-    test = np.flatnonzero(~np.isin(groups, groups[train]))
+    real = groups != INTERPOLATED
+    classes = [np.flatnonzero(real & (y == c)) for c in range(y.max() + 1)]
+    train = np.concatenate([rng.permutation(members)[:per_class] for members in classes])
+    test = np.flatnonzero(real & ~np.isin(groups, groups[train]))
     if not len(test):
         raise ValueError(f"--per-class {per_class} leaves only repeats of its rows to test.")
     return train, test

@@ -7,16 +7,17 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 
-from bayesdict.core.arrays import Flags, Floats, Integers
+from bayesdict.core.arrays import Floats, Integers
+from bayesdict.estimators.folds import Fold
 
 # Where nothing can test the scores: what their typical margin is worth in nats, and the doubt δ.
 UNTESTED_MARGIN = 3.0
 UNTESTED_DOUBT = 0.75
 
 
-def held_out_labels(labels: Integers, folds: list[Flags]) -> Integers:
+def held_out_labels(labels: Integers, folds: list[Fold]) -> Integers:
     """The labels of the held-out rows, fold after fold."""
-    return np.concatenate([labels[held] for held in folds])
+    return np.concatenate([labels[fold.held] for fold in folds])
 
 
 class Calibration(NamedTuple):

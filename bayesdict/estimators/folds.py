@@ -1,6 +1,7 @@
 """Folds whose held-out rows are really held out: rows that belong together are never parted."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,11 +10,21 @@ from numpy.typing import ArrayLike
 from scipy.sparse import coo_array
 
 from bayesdict.core.arrays import Flags, Floats, Integers
+from bayesdict.estimators.interpolated import interpolated_rows
 from bayesdict.estimators.repeats import join, repeated_rows
 
 N_FOLDS = 5
 # More held-out rows than this hardly change the choice, and only cost time.
 MOST_HELD_OUT = 2500
+# The group of a row that was made from two others. It would give either away, so no fold uses it.
+INTERPOLATED = -1
+
+
+class Fold(NamedTuple):
+    """Masks of the rows to train on, and of those to hold out."""
+
+    training: Flags
+    held: Flags
 
 
 def group_rows(
@@ -21,12 +32,16 @@ def group_rows(
 ) -> Integers:
     """Each row's group, numbered from 0. Repeats of a row share one, as do the given ``groups``.
 
-    Without ``labels``, many small and tight classes would pass for repeats.
+    A row that was made from two others gets ``INTERPOLATED``. Without ``labels``, many small and
+    tight classes would pass for repeats.
     """
     given = np.arange(len(X)) if groups is None else _number_groups(groups, len(X))
     if labels is None:
         labels = np.zeros(len(X), dtype=np.intp)
-    return join(given, repeated_rows(X, labels))
+    real = ~interpolated_rows(X, labels)
+    numbers = np.full(len(X), INTERPOLATED)
+    numbers[real] = join(pd.factorize(given[real])[0], repeated_rows(X[real], labels[real]))
+    return numbers
 
 
 def _number_groups(groups: ArrayLike, n_rows: int) -> Integers:
@@ -70,14 +85,18 @@ def deal_folds(labels: Integers, groups: Integers, n_folds: int, rng: Generator)
     return fold[groups]
 
 
-def inner_folds(labels: Integers, groups: Integers, rng: Generator) -> list[Flags]:
-    """Masks of the rows to hold out. Every fold leaves each class at least one row to train on."""
-    n_folds = max(N_FOLDS, math.ceil(len(labels) / MOST_HELD_OUT))
-    fold = deal_folds(labels, groups, n_folds, rng)
-    n_needed = round(n_folds * MOST_HELD_OUT / len(labels))
+def inner_folds(labels: Integers, groups: Integers, rng: Generator) -> list[Fold]:
+    """The folds of a fit's own trials. Each leaves every class at least one row to train on."""
+    real = groups != INTERPOLATED
+    n_folds = max(N_FOLDS, math.ceil(real.sum() / MOST_HELD_OUT))
+    fold = np.full(len(labels), -1)
+    fold[real] = deal_folds(labels[real], groups[real], n_folds, rng)
+    n_needed = round(n_folds * MOST_HELD_OUT / real.sum())
     folds = []
     for number in range(np.clip(n_needed, 1, n_folds)):
         held = fold == number
-        is_last_of_class = ~np.isin(labels, labels[~held])
-        folds.append(held & ~np.isin(groups, groups[is_last_of_class]))
-    return [held for held in folds if held.any()]
+        is_last_of_class = ~np.isin(labels, labels[real & ~held])
+        held &= ~np.isin(groups, groups[is_last_of_class])
+        if held.any():
+            folds.append(Fold(real & ~held, held))
+    return folds

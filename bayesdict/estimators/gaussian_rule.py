@@ -22,6 +22,7 @@ from bayesdict.estimators.densities import (
     log_densities,
     marginal_log_densities,
 )
+from bayesdict.estimators.folds import Fold
 from bayesdict.estimators.gaussians import Moments, patterns_of
 from bayesdict.estimators.low_rank import low_rank_fill
 from bayesdict.estimators.stages import map_stage
@@ -125,7 +126,7 @@ def fit_gaussian_rule(
     draws: Sequence[Reconstruction],
     Y: Floats,
     labels: Integers,
-    folds: list[Flags],
+    folds: list[Fold],
     n_threads: int,
     try_raw_rows: bool = False,
 ) -> GaussianRule:
@@ -142,7 +143,7 @@ def fit_gaussian_rule(
     if not folds:
         return _untuned_rule(draws, Y, labels)
     if np.isnan(Y.min()):
-        folds = [_with_few_patterns(held, Y) for held in folds]
+        folds = [Fold(training, _with_few_patterns(held, Y)) for training, held in folds]
     tuned = _tune(draws[-1], Y, labels, folds, n_threads)
     fell_back = False
     if try_raw_rows and tuned.brier_score > CLEAR_GAIN:
@@ -163,14 +164,15 @@ def _untuned_rule(draws: Sequence[Reconstruction], Y: Floats, labels: Integers) 
 
 
 def _tune(
-    draw: Reconstruction, Y: Floats, labels: Integers, folds: list[Flags], n_threads: int
+    draw: Reconstruction, Y: Floats, labels: Integers, folds: list[Fold], n_threads: int
 ) -> Tuned:
     has_gaps = np.isnan(Y.min())
     truth = held_out_labels(labels, folds)
 
-    def prepare(held: Flags) -> tuple[Moments, Floats]:
+    def prepare(fold: Fold) -> tuple[Moments, Floats]:
+        training, held = fold
         # Held-out rows are scored raw, as new rows will be.
-        moments = _moments(draw, labels, ~held)
+        moments = _moments(draw, labels, training)
         return moments, Y[held] if has_gaps else Y[held] @ moments.axes
 
     @cache

@@ -43,7 +43,7 @@ def repeated_rows(X: Floats, labels: Integers) -> Integers:
         knots = np.arange(len(distinct))
         for members in pd.Series(knots).groupby(labels[distinct]).indices.values():
             knots[members] = members[_near_repeats(Y[members])]
-        repeats = join(repeats, knots)
+        repeats = join(repeats, _without_shared_knots(Y, knots, labels[distinct]))
     return repeats[equal]
 
 
@@ -76,12 +76,12 @@ def _near_repeats(Y: Floats) -> Integers:
     alone = np.arange(len(Y))
     if len(Y) < 4:
         return alone
-    Y = np.nan_to_num(Y - np.nansum(Y, axis=0) / np.sum(~np.isnan(Y), axis=0).clip(1))
+    Y = _centred(Y)
     rng = np.random.default_rng(0)
     knots = alone
     for _ in range(N_TRIES if len(Y) > BLOCK_ROWS else 1):
         found = alone.copy()
-        for block in _blocks(Y, alone, rng):
+        for block in blocks(Y, alone, rng):
             found[block] = block[_knots(Y[block])]
         knots = join(knots, found)
         sizes = np.bincount(knots)
@@ -93,28 +93,65 @@ def _near_repeats(Y: Floats) -> Integers:
     return pd.factorize(np.where(is_repeat[knots], knots, len(Y) + alone))[0]
 
 
-def _blocks(Y: Floats, rows: Integers, rng: Generator) -> Iterator[Integers]:
+def _without_shared_knots(Y: Floats, knots: Integers, labels: Integers) -> Integers:
+    """Undo each knot that other classes sit in: it is a cluster of theirs too, such as a batch."""
+    alone = np.arange(len(Y))
+    knots = pd.factorize(knots)[0]
+    if knots.max() == len(Y) - 1:
+        return alone
+    Y = _centred(Y)
+    rng = np.random.default_rng(0)
+    # Each row's squared distances: in all to the rest of its knot, and the least to another class.
+    to_mates, n_mates = np.zeros((2, len(Y)))
+    to_stranger = np.full(len(Y), np.inf)
+    for _ in range(N_TRIES if len(Y) > BLOCK_ROWS else 1):
+        for rows in blocks(Y, alone, rng):
+            squared = squared_distances(Y[rows])
+            is_mate = knots[rows, None] == knots[rows]
+            np.fill_diagonal(is_mate, False)
+            strangers = np.where(labels[rows, None] != labels[rows], squared, np.inf)
+            to_mates[rows] += np.sum(squared, axis=1, where=is_mate)
+            n_mates[rows] += is_mate.sum(axis=1)
+            to_stranger[rows] = np.minimum(to_stranger[rows], strangers.min(axis=1))
+    is_crowded = to_stranger < COMMON_JUMP**2 * to_mates / n_mates.clip(1)
+    is_shared = np.bincount(knots, is_crowded) > np.bincount(knots, n_mates > 0) / 2
+    return pd.factorize(np.where(is_shared[knots], len(Y) + alone, knots))[0]
+
+
+def _centred(Y: Floats) -> Floats:
+    """The rows less their mean, which also fills their gaps."""
+    return np.nan_to_num(Y - np.nansum(Y, axis=0) / np.sum(~np.isnan(Y), axis=0).clip(1))
+
+
+def squared_distances(Y: Floats) -> Floats:
+    """Between all pairs of rows. A floor hides rounding errors, whose ratios mean nothing."""
+    check_interrupt()
+    Y = Y - Y.mean(axis=0)
+    gram = Y @ Y.T
+    lengths = gram.diagonal()
+    return (lengths[:, None] + lengths - 2 * gram).clip(1e-12 * lengths.mean())
+
+
+def blocks(Y: Floats, rows: Integers, rng: Generator) -> Iterator[Integers]:
     """Halve the rows along random directions, which seldom parts close ones, until they are few."""
     if len(rows) <= BLOCK_ROWS:
         yield rows
         return
     order = np.argsort(Y[rows] @ rng.normal(size=Y.shape[1]))
     for half in np.array_split(rows[order], 2):
-        yield from _blocks(Y, half, rng)
+        yield from blocks(Y, half, rng)
 
 
 def _knots(Y: Floats) -> Integers:
     """Link two rows if each comes before the first jump in the other's sorted distances."""
-    check_interrupt()
-    Y = Y - Y.mean(axis=0)
-    gram = Y @ Y.T
-    lengths = gram.diagonal()
+    squared = squared_distances(Y)
+    # The inner products of the centred rows follow from their distances.
+    means = squared.mean(axis=0)
+    gram = (means[:, None] + means - means.mean() - squared) / 2
     if not np.vdot(gram, gram):
         return np.arange(len(Y))
-    # The floor hides rounding errors, whose ratios mean nothing.
-    squared = (lengths[:, None] + lengths - 2 * gram).clip(1e-12 * lengths.mean())
     nearest = np.sort(squared, axis=1)[:, 1 : len(Y) // 2 + 1]
-    dimension = lengths.sum() ** 2 / np.vdot(gram, gram)
+    dimension = gram.trace() ** 2 / np.vdot(gram, gram)
 
     reach = _before_jump(nearest, dimension, COMMON_JUMP)
     if np.mean(reach > 0) > COMMON_SHARE:

@@ -6,11 +6,11 @@ from itertools import product
 
 import numpy as np
 
-from bayesdict.core.arrays import Flags, Floats, Integers
+from bayesdict.core.arrays import Floats, Integers
 from bayesdict.estimators.calibration import brier_scores, calibrate, held_out_labels
 from bayesdict.estimators.coverage import uneven_columns
 from bayesdict.estimators.densities import JITTER, class_moments, log_densities
-from bayesdict.estimators.folds import group_rows, inner_folds
+from bayesdict.estimators.folds import INTERPOLATED, Fold, group_rows, inner_folds
 from bayesdict.estimators.plan import Choice
 from bayesdict.estimators.scaler import Scaler, constant_columns, fit_scaler, row_lengths
 from bayesdict.estimators.stages import map_stage
@@ -97,7 +97,8 @@ def _compare(
     rng = np.random.default_rng(0)
     n_classes = labels.max() + 1
     per_class = max(MOST_ROWS // n_classes, 5)
-    classes = (np.flatnonzero(labels == c) for c in range(n_classes))
+    real = groups != INTERPOLATED
+    classes = (np.flatnonzero(real & (labels == c)) for c in range(n_classes))
     rows = np.concatenate([rng.permutation(members)[:per_class] for members in classes])
     folds = inner_folds(labels[rows], groups[rows], rng)
     if len(candidates) == 1 or not folds:
@@ -118,15 +119,15 @@ def _compare(
     return Choice(best, f"it had clearly the best Brier score on held-out rows ({scores})")
 
 
-def _held_out_losses(X: Floats, labels: Integers, folds: list[Flags], scaling: str) -> Floats:
+def _held_out_losses(X: Floats, labels: Integers, folds: list[Fold], scaling: str) -> Floats:
     """Each held-out row's Brier score under the gaussian rule, at its best setting."""
     sizes = np.bincount(labels)
     by_fold = []
-    for held in folds:
+    for training, held in folds:
         # Fitted within the fold, to show how "columns" blows up a column that is rarely used.
-        scaler = fit_scaler(X[~held], scaling, centred=True, unit_length=True)
+        scaler = fit_scaler(X[training], scaling, centred=True, unit_length=True)
         Y = np.nan_to_num(scaler.apply(X))
-        moments = class_moments((Y[~held & (labels == c)] for c in range(len(sizes))), JITTER)
+        moments = class_moments((Y[training & (labels == c)] for c in range(len(sizes))), JITTER)
         rotated = Y[held] @ moments.axes
         by_fold.append([log_densities(moments, rotated, g, epsilon) for g, epsilon in SETTINGS])
 

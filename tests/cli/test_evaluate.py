@@ -166,6 +166,22 @@ def test_repeated_ids_suggest_groups(table, capsys):
     assert "'subject'. If they are related, give --groups" in capsys.readouterr().err
 
 
+def test_one_group_cannot_be_split(table):
+    table.assign(subject="all").to_csv("data.csv", index=False)
+    with pytest.raises(ValueError, match="Drop or change --groups"):
+        split(read_dataset("data.csv", groups="subject"), 3, None, seed=0)
+
+
+@pytest.mark.parametrize("per_class", [None, 3])
+def test_interpolated_rows_are_in_no_split(table, per_class, rng):
+    X = rng.normal(size=(20, 6))
+    rows = pd.DataFrame(np.r_[X, (X[:4] + X[4:8]) / 2], columns=list("abcdef"))
+    rows.assign(label=["yes", "no"] * 12).to_csv("data.csv", index=False)
+    protocol, splits = split(read_dataset("data.csv"), 3, per_class, seed=0)
+    assert "leaving out 4 rows" in protocol
+    assert all(sorted([*train, *test]) == list(range(20)) for train, test in splits)
+
+
 def test_so_many_rows_of_each_class(table):
     data = read_dataset("data.csv")
     _, splits = split(data, 4, 5, seed=0)

@@ -8,9 +8,9 @@ from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer, load_wine, make_blobs
 from sklearn.model_selection import GroupKFold, cross_validate
 
-from bayesdict import BetaProcessClassifier, JBDCClassifier
+from bayesdict import BetaProcessClassifier, JBDCClassifier, M2DPMClassifier
 from bayesdict.estimators.coverage import uneven_columns, unshown_columns
-from bayesdict.estimators.folds import deal_folds, group_rows, inner_folds
+from bayesdict.estimators.folds import INTERPOLATED, deal_folds, group_rows, inner_folds
 from bayesdict.estimators.repeats import CHANCE
 from bayesdict.estimators.scaling import choose_scaling
 from bayesdict.jbdc import NoDictionaryControl
@@ -58,6 +58,47 @@ def test_tight_classes_and_clusters_are_no_repeats(n_features, n_clusters, n_cla
     assert len(set(group_rows(X, None, clusters % n_classes))) > 0.9 * len(X)
 
 
+@pytest.mark.parametrize("n_rows", [90, 300])
+@pytest.mark.parametrize("class_shift", [0, 2.5])
+def test_batches_that_the_classes_share_are_no_repeats(n_rows, class_shift, rng):
+    labels = rng.integers(3, size=n_rows)
+    X = rng.normal(8 * rng.normal(size=(6, 10))[rng.integers(6, size=n_rows)])
+    X[:, :3] += class_shift * np.eye(3)[labels]
+    assert len(set(group_rows(X, None, labels))) > 0.9 * n_rows
+
+
+@pytest.mark.parametrize(("n_real", "n_made"), [(8, 100), (60, 20), (200, 1500)])
+@pytest.mark.parametrize("precision", [np.float64, np.float32])
+def test_no_fold_uses_a_row_that_was_made_from_two_others(n_real, n_made, precision, rng):
+    X = rng.normal(size=(2 * n_real, 12))
+    first = rng.integers(n_real, size=n_made)
+    second = (first + rng.integers(1, 4, size=n_made)) % n_real
+    made = X[first] + rng.uniform(0.01, 0.99, (n_made, 1)) * (X[second] - X[first])
+    X = np.r_[X, made, made[:5]].astype(precision).astype(float)
+    labels = np.repeat([0, 1, 0], [n_real, n_real, n_made + 5])
+    for training, held in inner_folds(labels, group_rows(X, None, labels), rng):
+        assert_array_equal(training ^ held, np.arange(len(X)) < 2 * n_real)
+
+
+@pytest.mark.parametrize("kind", ["ratings", "a plane", "a number and categories", "scattered"])
+def test_rows_that_line_up_by_chance_are_kept(kind, rng):
+    X = {
+        "ratings": rng.integers(5, size=(500, 5)).astype(float),
+        "a plane": rng.normal(size=(500, 2)) @ rng.normal(size=(2, 10)),
+        "a number and categories": np.c_[rng.random(500), np.eye(6)[rng.integers(6, size=500)]],
+        "scattered": rng.normal(size=(500, 5)),
+    }[kind]
+    assert INTERPOLATED not in group_rows(X)
+
+
+def test_a_mixtures_plan_counts_the_groups_that_it_held_out(rng):
+    X, y = rng.normal(size=(40, 5)), np.arange(40) % 2
+    model = M2DPMClassifier(n_starts=1, random_state=0)
+    assert "40 held-out rows (" in dict(model.fit(X, y).plan_.choices)["predictor"].reason
+    model.fit(X, y, groups=np.arange(40) // 4)
+    assert "40 held-out rows in 10 groups" in dict(model.plan_.choices)["predictor"].reason
+
+
 def test_rows_of_a_few_categories_are_equal_by_chance(rng):
     X = rng.integers(2, size=(200, 3)).astype(float)
     assert_array_equal(group_rows(X), np.arange(200))
@@ -76,7 +117,7 @@ def test_a_group_with_all_of_a_class_is_never_held_out(rng):
     groups = np.repeat(np.arange(10), 4)
     labels = np.r_[2, np.arange(39) % 2]
     folds = inner_folds(labels, groups, rng)
-    assert_array_equal(np.sum(folds, axis=0), groups > 0)
+    assert_array_equal(np.sum([fold.held for fold in folds], axis=0), groups > 0)
 
 
 @pytest.mark.parametrize("model", TAKE_GROUPS, ids=lambda model: type(model).__name__)

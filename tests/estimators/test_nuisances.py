@@ -93,6 +93,14 @@ def jittered(rng):
     return oversampled(rng, noise=0.05)
 
 
+def interpolated(rng):
+    """As SMOTE does, with rows on the lines between the rare ones."""
+    X, y, *test = rare_class(rng)
+    first, second = X[rng.integers(15, size=(2, len(X) - 30))]
+    made = first + rng.random((len(first), 1)) * (second - first)
+    return np.r_[X, made], np.r_[y, np.full(len(made), MALIGNANT)], *test
+
+
 @cache
 def scores(name, problem):
     """The means over the seeds of the accuracy, the log loss and the first class's recall."""
@@ -136,7 +144,7 @@ def test_a_column_that_one_class_does_not_show_is_as_good_as_none(name):
     assert loss < loss_without + 0.05
 
 
-@pytest.mark.parametrize("oversampling", [oversampled, jittered])
+@pytest.mark.parametrize("oversampling", [oversampled, jittered, interpolated])
 @pytest.mark.parametrize("name", DICTIONARIES)
 def test_oversampling_a_rare_class_does_not_lower_its_recall(name, oversampling):
     assert scores(name, oversampling)[2] >= scores(name, rare_class)[2]

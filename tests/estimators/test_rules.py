@@ -50,8 +50,8 @@ def test_calibration_finds_a_planted_temperature(rng):
 def test_folds_always_leave_each_class_a_row(rng):
     labels = np.repeat([0, 1, 2, 3], [1, 2, 3, 40])
     folds = inner_folds(labels, np.arange(len(labels)), rng)
-    assert np.sum(folds, axis=0).tolist() == [0] + [1] * 45
-    assert all(set(labels[~held]) == {0, 1, 2, 3} for held in folds)
+    assert np.sum([fold.held for fold in folds], axis=0).tolist() == [0] + [1] * 45
+    assert all(set(labels[fold.training]) == {0, 1, 2, 3} for fold in folds)
 
 
 @pytest.mark.parametrize("rule", ["gaussian", "linear", "refit"])

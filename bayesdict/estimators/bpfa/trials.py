@@ -7,14 +7,14 @@ import numpy as np
 
 from bayesdict.bpfa.chain import draw_of
 from bayesdict.bpfa.start import default_prior, start_states
-from bayesdict.core.arrays import Flags, Floats, Integers
+from bayesdict.core.arrays import Floats, Integers
 from bayesdict.core.build import steps_of
 from bayesdict.core.noise import Noise
 from bayesdict.core.progress import check_interrupt
 from bayesdict.estimators.bpfa.embedding import Training
 from bayesdict.estimators.bpfa.scores import dictionary_scores
 from bayesdict.estimators.calibration import held_out_labels
-from bayesdict.estimators.folds import inner_folds
+from bayesdict.estimators.folds import Fold, inner_folds
 from bayesdict.estimators.stages import map_stage
 
 # Noise blocks, after those of the sweep and the start.
@@ -46,11 +46,11 @@ class Trials:
         self, Y: Floats, labels: Integers, groups: Integers, seed: int, backend: str, n_threads: int
     ) -> None:
         folds = inner_folds(labels, groups, Noise(seed).stream(FOLDS))
-        n_before = np.cumsum([0] + [held.sum() for held in folds])[:-1]
-        self.folds: list[Flags] = folds[: np.count_nonzero(n_before < ENOUGH_ROWS)]
+        n_before = np.cumsum([0] + [fold.held.sum() for fold in folds])[:-1]
+        self.folds: list[Fold] = folds[: np.count_nonzero(n_before < ENOUGH_ROWS)]
 
-        def split(held: Flags) -> Split:
-            return Split(Training.of(Y[~held], labels[~held]), Y[held])
+        def split(fold: Fold) -> Split:
+            return Split(Training.of(Y[fold.training], labels[fold.training]), Y[fold.held])
 
         self.splits = map_stage("preparing folds", split, self.folds, unit="fold")
         self.labels = held_out_labels(labels, self.folds) if folds else labels[:0]

@@ -9,6 +9,7 @@ from bayesdict.core.arrays import Flags, Floats
 from bayesdict.core.omp import orthogonal_matching_pursuit
 from bayesdict.core.progress import check_interrupt
 from bayesdict.estimators.calibration import calibrate, cautious_calibration, held_out_labels
+from bayesdict.estimators.folds import Fold
 from bayesdict.estimators.jbdc.code_rules import (
     LONGEST_DEFAULT_CODE,
     CodeRule,
@@ -27,7 +28,7 @@ def fit_code_rule(
     data: Data,
     refit: bool,
     n_nonzero: int | None,
-    folds: list[Flags],
+    folds: list[Fold],
     n_threads: int,
     backend: str,
 ) -> CodeRule:
@@ -54,13 +55,13 @@ def fit_code_rule(
             pairs.append(classifier_of(draw, H, rows, refit))
         return pairs
 
-    def held_out_scores(held: Flags) -> Floats:
+    def held_out_scores(fold: Fold) -> Floats:
         by_length = []
         for length in lengths:
             # Unless they were recoded, the draws give the same classifiers at every length.
             if length == lengths[0] or not data.label_channel:
-                pairs = classifiers(~held, length)
-            by_length.append(mean_scores(pairs, Y[held], length, 1, backend))
+                pairs = classifiers(fold.training, length)
+            by_length.append(mean_scores(pairs, Y[fold.held], length, 1, backend))
         return np.array(by_length)
 
     # Scores already reflect the class sizes, and the rule is their largest entry.

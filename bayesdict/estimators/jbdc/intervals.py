@@ -57,15 +57,15 @@ def calibrate(
     of_training_rows = np.empty((0, 2))
     of_new_rows = np.empty((0, 2))
     n_held_out = 0
-    for held in inner_folds(labels, groups, rng):
-        training = _with_hidden_cells(X[~held], training_share, rng)
+    for kept, held in inner_folds(labels, groups, rng):
+        training = _with_hidden_cells(X[kept], training_share, rng)
         if np.isnan(training).all():
             continue
-        chains = start_chains(plan, training, labels[~held], parameters, int(rng.integers(2**62)))
+        chains = start_chains(plan, training, labels[kept], parameters, int(rng.integers(2**62)))
         _run(chains, chain.n_sweeps, parameters)
         draws = [draw for each in chains for draw in each.draws.values()]
         trial = fitted._replace(draws=draws, rows_digest=digest(training))
-        of_training_rows = np.vstack([of_training_rows, errors_and_stds(X[~held], training, trial)])
+        of_training_rows = np.vstack([of_training_rows, errors_and_stds(X[kept], training, trial)])
 
         truth = X[_rows_to_ask(held, X.shape[1], rng)]
         new = _with_hidden_cells(truth, HELD_OUT_SHARE, rng)

@@ -11,7 +11,7 @@ from scipy.special import log_softmax, softmax
 
 from bayesdict.core.arrays import Flags, Floats, Integers
 from bayesdict.estimators.calibration import brier_scores
-from bayesdict.estimators.folds import inner_folds
+from bayesdict.estimators.folds import Fold, inner_folds
 from bayesdict.estimators.mixtures.base import Fitted, log_shares
 from bayesdict.estimators.mixtures.single import SingleCluster
 from bayesdict.estimators.plan import Choice, Plan
@@ -47,15 +47,15 @@ def with_trial(
     folds = _enough(inner_folds(data.labels, groups, rng), groups)
     if not folds:
         return _with_choices(plan, "mixture", "no class has rows to spare for a held-out trial")
-    fits = map_stage("held-out trial", fit_briefly, [~held for held in folds], unit="fold")
+    fits = map_stage("held-out trial", fit_briefly, [fold.training for fold in folds], unit="fold")
     by_fold = zip(fits, folds, strict=True)
     mixture_scores = np.vstack(
-        [fit.scores(plan.family, data.X[i], data.U[i]) for fit, i in by_fold]
+        [fit.scores(plan.family, data.X[i], data.U[i]) for fit, (_, i) in by_fold]
     )
     nus = SCORE_SPREADS / math.sqrt(data.X.shape[1])
     single_scores = _single_cluster_scores(data, folds, nus, fits[0].hinge)
 
-    rows = np.concatenate([np.flatnonzero(held) for held in folds])
+    rows = np.concatenate([np.flatnonzero(fold.held) for fold in folds])
     _, held_groups = np.unique(groups[rows], return_inverse=True)
     judged = data.labels[rows], log_shares(data.labels), held_groups.max() + 1
     singles = [calibrate([scores], *judged) for scores in single_scores]
@@ -73,7 +73,10 @@ def with_trial(
         winner = "mixture"
     scores = ", ".join(f"{name} {each.losses.mean():.3f}" for name, each in candidates.items())
     verdict = "nothing did clearly better" if winner == "mixture" else "it clearly beat the mixture"
-    finding = f"{verdict} on {len(rows):,} held-out rows (Brier scores: {scores})"
+    evidence = f"{len(rows):,} held-out rows"
+    if len(gains) < len(rows):
+        evidence += f" in {len(gains):,} group{'s' if len(gains) > 1 else ''}"
+    finding = f"{verdict} on {evidence} (Brier scores: {scores})"
     return _with_choices(plan, winner, finding, candidates[winner], float(nus[best]))
 
 
@@ -105,20 +108,20 @@ def calibrate(
     return Calibrated(a, b, brier_scores(probabilities, labels))
 
 
-def _enough(folds: list[Flags], groups: Integers) -> list[Flags]:
+def _enough(folds: list[Fold], groups: Integers) -> list[Fold]:
     """The first few folds."""
-    n_held = np.cumsum([len(np.unique(groups[held])) for held in folds])
+    n_held = np.cumsum([len(np.unique(groups[fold.held])) for fold in folds])
     return folds[: np.searchsorted(n_held, ENOUGH_GROUPS) + 1]
 
 
 def _single_cluster_scores(
-    data: Data, folds: list[Flags], nus: Floats, hinge: tuple[float, float] | None
+    data: Data, folds: list[Fold], nus: Floats, hinge: tuple[float, float] | None
 ) -> Floats:
     """The held-out rows' class scores under each ν, fold after fold."""
-    training = [~held for held in folds for _ in nus]
+    training = [fold.training for fold in folds for _ in nus]
     eta = SingleCluster(data, hinge).fit(np.tile(nus, len(folds)), training)
     by_fold = zip(folds, np.split(eta, len(folds)), strict=True)
-    return np.concatenate([data.U[held] @ weights.mT for held, weights in by_fold], axis=1)
+    return np.concatenate([data.U[held] @ weights.mT for (_, held), weights in by_fold], axis=1)
 
 
 def _with_choices(
