@@ -36,6 +36,7 @@ __all__ = [
 # Okabe and Ito's palette, which the common kinds of colour blindness can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442")
 MARKERS = "ox^s+D"
+MOST_ROWS = 500  # In a picture with a pixel for each pair of rows.
 TRACE_LABELS = {
     "n_clusters": "clusters",
     "log_joint": "log joint",
@@ -182,16 +183,24 @@ def plot_clusters(model: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes:
 def plot_co_clustering(partitions: Any, ax: Axes | None = None) -> Axes:
     """The share of draws in which each two rows share a cluster, with like rows side by side.
 
-    ``partitions`` has a row of cluster numbers for each draw, such as the ``z`` of the states that
-    :func:`bayesdict.isvm.sample` yields. How the clusters are numbered does not matter.
+    ``partitions`` is a fitted Gibbs-iSVM or dpMNL, whose kept draws are used. Or it has a row of
+    cluster numbers for each draw, such as the ``z`` of the states that
+    :func:`bayesdict.isvm.sample` yields. Of more than 500 rows, a random 500 are drawn.
     """
+    if hasattr(partitions, "fit"):
+        partitions = _kept_partitions(partitions)
     partitions = as_floats("partitions", partitions, None, None)
-    if len(partitions) == 0 or partitions.shape[1] < 2:
+    n_draws, n_rows = partitions.shape
+    if n_draws == 0 or n_rows < 2:
         raise ValueError(f"partitions needs a draw of two or more rows; got {partitions.shape}.")
+    label = "rows, reordered"
+    if n_rows > MOST_ROWS:
+        partitions = partitions[:, np.random.default_rng(0).choice(n_rows, MOST_ROWS, False)]
+        label = f"{MOST_ROWS} of {n_rows:,} {label}"
     together = np.asarray(sum(z[:, None] == z for z in partitions)) / len(partitions)
     order, ax = leaves_list(linkage(squareform(1 - together), "average")), _axes(ax)
     image = ax.imshow(together[np.ix_(order, order)], cmap="Blues", vmin=0, vmax=1)
-    ax.set(xlabel="rows, reordered", ylabel="rows, reordered")
+    ax.set(xlabel=label, ylabel=label)
     ax.figure.colorbar(image, ax=ax, label="share of draws in one cluster")
     return ax
 
@@ -287,6 +296,17 @@ def _rank_counts(result: "Result", name: str | None) -> tuple[str, np.ndarray]:
     name = name or min(p_values, key=p_values.get)
     check_choice("name", name, p_values)
     return name, result.evidence["rank_counts"][name]
+
+
+def _kept_partitions(model: Any) -> np.ndarray:
+    _check_has(model, "n_clusters_posterior_", "a GibbsISVMClassifier or a DPMNLClassifier")
+    labels = model.draws_.get("labels")
+    if labels is None:
+        raise ValueError(
+            "Some of this model's draws were saved by an earlier release, without their clusters' "
+            "rows. Fit it again, or double its sweeps with warm_start=True."
+        )
+    return labels.reshape(-1, labels.shape[-1])
 
 
 def _check_has(model: Any, attribute: str, kind: str) -> None:

@@ -34,8 +34,45 @@ def test_three_moving_chains_and_a_stuck_one_get_no_effective_size(healthy):
 
 def test_chains_that_disagree_or_drift_are_named(healthy):
     healthy["b"][0] += 2
-    assert "R-hat is above 1.05 for b," in diagnose(healthy).verdict
+    assert "they disagree on b (R-hat" in diagnose(healthy).verdict
     assert not diagnose({"a": healthy["a"][:1] + np.linspace(0, 9, 2001)}).mixed
+
+
+def test_a_chain_half_a_deviation_off_fails(healthy):
+    healthy["a"][0] += 0.5
+    diagnosis = diagnose(healthy)
+    assert not diagnosis.mixed
+    assert 1.01 < diagnosis.r_hat["a"] < 1.05
+
+
+def test_a_count_is_judged_like_any_other_quantity(healthy, rng):
+    counts = 2 + (rng.random((4, 2001)) < 0.3)
+    assert diagnose(healthy | {"k": counts}).mixed
+    assert diagnose(healthy | {"k": np.full((4, 2001), 3)}).mixed
+    counts[0] = 2
+    assert "disagree on k (" in diagnose(healthy | {"k": counts}).verdict
+    counts[1:] = 3
+    assert diagnose(healthy | {"k": counts}).r_hat["k"] == np.inf
+
+
+def test_chains_that_agree_on_too_few_draws_are_not_said_to_disagree(rng):
+    half = rng.normal(size=30)
+    diagnosis = diagnose({"a": np.tile(np.append(0, np.tile(half, 4)), (2, 1))})
+    assert "they agree, but give too few effective draws of a (" in diagnosis.verdict
+    assert f"Run {diagnosis.sweeps_wanted} sweeps" in diagnosis.verdict
+    least = min(diagnosis.ess["a"], diagnosis.tail_ess["a"])
+    assert 1 <= diagnosis.sweeps_wanted / (120 * 400 / least) <= 2
+
+
+def test_slow_tails_fail_though_the_bulk_passes(rng):
+    draws = rng.normal(size=(4, 2000))
+    for half in draws.reshape(-1, 500):
+        low = half < np.quantile(half, 0.05)
+        half[:] = np.concatenate([half[low], half[~low]])
+    diagnosis = diagnose({"a": np.column_stack([np.zeros(4), draws])}, burn_in=0)
+    assert diagnosis.r_hat["a"] <= 1.01
+    assert diagnosis.tail_ess["a"] < 400 < diagnosis.ess["a"]
+    assert not diagnosis.mixed
 
 
 def test_the_face_setting_is_flagged_with_no_warning(rng):
@@ -87,7 +124,7 @@ def test_the_traced_quantities_ignore_the_order_and_signs_of_atoms(rng):
         assert value == pytest.approx(before[name])
 
 
-def test_bad_input_is_named(healthy, monkeypatch):
+def test_bad_input_is_named(healthy):
     with pytest.raises(ValueError, match="not a fitted sampler"):
         diagnose(M2DPMClassifier())
     with pytest.raises(ValueError, match="burn_in must be an integer from 0 to 1999"):
@@ -96,14 +133,19 @@ def test_bad_input_is_named(healthy, monkeypatch):
         diagnose({"a": healthy["a"] * np.nan})
     for length in 1, 9:
         assert "Too few sweeps" in diagnose({"a": healthy["a"][:, :length]}).verdict
-    monkeypatch.setitem(sys.modules, "arviz", None)
+
+
+def test_only_the_export_needs_arviz(healthy, monkeypatch):
+    for name in "arviz", "xarray":
+        monkeypatch.setitem(sys.modules, name, None)
+    assert diagnose(healthy).mixed
     with pytest.raises(ImportError, match="pip install arviz"):
-        diagnose(healthy)
+        to_arviz(healthy)
 
 
 def test_class_dictionaries_are_judged_with_no_advice_that_is_jbdcs():
     model = BetaProcessClassifier(n_chains=2, whitening=1, noise_cap=30, random_state=0)
     diagnosis = diagnose(model.fit(*blobs()))
-    assert diagnosis.verdict.startswith("The 2 chains did not mix: R-hat")
+    assert diagnosis.verdict.startswith("The 2 chains did not mix: they disagree")
     assert {"log_joint", "lambda_s"} <= set(diagnosis.r_hat)
     assert to_arviz(model)["lambda_s"].sizes["class"] == len(model.classes_)

@@ -23,7 +23,7 @@ MAY_IMPORT = {
     "baselines": {"isvm", "m2dpm"},
     "modelfile": set(),
     "io": set(),
-    "estimators": MODELS | {"modelfile", "bars"},
+    "estimators": MODELS | {"modelfile", "bars", "diagnostics"},
     "image": {"jbdc", "io", "bars"},
     "verify": MODELS,
 }

@@ -132,6 +132,21 @@ def test_co_clustering_ignores_the_numbering_and_gathers_like_rows(ax):
     assert any(np.array_equal(shares, each) for each in (expected, expected[::-1, ::-1]))
 
 
+def test_co_clustering_takes_a_model_and_pools_its_chains(ax):
+    model = GibbsISVMClassifier(n_sweeps=6, alpha=9, held_out_trial=False, random_state=0)
+    labels = model.fit(*blobs()).draws_["labels"]
+    shares = plots.plot_co_clustering(model, ax).images[0].get_array()
+    expected = np.mean(labels[..., None] == labels[..., None, :], axis=(0, 1))
+    assert_allclose(np.sort(shares, axis=None), np.sort(expected, axis=None))
+
+
+def test_co_clustering_samples_from_all_of_many_rows(ax):
+    shares = plots.plot_co_clustering([np.arange(100_000) // 50_000], ax).images[0].get_array()
+    assert shares.shape == (500, 500)
+    assert shares.mean() == pytest.approx(0.5, abs=0.02)
+    assert ax.get_xlabel() == "500 of 100,000 rows, reordered"
+
+
 def test_confusion_is_shaded_by_true_class_and_shows_counts(ax):
     plots.plot_confusion([[3, 1, 0], [0, 8, 2], [0, 0, 0]], ["cat", "dog", "$_^$"], ax)
     assert_array_equal(ax.images[0].get_array(), [[0.75, 0.25, 0], [0, 0.8, 0.2], [0, 0, 0]])
@@ -181,6 +196,7 @@ def test_wrong_arguments_are_explained(model):
         ("X has 40 rows, but y", plots.plot_decision_regions, mixture, X, y[1:]),
         ("poisson family does not cover", plots.plot_clusters, counts, X, y),
         ("two or more rows", plots.plot_co_clustering, [[0], [0]]),
+        ("needs a GibbsISVMClassifier or", plots.plot_co_clustering, mixture),
         ("counts", plots.plot_confusion, np.eye(3), ["a", "b"]),
     ]:
         with pytest.raises(ValueError, match=message):

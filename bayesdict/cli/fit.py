@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -97,6 +98,8 @@ def _side_columns(keys: list[str], others: dict[str, Any]) -> dict[str, Any]:
 
 
 def _report(model: Any, arguments: argparse.Namespace, read: str, side_columns: dict) -> None:
+    from sklearn.exceptions import ConvergenceWarning
+
     from bayesdict.diagnostics import diagnose
     from bayesdict.io.messages import counted
     from bayesdict.isvm import summarise_clusters
@@ -109,14 +112,17 @@ def _report(model: Any, arguments: argparse.Namespace, read: str, side_columns: 
     size = counted(n_parts, parts.removesuffix("s"))
     lines = [f"Saved {arguments.model}, with {size} in use, to {arguments.output}"]
     if hasattr(model, "trace_"):
-        try:
-            diagnosis = diagnose(model)
-            facts |= {"mixed": diagnosis.mixed, "verdict": diagnosis.verdict}
-            lines.append(str(diagnosis))
-        except ImportError as error:
-            tell(str(error))
+        diagnosis = diagnose(model)
+        wanted = diagnosis.sweeps_wanted
+        facts |= {"mixed": diagnosis.mixed, "verdict": diagnosis.verdict, "sweeps_wanted": wanted}
+        lines.append(str(diagnosis))
+        if wanted:
+            lines.append(f"To run longer, repeat this command with --sweeps {wanted}.")
+        if side_columns and not diagnosis.mixed:
+            lines.append("Until the chains mix, another run may find other clusters than these:")
     if side_columns:
-        table = summarise_clusters(model, side_columns)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # Said above.
+            table = summarise_clusters(model, side_columns)
         facts["described"] = json.loads(table.reset_index().to_json(orient="records"))
         lines.append(table.to_string(float_format="{:.4g}".format))
     print(json.dumps(facts, indent=1) if arguments.json else "\n".join(lines))

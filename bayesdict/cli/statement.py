@@ -21,7 +21,7 @@ class SplitFacts(NamedTuple):
     rule: str
     start: str
     chosen: dict[str, Any]  #: The plan's values, and the rule's.
-    mixed: bool | None  #: None if that could not be judged.
+    mixed: bool | None  #: None for a model without chains.
     verdict: str
 
 
@@ -61,10 +61,7 @@ def _start(model: Any) -> str:
 def _mixing(model: Any) -> tuple[bool | None, str]:
     if not hasattr(model, "trace_"):
         return None, "It does not apply: this model is fitted by descent, and has no chains."
-    try:
-        diagnosis = diagnose(model)
-    except ImportError as error:
-        return None, f"It was not judged. {error}"
+    diagnosis = diagnose(model)
     return diagnosis.mixed, diagnosis.verdict
 
 

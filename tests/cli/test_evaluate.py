@@ -227,11 +227,11 @@ def test_beta_process_has_its_control_and_sweep_0_and_is_not_its_own_rival(run, 
     assert facts["verdict"].startswith("Too few sweeps")
 
 
-def test_mixing_is_unknown_without_arviz_and_for_a_descent(run, monkeypatch, no_rivals):
+def test_mixing_is_judged_without_arviz_but_not_for_a_descent(run, monkeypatch, no_rivals):
     monkeypatch.setitem(sys.modules, "arviz", None)
-    for model, why in ("gibbs-isvm --sweeps 16", "pip install arviz"), ("m2dpm", "has no chains"):
+    for model, why in ("gibbs-isvm --sweeps 16", "did not mix"), ("m2dpm", "has no chains"):
         facts = json.loads(run(f"evaluate data.csv --folds 2 --json --model {model}").out)
-        assert facts["mixed"] is None
+        assert facts["mixed"] is (None if model == "m2dpm" else False)
         assert why in facts["verdict"]
         assert "k-means" in facts["start"]
         assert any("sweep 0" in row for row in facts["results"]) == (model != "m2dpm")

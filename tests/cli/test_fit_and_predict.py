@@ -3,6 +3,7 @@
 import io
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -49,6 +50,17 @@ def test_described_columns_stay_out_of_the_model(run):
     assert "noise" not in load("model").feature_names_in_
     assert sum(cluster["rows"] for cluster in facts["described"]) == 36
     assert "noise mean" in facts["described"][0]
+
+
+def test_a_short_fit_says_once_that_it_did_not_mix_and_how_to_run_longer(run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "arviz", None)
+    command = "fit data.csv -o model --model gibbs-isvm --sweeps 20 --describe noise"
+    wanted = json.loads(run(f"{command} --json").out)["sweeps_wanted"]
+    _, out, err = run(command)
+    assert wanted >= 40
+    assert (out + err).count("did not mix") == 1
+    assert f"repeat this command with --sweeps {wanted}." in out
+    assert "another run may find other clusters" in out
 
 
 def test_columns_are_matched_by_name(run, table):

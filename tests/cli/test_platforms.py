@@ -13,8 +13,7 @@ import pytest
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
-from bayesdict import diagnostics, load
-from bayesdict.cli import comparison
+from bayesdict import load
 from bayesdict.verify.grading.isolation import run_apart
 from bayesdict.verify.template import INSTALL_CELL
 from tests.verify.test_marking import BOTH, rows_of
@@ -137,19 +136,6 @@ def test_a_second_run_is_refused_until_the_first_is_killed(run, path):
     assert f"Another run is writing {path}." in err
     assert run("fit data.csv -o model --sweeps 2").code == 0
     assert sorted(os.listdir()) == ["data.csv", "model"]
-
-
-@pytest.mark.parametrize("command", ["evaluate data.csv --folds 2", "fit data.csv -o model"])
-def test_results_are_printed_though_arviz_cannot_make_its_folder(run, monkeypatch, command):
-    def refuse(name):
-        raise PermissionError(errno.EACCES, "Permission denied", ".cache/arviz")
-
-    monkeypatch.setattr(diagnostics, "import_module", refuse)
-    monkeypatch.setattr(comparison, "rivals_of", lambda *_: {})
-    code, out, err = run(f"{command} --sweeps 16")
-    assert code == 0
-    assert "jbdc" in out
-    assert "failed to load" in " ".join((out + err).split())
 
 
 def test_a_notebook_names_the_forgotten_upload(tmp_path, monkeypatch):

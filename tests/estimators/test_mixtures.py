@@ -181,6 +181,7 @@ def test_alpha_and_the_variance_move_only_when_they_are_learned():
     assert set(fixed["variance"][0]) == {0.3}
 
 
+@pytest.mark.filterwarnings("ignore:Another run may find other clusters")
 def test_side_columns_are_summarised_for_each_cluster(model):
     X, y = blobs()
     z = model.fit(X, y).labels_

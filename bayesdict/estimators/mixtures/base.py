@@ -75,6 +75,11 @@ def summarise_chains(
     return Fitted(draws, draws[-1], hinge)
 
 
+def draws_with_z(fitted: Fitted) -> list[Mixture]:
+    """A sampler's draws, but for any that come from a file of format 1 or 2."""
+    return [draw for draw in cast("Sequence[Mixture]", fitted.mixtures) if draw.z is not None]
+
+
 def log_shares(labels: Integers) -> Floats:
     """The logarithm of each class's share of the rows."""
     return np.log(np.bincount(labels) / len(labels))
@@ -162,6 +167,9 @@ class SampledMixtureClassifier(MixtureClassifier):
         if isinstance(self.plan_.family, Gaussian):
             for draw, mixture in zip(draws, mixtures, strict=True):
                 draw["noise_std"] = scaler.spread * ~scaler.constant / np.sqrt(mixture.sharpness)
+        if len(draws_with_z(self._fitted)) == len(draws):
+            for draw, mixture in zip(draws, mixtures, strict=True):
+                draw["labels"] = np.asarray(mixture.z, dtype=np.int32)
         return stack_draws(self, draws)
 
     @property
@@ -179,11 +187,9 @@ class SampledMixtureClassifier(MixtureClassifier):
     ) -> None:
         """Predict by all the kept draws, and show the one of least :eq:`isvm-binder`."""
         fitted = summarise_chains(chains, hinge)
-        draws = [draw for chain in chains for draw in chain.draws.values() if draw.z is not None]
-        # The draws in a file of format 1 or 2 have no z.
-        draws = draws or [Mixture.drawn(chains[0].state)]
-        partitions = [cast("Integers", draw.z) for draw in draws]
-        best = int(expected_binder_losses(partitions).argmin())
+        draws = draws_with_z(fitted) or [Mixture.drawn(chains[0].state)]
+        partitions = np.array([draw.z for draw in draws])
+        best = expected_binder_losses(partitions).argmin()
         shown = draws[best]
         state = Partition(partitions[best].astype(np.intp), shown.mu, shown.eta)
         self._keep(fitted._replace(shown=shown), state, chains[0].data)

@@ -1,13 +1,16 @@
 """A table of what each cluster's rows have in columns that the model never saw."""
 
+import warnings
 from collections.abc import Hashable, Mapping
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from pandas.api.types import infer_dtype
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
+from bayesdict.diagnostics import diagnose
 from bayesdict.estimators.mixtures.base import MixtureClassifier
 
 
@@ -31,6 +34,11 @@ def summarise_clusters(
         ``NAME mean`` and ``NAME sd``. Any other gives ``NAME mode``, its commonest value, and
         ``NAME share``, the part of the known values that this makes up. A column with missing
         values also gives ``NAME missing``, their count.
+
+    Warns
+    -----
+    ConvergenceWarning
+        If the model is a sampler whose chains :doc:`did not mix </diagnostics>`.
 
     Examples
     --------
@@ -67,7 +75,22 @@ def summarise_clusters(
         if summary.columns.isin(table.columns).any():
             raise ValueError(f"Two columns are named {name!r}.")
         table = table.join(summary)
+    if hasattr(model, "trace_"):
+        _warn_unless_mixed(model)
     return table
+
+
+def _warn_unless_mixed(model: MixtureClassifier) -> None:
+    diagnosis = diagnose(model)
+    if diagnosis.mixed:
+        return
+    message = f"Another run may find other clusters. {diagnosis.verdict}"
+    if wanted := diagnosis.sweeps_wanted:
+        settings = f"warm_start=False, n_sweeps={wanted}"
+        if model._chains:  # A compact file has none.
+            settings = f"warm_start=True, n_sweeps={wanted - model._chains[0].n_sweeps}"
+        message += f" To run on: model.set_params({settings}).fit(X, y)"
+    warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
 
 def _summarise(values: pd.Series, clusters: np.ndarray) -> pd.DataFrame:

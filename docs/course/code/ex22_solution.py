@@ -28,7 +28,7 @@ def traces(split_merge, n_chains, n_sweeps):
 
 if __name__ == "__main__":
     for split_merge in 0, 1:
-        trace = traces(split_merge, 4, 200)
+        trace = traces(split_merge, 4, 1000)
         print(f"split_merge={split_merge}:", diagnose(trace))
         for name, values in trace.items():
-            print(f"  each chain's {name}:", values[:, 100:].mean(axis=1).round(2))
+            print(f"  each chain's {name}:", values[:, 500:].mean(axis=1).round(2))
