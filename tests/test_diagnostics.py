@@ -42,6 +42,7 @@ def test_a_chain_half_a_deviation_off_fails(healthy):
     healthy["a"][0] += 0.5
     diagnosis = diagnose(healthy)
     assert not diagnosis.mixed
+    assert "they disagree on a (" in diagnosis.verdict
     assert 1.01 < diagnosis.r_hat["a"] < 1.05
 
 
