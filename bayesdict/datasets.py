@@ -1,6 +1,6 @@
-"""Synthetic problems for the infinite SVM.
+"""Synthetic problems for the infinite SVM, and a planted dictionary for JBDC.
 
-All but :func:`make_local_rules` and :func:`make_hidden_rules` are reconstructions: the source names
+The two Synth sets and the cluster-count problem are reconstructions: the poster names
 its synthetic sets but not how they were drawn, so figures on these are not directly comparable with
 its own. In those, cluster k = 1, 2, … has the centre (k, …, k) in 10 dimensions and weights
 w_k ~ N(0, I). A row is its centre plus noise e, and its label is 1 with probability
@@ -19,10 +19,12 @@ from bayesdict.core.checks import check_count
 from bayesdict.core.noise import as_seed
 
 __all__ = [
+    "Planted",
     "Synthetic",
     "make_cluster_count_problem",
     "make_hidden_rules",
     "make_local_rules",
+    "make_planted_dictionary",
     "make_synth_1",
     "make_synth_2",
 ]
@@ -37,6 +39,15 @@ class Synthetic(NamedTuple):
     y: Integers  #: Their labels, 0 or 1.
     clusters: Integers  #: Their clusters, numbered from 0.
     probabilities: Floats  #: The true chance that each label is 1.
+
+
+class Planted(NamedTuple):
+    """Rows that are made of a few atoms each, with the truth behind them."""
+
+    X: Floats  #: The rows.
+    y: Integers  #: Their labels, 0, 1 or 2.
+    atoms: Floats  #: The dictionary, with an atom of unit length in each row.
+    codes: Floats  #: The weight of each atom in each row, mostly 0.
 
 
 def make_synth_1(n_rows: int = 1000, random_state: Any = None) -> Synthetic:
@@ -80,6 +91,29 @@ def make_hidden_rules(
     X = rng.standard_normal(shape)
     y = (X[:, 0] * X[:, 1] > 0).astype(np.intp)
     return Synthetic(X, y, (X[:, 0] > 0).astype(np.intp), y.astype(float))
+
+
+def make_planted_dictionary(
+    n_rows: int = 300, random_state: Any = None, *, n_atoms: int = 12, n_features: int = 24
+) -> Planted:
+    """Rows of about unit length, each the sum of 2 or 3 atoms and noise of a tenth of that length.
+
+    Row i is of class i mod 3, and so is atom k of class k mod 3. A row takes two atoms of its own
+    class, and half of the rows take one of another class too. The weights are N(0, 1/2.5).
+    """
+    rng = np.random.default_rng(as_seed(random_state))
+    y = np.arange(check_count("n_rows", n_rows, 1)) % 3
+    shape = check_count("n_atoms", n_atoms, 6), check_count("n_features", n_features, 2)
+    atoms = rng.standard_normal(shape)
+    atoms /= np.linalg.norm(atoms, axis=1, keepdims=True)
+    z = np.zeros((n_rows, n_atoms), dtype=bool)
+    for i, label in enumerate(y):
+        is_own = np.arange(n_atoms) % 3 == label
+        z[i, rng.choice(np.flatnonzero(is_own), 2, replace=False)] = True
+        z[i, rng.choice(np.flatnonzero(~is_own))] = rng.random() < 0.5
+    codes = z * rng.normal(0, 2.5**-0.5, z.shape)
+    X = rng.normal(codes @ atoms, 0.1 / n_features**0.5)
+    return Planted(X, y, atoms, codes)
 
 
 def _restaurant(n_rows: int, alpha: float, most_clusters: int, rng: Generator) -> Integers:

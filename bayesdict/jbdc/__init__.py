@@ -6,7 +6,7 @@ The files, in reading order:
 2. ``reference``: every conditional, and a sweep, in plain NumPy.
 3. ``conditionals``: the same functions, compiled. The formulas are in conditionals.pxd.
 4. ``sweep``: the compiled sweep, with its bookkeeping in ``_kernel``.
-5. ``defaults`` and ``start``: K, the prior and the first state.
+5. ``defaults``, ``start`` and ``warm_up``: K, the prior, and the way to sweep 0.
 6. ``trace`` and ``chain``: what is recorded after a sweep, and ``sample``.
 """
 

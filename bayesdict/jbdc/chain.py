@@ -18,12 +18,13 @@ from bayesdict.core.chain import Chain
 from bayesdict.core.checks import check_choice, check_count
 from bayesdict.core.custom_conditionals import reference_with
 from bayesdict.core.noise import Noise, as_seed
-from bayesdict.core.threads import thread_count
+from bayesdict.core.threads import serial_blas, thread_count
 from bayesdict.jbdc import reference
 from bayesdict.jbdc.defaults import default_n_atoms, resolve_prior
 from bayesdict.jbdc.model import INACTIVE_WEIGHTS, SCHEMES, Data, Prior, State, check_n_atoms
 from bayesdict.jbdc.start import check_state_fits, reset_inactive_weights, start_state
 from bayesdict.jbdc.trace import TraceEntry, sums_of, traced
+from bayesdict.jbdc.warm_up import choose_warm_up, warm_up_pass
 
 
 class Draw(NamedTuple):
@@ -74,10 +75,17 @@ def _modules_for(backend: str) -> tuple[ModuleType, ModuleType]:
 
 
 class JBDCChain(Chain[Draw]):
-    """A state with its data, prior, trace and kept draws."""
+    """A state with its data, prior, trace and kept draws. Sweep 0 is the end of its warm-up."""
 
     def __init__(
-        self, state: State, data: Data, prior: Prior, scheme: str, noise: Noise, n_draws: int
+        self,
+        state: State,
+        data: Data,
+        prior: Prior,
+        scheme: str,
+        noise: Noise,
+        n_draws: int,
+        n_passes: int = 0,
     ) -> None:
         super().__init__(noise, n_draws)
         self.state = state
@@ -86,7 +94,24 @@ class JBDCChain(Chain[Draw]):
         self.scheme = scheme
         self.backend = "cython"
         self.first_z = np.flatnonzero(state.z)  # To tell a chain that has not left its start.
-        self._record(traced(state, data, prior, sums_of(state, data)))
+        self.n_passes = n_passes
+        self.passes_left = n_passes
+        self._record_sweep_0()
+
+    def step(self, n_threads: int = 1) -> None:
+        """Run and record one sweep, or while any are left, one pass of the warm-up."""
+        if not self.passes_left:
+            return super().step(n_threads)
+        number = self.n_passes - self.passes_left + 1
+        given = self.state, self.data, self.prior, self.noise, self.scheme
+        warm_up_pass(*given, number, self.n_passes, self.backend, n_threads)
+        self.passes_left -= 1
+        if not self.passes_left:
+            self._record_sweep_0()
+
+    def _record_sweep_0(self) -> None:
+        self.trace = {}
+        self._record(traced(self.state, self.data, self.prior, sums_of(self.state, self.data)))
 
     def memory_of_start(self) -> float:
         """The share of the start's active z that are still on, beyond what chance would give."""
@@ -132,8 +157,9 @@ def sample(
 
     ``Y``, ``labels`` and ``label_channel`` are used as :class:`Data` takes them, with no scaling.
     The chain begins at a copy of ``start`` if that is given, with its inactive weights drawn
-    afresh. ``conditionals`` maps names in :mod:`bayesdict.jbdc.reference` to your own functions,
-    which the reference backend then calls in their place. The other arguments are those of
+    afresh. Otherwise it begins as the estimators' chains do, after any :doc:`/jbdc/warm-up`.
+    ``conditionals`` maps names in :mod:`bayesdict.jbdc.reference` to your own functions, which the
+    reference backend then calls in their place from sweep 1. The other arguments are those of
     :class:`~bayesdict.JBDCClassifier`, whose default prior suits rows of about unit length.
     """
     check_choice("scheme", scheme, SCHEMES)
@@ -153,6 +179,12 @@ def sample(
         prior = resolve_prior(prior, data, n_atoms)
         check_state_fits(data, n_atoms, n_chains=2)
         state = start_state(data, n_atoms, prior, scheme, noise, backend=backend)
+        n_passes, _ = choose_warm_up(data, n_atoms, prior)
+        with serial_blas():
+            for number in range(1, n_passes + 1):
+                warm_up_pass(
+                    state, data, prior, noise, scheme, number, n_passes, backend, n_threads
+                )
     else:
         state = _checked_copy(start, data, n_atoms)
         prior = resolve_prior(prior, data, state.n_atoms)

@@ -1,7 +1,6 @@
 """Where a chain begins. A draw from a vague prior would be useless, so a start fits the data."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
@@ -9,32 +8,23 @@ from scipy.linalg import solve
 from scipy.sparse import csr_array, eye_array
 
 from bayesdict.core.arrays import Floats, Integers
-from bayesdict.core.build import steps_of
 from bayesdict.core.checks import check_memory
 from bayesdict.core.distributions import Normal
 from bayesdict.core.noise import Noise, row_chunks
 from bayesdict.core.omp import orthogonal_matching_pursuit
-from bayesdict.core.progress import stage
 from bayesdict.core.threads import serial_blas
 from bayesdict.jbdc.defaults import expects_dense_codes, negligible_variance
 from bayesdict.jbdc.model import INACTIVE_WEIGHTS, START, Data, Prior, State
 
 ATOMS_PER_STARTING_CODE = 3
-# In each round of annealing, the least share of the variance that is taken for noise.
-NOISE_SHARES, SWEEPS_PER_ROUND = (0.3, 0.2, 0.14, 0.1, 0.07, 0.05, 0.03, 0.02, 0.01, 0.005), 10
-# Atoms with a larger cosine than this are taken for copies of one another.
-SAME_DIRECTION = 0.9
 
 
 def choose_start(data: Data, n_atoms: int, prior: Prior) -> tuple[str, str]:
     """The kind of first dictionary when the caller supplies none, and the reason for it."""
-    is_dense = expects_dense_codes(prior, n_atoms)
-    if data.observed is not None and is_dense:
+    if data.observed is not None and expects_dense_codes(prior, n_atoms):
         return "principal axes", "with gaps and dense codes, a low-rank fit is a good first fill"
     if data.label_channel and n_atoms >= len(data.Y):
         return "an atom for each row", "there are atoms enough to explain every row exactly"
-    if data.n_classes == 1 and not data.label_channel and not is_dense:
-        return "annealed rows", "Gibbs sampling alone is slow to merge copies of an atom"
     return "random rows", "atoms that are rows explain the data from the first sweep"
 
 
@@ -65,13 +55,11 @@ def start_state(
     atoms: Floats | None = None,
     backend: str = "cython",
 ) -> State:
-    """Sweep 0 of the chain that ``noise`` names."""
+    """The first state of the chain that ``noise`` names, before any warm-up."""
     kind = choose_start(data, n_atoms, prior)[0] if atoms is None else "given atoms"
     with serial_blas():
         rng = noise.stream(START)
         state = _first_state(kind, data, n_atoms, prior, rng, atoms, backend)
-        if kind == "annealed rows":
-            _anneal(state, data, prior, rng, backend)
     reset_inactive_weights(state, data, scheme, noise.stream(INACTIVE_WEIGHTS))
     return state
 
@@ -192,36 +180,3 @@ def _rows_class_by_class(labels: Integers, rng: Generator) -> Integers:
     order = order[np.argsort(labels[order], kind="stable")]
     rank_in_class = np.arange(len(order)) - np.searchsorted(labels[order], labels[order])
     return order[np.argsort(rank_in_class, kind="stable")]
-
-
-def _anneal(state: State, data: Data, prior: Prior, rng: Generator, backend: str) -> None:
-    """Sweep while the noise level is lowered, and merge the atoms that turn out to be copies.
-
-    The posterior favours one atom over two copies, but Gibbs moves rows between them one at a time,
-    and would take thousands of sweeps to empty one. These sweeps are no part of the chain.
-    """
-    sweep = steps_of("jbdc.sweep", backend).sweep
-    seed, variance = int(rng.integers(2**63)), np.vdot(data.Y, data.Y) / max(data.n_observed, 1)
-    with stage("annealing", len(NOISE_SHARES) * SWEEPS_PER_ROUND, "sweep") as bar:
-        for turn, share in enumerate(NOISE_SHARES):
-            cap = min(1 / max(share * variance, 1e-90), prior.max_lambda_y or np.inf)
-            state.lambda_y = min(state.lambda_y, cap)
-            for number in range(SWEEPS_PER_ROUND):
-                noise = Noise(seed, turn, number)
-                sweep(state, data, replace(prior, max_lambda_y=cap), noise, "collapsed")
-                bar.advance()
-            _merge_copies(state)
-
-
-def _merge_copies(state: State) -> None:
-    counts, gram = state.z.sum(axis=0), state.phi @ state.phi.T
-    alike = gram**2 > SAME_DIRECTION**2 * np.outer(gram.diagonal(), gram.diagonal())
-    kept: list[int] = []
-    for k in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]:
-        j = next((j for j in kept if alike[j, k]), None)
-        if j is None:
-            kept.append(k)
-            continue
-        state.s[:, j] += state.s[:, k] * gram[j, k] / gram[j, j]
-        state.z[:, j] |= state.z[:, k]
-        state.z[:, k], state.s[:, k], state.logit_pi[:, k] = False, 0, -30

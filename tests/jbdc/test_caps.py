@@ -75,7 +75,8 @@ def test_an_estimator_keeps_to_its_cap_from_the_start_and_after_loading(n_atoms,
     model = JBDCClassifier(n_atoms, 5, warm_start=True, random_state=0, prior={"max_lambda_h": 10})
     save(model.fit(X, y), tmp_path / "model")
     trace = load(tmp_path / "model").fit(X, y).trace_
-    assert trace["lambda_h"][0, 0] == 10 > trace["lambda_h"][0, 1:].max()
+    assert trace["lambda_h"][0, 0] <= 10
+    assert trace["lambda_h"][0, 1:].max() < 10
     assert np.isfinite(trace["log_joint"]).all()
 
 

@@ -64,7 +64,8 @@ class JBDCClassifier(MostProbableMixin, DictionaryEstimator):
     prior : Prior or dict, optional
         A whole :class:`~bayesdict.jbdc.Prior`, or some of its numbers, such as ``{"a": 2}``, to
         change in the default. It applies to the scaled rows. With fewer atoms than rows,
-        ``{"max_lambda_h": 10}`` keeps the codes free to move: see :ref:`collapse`.
+        ``{"max_lambda_h": 10}`` keeps the codes free to move, and brings :doc:`/jbdc/warm-up`:
+        see :ref:`collapse`.
     dict_init : array of shape (n_atoms, n_features), optional
         The starting dictionary, in the units of ``X``.
     n_nonzero_coefs : int, optional
@@ -89,8 +90,9 @@ class JBDCClassifier(MostProbableMixin, DictionaryEstimator):
     Attributes
     ----------
     plan_ : Plan
-        ``scaling``, ``scaler``, ``label_channel``, ``n_atoms``, ``prior``, ``start``, ``n_chains``
-        and ``n_draws``, each with its reason: see :class:`~bayesdict.estimators.plan.Plan`.
+        ``scaling``, ``scaler``, ``label_channel``, ``n_atoms``, ``prior``, ``start``, ``warm_up``,
+        ``n_chains`` and ``n_draws``, each with its reason: see
+        :class:`~bayesdict.estimators.plan.Plan`.
     components_ : array of shape (atoms in use, n_features)
         The atoms in use in the first chain's last draw, in the units of ``X``.
     n_atoms_ : int

@@ -16,6 +16,7 @@ from bayesdict.jbdc.chain import JBDCChain
 from bayesdict.jbdc.defaults import default_n_atoms, default_n_draws, resolve_prior, sparse_prior
 from bayesdict.jbdc.model import Data, Prior, check_n_atoms
 from bayesdict.jbdc.start import check_state_fits, choose_start, start_state
+from bayesdict.jbdc.warm_up import PASSES_WHEN_LARGE, choose_warm_up
 
 # Noise blocks, after those of the sweep and the start.
 FOLDS, NEW_ROWS, HIDDEN_CELLS = range(5, 8)
@@ -23,6 +24,7 @@ FOLDS, NEW_ROWS, HIDDEN_CELLS = range(5, 8)
 MOST_ROWS = 2000
 HIDDEN_SHARE = 0.1
 N_SWEEPS = 64
+N_DRAWS = 16
 
 
 @stage("planning")
@@ -47,8 +49,10 @@ def plan_jbdc(
     check_state_fits(data, n_atoms.value, n_chains.value, n_draws.value)
     prior = _choose_prior(parameters, data, n_atoms.value, seed)
     start = Choice(*choose_start(data, n_atoms.value, prior.value))
+    warm_up = Choice(*choose_warm_up(data, n_atoms.value, prior.value))
     if parameters["dict_init"] is not None:
         start = Choice("given atoms", "from dict_init")
+        warm_up = Choice(0, "it would forget the given atoms")
     return Plan.of(
         scaling=scaling,
         scaler=scaler,
@@ -56,6 +60,7 @@ def plan_jbdc(
         n_atoms=n_atoms,
         prior=prior,
         start=start,
+        warm_up=warm_up,
         n_chains=n_chains,
         n_draws=n_draws,
     )
@@ -64,7 +69,7 @@ def plan_jbdc(
 def start_chains(
     plan: Plan, X: Floats, labels: Integers | None, parameters: Parameters, seed: int
 ) -> list[JBDCChain]:
-    """The plan's chains, at sweep 0."""
+    """The plan's chains, with their warm-up still to run."""
     scheme = parameters["scheme"]
     backend = parameters["backend"]
     atoms = parameters["dict_init"]
@@ -75,7 +80,7 @@ def start_chains(
     def start(number: int) -> JBDCChain:
         noise = Noise(seed, number)
         state = start_state(data, plan.n_atoms, plan.prior, scheme, noise, atoms, backend)
-        return JBDCChain(state, data, plan.prior, scheme, noise, plan.n_draws)
+        return JBDCChain(state, data, plan.prior, scheme, noise, plan.n_draws, plan.warm_up)
 
     return map_stage("starting", start, range(plan.n_chains), unit="chain")
 
@@ -169,13 +174,15 @@ def _hidden_cell_losses(
     hidden = (rng.random(Y.shape) < HIDDEN_SHARE) & ~np.isnan(Y)
     visible = Data(Y, None, observed=~hidden)
     noise = Noise(int(rng.integers(2**63)))
+    # A short chain gets a short warm-up.
+    passes = [min(choose_warm_up(visible, n_atoms, each)[0], PASSES_WHEN_LARGE) for each in priors]
     losses = []
-    with stage("choosing the prior", len(priors) * N_SWEEPS, "sweep") as bar:
-        for prior in priors:
+    with stage("choosing the prior", sum(passes) + len(priors) * N_SWEEPS, "sweep") as bar:
+        for prior, n_passes in zip(priors, passes, strict=True):
             state = start_state(visible, n_atoms, prior, "collapsed", noise, backend=backend)
-            chain = JBDCChain(state, visible, prior, "collapsed", noise, n_draws=16)
+            chain = JBDCChain(state, visible, prior, "collapsed", noise, N_DRAWS, n_passes)
             chain.backend = backend
-            for _ in range(N_SWEEPS):
+            for _ in range(n_passes + N_SWEEPS):
                 chain.step()
                 bar.advance()
             mean, variance = predictive_moments(chain.draws.values())

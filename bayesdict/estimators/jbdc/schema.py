@@ -27,7 +27,7 @@ STATE = """phi: float[K L], psi: float[K H], z: bool[N K], s: float[N K], t: flo
     lambda_y: positive, lambda_h: positive"""
 DRAW = "phi: float[k L], psi: float[k H], codes: sparse[N k], lambda_y: positive"
 CHAIN = """data: jbdc.Data, state: jbdc.State, prior: jbdc.Prior, scheme: text, backend: text
-    first_z: int[active], draws: dict jbdc.Draw"""
+    first_z: int[active], draws: dict jbdc.Draw, n_passes: count?, passes_left: count?"""
 TRACE = """log_joint: rows[t], lambda_y: rows[t], lambda_s: rows[t C], atoms_in_use: rows[t]
     atoms_per_row: rows[t], lambda_h: rows[t]?, lambda_t: rows[t C]?"""
 
@@ -43,7 +43,7 @@ PREDICTOR = """atoms: float[A L], draws: list jbdc.Draw, mean_row: float[L]
     groups: int[N] | null?, std_factors: float[2] | null?, misfit_std: number?"""
 
 PLAN = """label_channel: flag, n_atoms: count[K], prior: jbdc.Prior, start: text
-    n_chains: count[M], n_draws: count"""
+    warm_up: count, n_chains: count[M], n_draws: count"""
 PLANNED = "prior_: jbdc.Prior, scale_: number, mean_: float[L]"
 RESULTS = "n_atoms_: count[A], components_: real[A L], trace_: jbdc.Traces?"
 
