@@ -43,7 +43,7 @@ STOPS = {
         "gaps.npz JBDCClassifier": ("starting", "tuning"),
         "tall.npz BetaProcessClassifier": ("preparing folds", "short chains", "taking moments"),
         "gaps.npz BetaProcessClassifier": ("short chains",),
-        "tall.npz BetaProcessDictionary": ("annealing",),
+        "tall.npz BetaProcessDictionary": ("warming up",),
     },
     "Python, mixtures": {
         f"{rows}.npz {kind}Classifier": moments

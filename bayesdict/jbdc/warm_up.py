@@ -18,8 +18,9 @@ from bayesdict.jbdc.start import reset_inactive_weights
 # The spans of the warm-up over which the caps rise. The labels come in after the atoms are learned.
 RISE_OF_CAP_Y = (0.0, 0.7)
 RISE_OF_CAP_H = (0.7, 1.0)
-# With no labels to let in, that time is spent under the first cap, where spare atoms empty fastest.
-RISE_WITHOUT_LABELS = (0.3, 1.0)
+# With no labels to let in, there is time to stay under the first cap, where spare atoms empty
+# fastest. The last tenth lets λ_y reach its own level, as the labels' span does.
+RISE_WITHOUT_LABELS = (0.3, 0.9)
 # The cap on λ_y, times the mean square of a cell of Y.
 FIRST_CAP_Y = 1.5
 LAST_CAP_Y = 200.0
@@ -27,11 +28,13 @@ LAST_CAP_Y = 200.0
 FIRST_CAP_H = 0.1
 
 MOST_PASSES = 2000
-PASSES_WHEN_LARGE = 250
+PASSES_WHEN_LARGE = 200
 PASSES_PER_ROW = 10
 # A sweep costs about N K (L + DRAW_COST), and a warm-up may cost BUDGET.
 DRAW_COST = 32
 BUDGET = 4e9
+# With gaps a sweep costs several times as much, and a fit has more chains.
+GAPS_FACTOR = 8
 
 
 def choose_warm_up(data: Data, n_atoms: int, prior: Prior) -> tuple[int, str]:
@@ -46,7 +49,10 @@ def choose_warm_up(data: Data, n_atoms: int, prior: Prior) -> tuple[int, str]:
         return 0, "dense codes leave no atom spare"
     elif data.n_classes > 1:
         return 0, "the classes' own rows are the better start"
-    affordable = int(BUDGET / (N * n_atoms * (L + DRAW_COST)))
+    cost = N * n_atoms * (L + DRAW_COST)
+    if data.observed is not None:
+        cost *= GAPS_FACTOR
+    affordable = int(BUDGET / cost)
     n_passes = min(max(affordable, PASSES_WHEN_LARGE), PASSES_PER_ROW * N, MOST_PASSES)
     return n_passes, "sweeps with a falling noise level, which empty the spare atoms"
 

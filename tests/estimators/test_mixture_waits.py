@@ -1,6 +1,5 @@
 """The mixtures can be stopped in the middle of any stage."""
 
-import signal
 import sys
 
 import numpy as np
@@ -16,14 +15,6 @@ from bayesdict.isvm.chain import ISVMChain
 from bayesdict.isvm.families import Gaussian
 from tests.problems import blobs
 from tests.saved.cases import CASES, training_data
-
-
-@pytest.fixture
-def ctrl_c():
-    """A function that sends Ctrl-C to this process."""
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield lambda: signal.raise_signal(signal.SIGINT)
-    signal.signal(signal.SIGINT, before)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="It needs POSIX signals.")

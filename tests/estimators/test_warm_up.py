@@ -31,7 +31,7 @@ def test_the_caps_rise_geometrically_and_the_labels_come_last(progress, cap_y, c
 
 def test_without_labels_the_first_cap_is_held_and_follows_the_scale_of_the_rows():
     data = jbdc.Data(10 * np.eye(4), None)
-    caps = [capped_prior(jbdc.Prior(), data, each).max_lambda_y for each in (0, 0.3, 0.65)]
+    caps = [capped_prior(jbdc.Prior(), data, each).max_lambda_y for each in (0, 0.3, 0.6)]
     assert caps == pytest.approx([0.06, 0.06, np.sqrt(0.06 * 8)])
 
 
@@ -54,7 +54,7 @@ def test_the_caps_end_at_the_priors_own_and_never_pass_them(data, cap):
         (300, 30, False, None, 2000),
         (300, 30, False, {"a": 30, "b": 1}, 0),
         (20, 30, False, None, 200),
-        (5000, 128, False, None, 250),
+        (5000, 128, False, None, 200),
     ],
 )
 def test_the_length_follows_from_the_problem(n_rows, n_atoms, labelled, changes, n_passes):
