@@ -1,4 +1,4 @@
-"""From format 2 to format 3, in which every mixture has a held-out trial.
+"""From format 2 to format 3, in which every mixture has a held-out trial, and JBDC a warm-up.
 
 It only rearranges the tree, and so never changes when the estimators do.
 """
@@ -8,6 +8,7 @@ from bayesdict.modelfile.values import Node
 
 SAMPLED_MIXTURES = ("GibbsISVMClassifier", "DPMNLClassifier")
 MIXTURES = (*SAMPLED_MIXTURES, "M2DPMClassifier", "DPSVMClassifier", "VariationalISVMClassifier")
+DICTIONARIES = ("JBDCClassifier", "BetaProcessDictionary")
 UNKNOWN = "as saved by an earlier release"
 
 
@@ -17,6 +18,8 @@ def upgrade(tree: Node) -> Node:
         _upgrade_within(note)
     if tree.type in MIXTURES:
         _add_trial(tree)
+    if tree.type in DICTIONARIES:
+        _add_warm_up(tree)
     return tree
 
 
@@ -40,6 +43,12 @@ def _add_trial(tree: Node) -> None:
     _add_choices(tree, predictor="mixture", sharpness=1.0, share_weight=0.0)
     if parts["predictor"]:
         parts["predictor"].fields |= {"single": None, "log_shares": None}
+
+
+def _add_warm_up(tree: Node) -> None:
+    """The chains are past sweep 0, which one kind of start reached by 100 sweeps of annealing."""
+    if plan := tree.fields["plan"]:
+        _add_choices(tree, warm_up=100 if plan.fields["start"] == "annealed rows" else 0)
 
 
 def _add_choices(tree: Node, **choices: object) -> None:

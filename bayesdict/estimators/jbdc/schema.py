@@ -43,7 +43,7 @@ PREDICTOR = """atoms: float[A L], draws: list jbdc.Draw, mean_row: float[L]
     groups: int[N] | null?, std_factors: float[2] | null?, misfit_std: number?"""
 
 PLAN = """label_channel: flag, n_atoms: count[K], prior: jbdc.Prior, start: text
-    warm_up: count?, n_chains: count[M], n_draws: count"""
+    warm_up: count, n_chains: count[M], n_draws: count"""
 PLANNED = "prior_: jbdc.Prior, scale_: number, mean_: float[L]"
 RESULTS = "n_atoms_: count[A], components_: real[A L], trace_: jbdc.Traces?"
 
