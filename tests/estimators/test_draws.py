@@ -53,7 +53,8 @@ def test_an_old_file_has_its_draws(path):
 def test_each_draw_rebuilds_the_rows_to_within_its_own_noise(kind, table):
     X, y = table
     options = {"scheme": "collapsed", "n_chains": 3, "scaling": "columns", "random_state": 0}
-    model = kind(30, 50, **options).fit(X, y)
+    # Given atoms get no warm-up, so the chains keep different numbers of them.
+    model = kind(30, 50, dict_init=X[:30] - X.mean(axis=0), **options).fit(X, y)
     draws = model.draws_
     assert kind is JBDCClassifier or np.ptp(draws["n_atoms"]) > 0, "some draws must need padding"
     traced = np.take_along_axis(model.trace_["atoms_in_use"], draws["sweep"], axis=1)
