@@ -9,7 +9,7 @@ from joblib import Parallel, delayed
 from bayesdict.verify.catalogue import check_everything
 from bayesdict.verify.models.isvm import enumeration
 from bayesdict.verify.models.isvm.cases import tiny_mixture
-from bayesdict.verify.models.isvm.sweeps import CHAINS, compiled_enumeration
+from bayesdict.verify.models.isvm.sweeps import CHAINS, STEPS, compiled_enumeration
 
 RATES = 0.1, 0.01, 0.001
 
@@ -35,15 +35,17 @@ def count_alarms(n_seeds: int) -> int:
 def calibrate_enumeration(n_seeds: int, n_sweeps: int) -> None:
     """Print how often the enumeration check would alarm at rates high enough to count."""
     alarms = []
-    for name, n_moves in CHAINS:
+    for name, equation in CHAINS:
         exact = enumeration.enumerate_posterior(*tiny_mixture(name))
         with mock.patch.object(enumeration, "enumerate_posterior", return_value=exact):
             for _ in range(n_seeds):
                 problem, seed = tiny_mixture(name), len(alarms)
-                result = compiled_enumeration(problem, n_moves, n_sweeps=n_sweeps, seed=seed)
+                result = compiled_enumeration(
+                    problem, STEPS[equation], n_sweeps=n_sweeps, seed=seed
+                )
                 p_values = list(result.evidence["p_values"].values())
                 alarms.append(min(p_values) * len(p_values) < np.array(RATES))
-        print(name, "with split-merge" * (n_moves > 0), np.sum(alarms[-n_seeds:], 0), flush=True)
+        print(name, equation, np.sum(alarms[-n_seeds:], 0), flush=True)
     print(f"{len(alarms)} runs at the stated rates {RATES} alarm at", np.mean(alarms, axis=0))
 
 

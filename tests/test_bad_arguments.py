@@ -116,6 +116,6 @@ def test_a_spoiled_argument_never_crashes(name, data):
     place = data.draw(st.integers(0, len(arguments) - 1))
     with warnings.catch_warnings(action="ignore"):
         arguments[place] = spoiled(arguments[place], data.draw)
-        if name != "isvm.sweep.sweep" or place != 5:  # So many split-merge moves would be obeyed.
+        if name != "isvm.sweep.sweep" or place not in (5, 6):  # So many moves would be obeyed.
             with suppress(*CLEAN_ERRORS):
                 FUNCTIONS[name](*arguments)

@@ -142,7 +142,7 @@ def test_the_prior_and_not_the_chain_sets_the_wrong_noise_level():
 
 @pytest.mark.slow
 def test_chains_from_one_start_agree_with_and_without_split_merge_but_on_different_answers():
-    for split_merge, n_clusters in (0, 1), (1, 2):
+    for split_merge, n_clusters in (0, 1), (20, 2):
         trace = solution_of(22).traces(split_merge, 4, 1000)
         assert diagnose(trace).mixed
         assert np.all(second_half(trace["clusters"]) == n_clusters)

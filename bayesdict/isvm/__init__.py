@@ -3,7 +3,8 @@
 The files, in reading order:
 
 1. ``families`` and ``laws``: the distributions of the rows, and three that the sampler needs.
-2. ``model``: the prior, the state and the target density. ``wide`` can wait: it only saves time.
+2. ``model``: the prior, the state and the target density. ``wide`` and ``neighbours`` can wait:
+   they only save time.
 3. ``reference``: every conditional, and a sweep, in plain NumPy.
 4. ``conditionals``: the same functions, compiled. The formulas are in the .pxd files.
 5. ``sweep``: the compiled sweep, with its bookkeeping in ``_kernel``.

@@ -10,27 +10,40 @@ from numpy.typing import ArrayLike
 
 from bayesdict.core.build import runs_compiled, steps_of
 from bayesdict.core.chain import Chain
-from bayesdict.core.checks import check_count, check_not_negative, check_positive
+from bayesdict.core.checks import check_choice, check_count, check_not_negative, check_positive
 from bayesdict.core.noise import Noise, as_seed
 from bayesdict.core.progress import abandonable
-from bayesdict.isvm.model import Data, Prior, State, log_joint, log_prior
+from bayesdict.isvm.model import SCHEMES, Data, Prior, State, log_joint, log_prior
 from bayesdict.isvm.predict import Mixture
 from bayesdict.isvm.start import blank_parameters, first_partition
 
 # Noise blocks outside the sweep's own.
 FIRST_PARTITION = 2
 WARM_UP = 3
+# The informed move pays for Newton's method, whose cost grows as the cube of the weights.
+MOST_INFORMED_WEIGHTS = 200
 
 
 def split_merge_rate(split_merge: float | None, data: Data) -> float:
-    """Proposals for each sweep. The default falls as their cost grows with the size of η."""
-    if split_merge is None:
-        return min(1.0, (100 / (data.n_scores * data.U.shape[1])) ** 2)
-    return check_not_negative("split_merge", split_merge)
+    """Cheap proposals for each sweep. The default keeps their cost linear in the data."""
+    if split_merge is not None:
+        return check_not_negative("split_merge", split_merge)
+    n, d = data.X.shape
+    by_rows = min(5 * n, max(1000, n / 5))
+    return float(math.ceil(by_rows * min(1, 64 / d)))
 
 
-def proposals_in(number: int, rate: float) -> int:
-    """The proposals in the sweep of this number, which spreads a fractional rate evenly."""
+def proposals_in(number: int, rate: float, data: Data) -> tuple[int, int]:
+    """The cheap and the informed proposals in the sweep of this number."""
+    n_weights = data.n_scores * data.U.shape[1]
+    informed_rate = min(1.0, (100 / n_weights) ** 2)
+    if rate == 0 or n_weights > MOST_INFORMED_WEIGHTS:
+        informed_rate = 0
+    return _spread(number, rate), _spread(number, informed_rate)
+
+
+def _spread(number: int, rate: float) -> int:
+    """A whole number for each sweep, so that their mean is the rate."""
     return math.floor(number * rate) - math.floor((number - 1) * rate)
 
 
@@ -53,7 +66,8 @@ class ISVMChain(Chain[Mixture]):
         self.data = data
         self.prior = prior
         self.backend = backend
-        self.split_merge = 0.0
+        self.scheme = "collapsed"
+        self.split_merge = split_merge_rate(None, data)
         self.passes_left = self.n_passes
         self._record(self._traced(accepted=0))
 
@@ -63,21 +77,21 @@ class ISVMChain(Chain[Mixture]):
             return super().step(n_threads)
         stream = self.noise.stream(WARM_UP, self.n_passes - self.passes_left)
         noise = Noise(int(stream.integers(2**63)))
-        self._run(noise, reassign=False, n_split_merge=0)
+        self._run(noise, reassign=False, proposals=(0, 0))
         self.passes_left -= 1
         self.trace = {}  # Sweep 0 is now this state.
         self._record(self._traced(accepted=0))
 
     def _sweep(self, noise: Noise, n_threads: int) -> dict[str, float]:
-        n_split_merge = proposals_in(noise.sweep, self.split_merge)
-        accepted = self._run(noise, reassign=True, n_split_merge=n_split_merge)
+        proposals = proposals_in(noise.sweep, self.split_merge, self.data)
+        accepted = self._run(noise, reassign=True, proposals=proposals)
         return self._traced(accepted)
 
-    def _run(self, noise: Noise, reassign: bool, n_split_merge: int) -> int:
+    def _run(self, noise: Noise, reassign: bool, proposals: tuple[int, int]) -> int:
         sweep = steps_of("isvm.sweep", self.backend).sweep
         state = self.state.copy()  # So that Ctrl-C need not wait for a long sweep to end.
         with abandonable():
-            accepted = sweep(state, self.data, self.prior, noise, reassign, n_split_merge)
+            accepted = sweep(state, self.data, self.prior, noise, reassign, *proposals, self.scheme)
         self.state = state
         return accepted
 
@@ -115,15 +129,18 @@ def sample(
     alpha: float = 1.0,
     variance: float = 1.0,
     split_merge: float | None = None,
+    scheme: str = "collapsed",
 ) -> Iterator[State]:
-    """Run the sampler of :eq:`isvm-scan`, and yield a copy of the state after each sweep.
+    """Run the sampler of :eq:`isvm-collapsed-scan`, and yield a copy of each sweep's state.
 
     ``X``, ``labels`` and ``U`` are used as :class:`Data` takes them, with no scaling. The chain
     begins with one cluster and these values of ``alpha`` and ``variance``, which stay fixed unless
-    the prior covers them. ``split_merge`` is as in :class:`~bayesdict.GibbsISVMClassifier`.
+    the prior covers them. ``split_merge`` and ``scheme`` are as in
+    :class:`~bayesdict.GibbsISVMClassifier`.
     """
     sweep = steps_of("isvm.sweep", backend).sweep
     check_count("n_sweeps", n_sweeps, 0)
+    check_choice("scheme", scheme, SCHEMES)
     if not isinstance(prior, Prior):
         example = "isvm.Prior(isvm.families.Gaussian.for_data(X))"
         raise ValueError(f"prior must be a Prior, such as {example}; got {prior!r}.")
@@ -140,7 +157,7 @@ def sample(
     def states() -> Iterator[State]:
         for number in range(1, n_sweeps + 1):
             key = noise._replace(sweep=number)
-            sweep(state, data, prior, key, True, proposals_in(number, rate))
+            sweep(state, data, prior, key, True, *proposals_in(number, rate, data), scheme)
             yield state.copy()
 
     return states()

@@ -4,10 +4,10 @@
 # Each has the name of its twin in reference.py. NAME_law returns a distribution's parameters,
 # NAME_of returns a value, and set_NAME writes an array.
 
-from libc.math cimport INFINITY, exp, fabs, fmax, log, log1p, sqrt
+from libc.math cimport INFINITY, exp, fabs, fmax, fmin, log, log1p, sqrt
 from numpy.random cimport bitgen_t
 from numpy.random.c_distributions cimport random_standard_exponential, random_standard_normal
-from scipy.special.cython_special cimport log_ndtr, ndtri_exp
+from scipy.special.cython_special cimport gammaln, log_ndtr, ndtri_exp
 
 from bayesdict.core.draws cimport BetaLaw, GammaLaw, draw_bernoulli, draw_gamma, draw_uniform
 from bayesdict.core.linalg cimport (
@@ -18,6 +18,7 @@ from bayesdict.core.linalg cimport (
     solve,
 )
 from bayesdict.core.vectors cimport short_dot
+from bayesdict.isvm.families cimport Gate, log_marginal_of, log_predictive_of
 
 
 cdef struct Svm:  # What every cluster's classifier shares.
@@ -229,5 +230,95 @@ cdef inline double log_label_factor(const Svm* svm, double loss) noexcept nogil:
 cdef inline double assignment_log_weight(
     const Svm* svm, double log_size, double log_gate, double loss
 ) noexcept nogil:
-    """One option of z_i: :eq:`isvm-z`, :eq:`isvm-offers`, :eq:`isvm-allocation`."""
+    """One option of z_i: :eq:`isvm-z`, :eq:`isvm-offers`, :eq:`isvm-collapsed-z`."""
     return log_size + log_gate + log_label_factor(svm, loss)
+
+
+cdef struct Block:  # A set of rows, as the gate knows it once μ is integrated out.
+    double count
+    double* total
+    double* predictive
+
+
+cdef inline double collapsed_variance_of(
+    const Gate* gate, const Py_ssize_t* sizes, const double* totals, Py_ssize_t n_clusters,
+    double squares, GammaLaw prior,
+) noexcept nogil:
+    """The log-density of the gate's σ², up to a constant: :eq:`isvm-collapsed-variance`."""
+    cdef Py_ssize_t j, k
+    cdef double B, gap
+    cdef double spread = 0, log_spread = 0
+    cdef double shape = prior.shape
+    cdef double between = 0
+    for k in range(n_clusters):
+        shape += (sizes[k] - 1) * gate.width / 2.0
+        B = 0
+        for j in range(gate.width):
+            if gate.B[j] != B:  # Columns usually share it, and logarithms are dear.
+                B = gate.B[j]
+                spread = B + gate.variance / sizes[k]
+                log_spread = log(spread)
+            gap = totals[k * gate.width + j] / sizes[k] - gate.A[j]
+            between -= (log_spread + gap * gap / spread) / 2
+    return between - (shape + 1) * log(gate.variance) - (prior.rate + squares / 2) / gate.variance
+
+
+cdef inline double allocation_law(
+    const Gate* gate, const double* x, const Block* first, const Block* second, double label_odds
+) noexcept nogil:
+    """The log-odds that a row is dealt to the second half: :eq:`isvm-allocation`."""
+    cdef double gate_odds = log_predictive_of(gate, x, second.predictive)
+    gate_odds -= log_predictive_of(gate, x, first.predictive)
+    return log(second.count / first.count) + gate_odds + label_odds
+
+
+cdef inline double gate_ratio_of(
+    const Gate* gate, const Block* first, const Block* second, double log_q, double alpha,
+    double* joint_total,
+) noexcept nogil:
+    """ln R₁. `joint_total` is scratch: :eq:`isvm-gate-ratio`."""
+    cdef Py_ssize_t j
+    cdef double joint_count = first.count + second.count
+    for j in range(gate.width):
+        joint_total[j] = first.total[j] + second.total[j]
+    cdef double seating = gammaln(first.count) + gammaln(second.count) - gammaln(joint_count)
+    cdef double marginals = log_marginal_of(gate, first.count, first.total)
+    marginals += log_marginal_of(gate, second.count, second.total)
+    marginals -= log_marginal_of(gate, joint_count, joint_total)
+    return log(alpha) + seating + marginals - log_q
+
+
+cdef inline double label_ratio_of(
+    const Svm* svm, const double* losses, Py_ssize_t n_candidates, double kept_loss
+) noexcept nogil:
+    """ln R₂, from a block's total loss under each candidate: :eq:`isvm-label-ratio`."""
+    cdef Py_ssize_t m
+    cdef double least = losses[0]
+    cdef double total = 0
+    for m in range(n_candidates):
+        least = fmin(least, losses[m])
+    for m in range(n_candidates):
+        total += exp(log_label_factor(svm, losses[m] - least))
+    return log(total / n_candidates) + log_label_factor(svm, least - kept_loss)
+
+
+cdef inline double block_weight_of(
+    const Svm* svm, const double* eta, double loss, const double* mean, const double* root
+) noexcept nogil:
+    """ln W, under the proposal with this mean and upper Cholesky factor: :eq:`isvm-block`."""
+    cdef Py_ssize_t a, b
+    cdef Py_ssize_t size = svm.n_scores * svm.width
+    cdef double whitened
+    cdef double log_prior = -size * log(svm.nu) - short_dot(eta, eta, size) / (2 * svm.nu ** 2)
+    cdef double log_proposal = 0
+    for a in range(size):
+        whitened = 0
+        for b in range(a, size):
+            whitened += root[a * size + b] * (eta[b] - mean[b])
+        log_proposal += log(root[a * size + a]) - whitened * whitened / 2
+    return log_prior + log_label_factor(svm, loss) - log_proposal
+
+
+cdef inline double informed_ratio_of(double log_gate_ratio, const double* weights) noexcept nogil:
+    """ln R, from ln W of the two halves and of their union: :eq:`isvm-split-merge`."""
+    return log_gate_ratio + weights[0] + weights[1] - weights[2]

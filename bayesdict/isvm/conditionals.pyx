@@ -16,6 +16,7 @@ from bayesdict.core.checks import (
     check_positive,
 )
 from bayesdict.core.distributions import (
+    Bernoulli,
     Beta,
     Categorical,
     Dirichlet,
@@ -38,8 +39,11 @@ from bayesdict.isvm.families cimport (
     energy,
     least_energy,
     log_base,
+    log_marginal_of,
     log_predictive_of,
+    predictive_size,
     set_natural_parameter,
+    set_predictive,
 )
 
 
@@ -71,7 +75,16 @@ def log_predictive(
     cdef const double[::1] row = as_floats("x", x, None)
     cdef const double[::1] sums = as_floats("total", total, row.shape[0])
     cdef Gate gate = gate_of(family, row.shape[0], check_positive("variance", variance))
-    return log_predictive_of(&gate, &row[0], check_count("count", count, 0), &sums[0])
+    cdef double[::1] predictive = np.empty(predictive_size(&gate))
+    set_predictive(&gate, &predictive[0], check_count("count", count, 0), &sums[0])
+    return log_predictive_of(&gate, &row[0], &predictive[0])
+
+
+def log_marginal(family: Family, count: int, total: np.ndarray, variance: float = 1.0) -> float:
+    """ln m(H), from the count and the sum of a block's rows: :eq:`isvm-marginal`."""
+    cdef const double[::1] sums = as_floats("total", total, None)
+    cdef Gate gate = gate_of(family, sums.shape[0], check_positive("variance", variance))
+    return log_marginal_of(&gate, check_count("count", count, 0), &sums[0])
 
 
 def hinge_loss(scores: np.ndarray, label: int, margin: float) -> float:
@@ -199,10 +212,139 @@ def assignment(
     With more than two classes, pass M rows of scores as ``offers``; they are options K and up.
     """
     cdef const double[::1] row = as_floats("x", x, None)
-    cdef const double[::1] features = as_floats("u", u, None)
     cdef Gate gate = gate_of(prior.family, len(row), check_positive("variance", variance))
     sizes = as_positive("sizes", sizes, None)
-    mu = as_floats("mu", mu, len(sizes), len(row))
+    means = as_floats("mu", mu, len(sizes), len(row))
+    base = log_base(&gate, &row[0])
+    log_gates = [base - _energy(&gate, row, mean) / variance for mean in means]
+    return _assignment(row, u, label, sizes, log_gates, eta, alpha, variance, prior, offers)
+
+
+def collapsed_assignment(
+    x: np.ndarray, u: np.ndarray, label: int, sizes: np.ndarray, totals: np.ndarray,
+    eta: np.ndarray, alpha: float, variance: float, prior: Prior, offers: np.ndarray | None = None,
+) -> Categorical:
+    """Conditional of z_i, with μ integrated out too: :eq:`isvm-collapsed-z`.
+
+    It is :func:`assignment`, with the sum of each cluster's other rows in place of its μ.
+    """
+    x = as_floats("x", x, None)
+    sizes = as_positive("sizes", sizes, None)
+    totals = as_floats("totals", totals, len(sizes), len(x))
+    log_gates = [
+        log_predictive(prior.family, x, int(count), total, variance)
+        for count, total in zip(sizes, totals)
+    ]
+    return _assignment(x, u, label, sizes, log_gates, eta, alpha, variance, prior, offers)
+
+
+def collapsed_variance(
+    variance: float, sizes: np.ndarray, totals: np.ndarray, squares: float, prior: Prior
+) -> float:
+    """The log-density of σ² with μ integrated out, less a constant: :eq:`isvm-collapsed-variance`.
+
+    ``squares`` is the sum of the rows' squared distances from their clusters' averages.
+    """
+    shape, rate = prior.learned("variance")
+    cdef const Py_ssize_t[::1] counts = as_positive("sizes", sizes, None).astype(np.intp)
+    cdef const double[:, ::1] sums = as_floats("totals", totals, len(counts), None)
+    cdef Gate gate = gate_of(prior.family, sums.shape[1], check_positive("variance", variance))
+    return collapsed_variance_of(
+        &gate, &counts[0], &sums[0, 0], len(counts), squares, GammaLaw(shape, rate)
+    )
+
+
+def allocation(
+    x: np.ndarray, sizes: np.ndarray, totals: np.ndarray, losses: np.ndarray, variance: float,
+    prior: Prior,
+) -> Bernoulli:
+    """Whether a split deals the row ``x`` to its second half: :eq:`isvm-allocation`.
+
+    ``sizes`` and ``totals`` describe the two halves so far. ``losses`` holds the row's loss in
+    each, and is 0 in the cheap move.
+    """
+    cdef const double[::1] row = as_floats("x", x, None)
+    cdef Gate gate = gate_of(prior.family, len(row), check_positive("variance", variance))
+    cdef Svm svm = svm_of(prior, 2, 0)
+    cdef double[:, ::1] sums = as_floats("totals", totals, 2, len(row)).copy()
+    cdef double[:, ::1] predictives = np.empty((2, predictive_size(&gate)))
+    cdef Block halves[2]
+    cdef Py_ssize_t side
+    for side, count in enumerate(as_positive("sizes", sizes, 2)):
+        halves[side] = Block(count, &sums[side, 0], &predictives[side, 0])
+        set_predictive(&gate, &predictives[side, 0], count, &sums[side, 0])
+    losses = as_floats("losses", losses, 2)
+    label_odds = log_label_factor(&svm, losses[1] - losses[0])
+    return Bernoulli(allocation_law(&gate, &row[0], &halves[0], &halves[1], label_odds))
+
+
+def gate_ratio(
+    family: Family, sizes: np.ndarray, totals: np.ndarray, log_q: float, alpha: float,
+    variance: float = 1.0,
+) -> float:
+    """ln R₁, for two halves that were dealt with the chance Q: :eq:`isvm-gate-ratio`."""
+    sizes = as_positive("sizes", sizes, 2)
+    cdef double[:, ::1] sums = as_floats("totals", totals, 2, None).copy()
+    cdef Gate gate = gate_of(family, sums.shape[1], check_positive("variance", variance))
+    cdef double[::1] scratch = np.empty(gate.width)
+    cdef Block first = Block(sizes[0], &sums[0, 0], NULL)
+    cdef Block second = Block(sizes[1], &sums[1, 0], NULL)
+    return gate_ratio_of(&gate, &first, &second, log_q, check_positive("alpha", alpha), &scratch[0])
+
+
+def label_ratio(losses: np.ndarray, kept_loss: float, prior: Prior) -> float:
+    """ln R₂, from the smaller half's total loss under each candidate: :eq:`isvm-label-ratio`.
+
+    ``kept_loss`` is its loss under the classifier that the larger half keeps.
+    """
+    cdef const double[::1] totals = as_floats("losses", losses, None)
+    cdef Svm svm = svm_of(prior, 2, 0)
+    check_count("The number of candidates", len(totals), 1)
+    return label_ratio_of(&svm, &totals[0], len(totals), kept_loss)
+
+
+def block_weight(
+    eta: np.ndarray, loss: float, mean: np.ndarray, precision: np.ndarray, prior: Prior
+) -> float:
+    """ln W of a block with this flattened η and total loss: :eq:`isvm-block`.
+
+    ``mean`` and ``precision`` are those of the block's :func:`classifier_proposal`.
+    """
+    cdef const double[::1] weights = as_floats("eta", eta, None)
+    size = check_count("The entries of eta", len(weights), 1)
+    cdef const double[::1] centre = as_floats("mean", mean, size)
+    cdef const double[:, ::1] matrix = as_floats("precision", precision, size, size)
+    cdef double[::1] root = np.empty(size * size)
+    cdef Svm svm = svm_of(prior, 2, size)
+    cholesky(&root[0], &matrix[0, 0], size)
+    return block_weight_of(&svm, &weights[0], loss, &centre[0], &root[0])
+
+
+def informed_ratio(log_gate_ratio: float, log_weights: np.ndarray) -> float:
+    """ln R, from ln R₁ and ln W of the two halves and of their union: :eq:`isvm-split-merge`."""
+    cdef const double[::1] weights = as_floats("log_weights", log_weights, 3)
+    return informed_ratio_of(log_gate_ratio, &weights[0])
+
+
+def classifier_proposal(
+    U: np.ndarray, labels: np.ndarray, n_classes: int, prior: Prior
+) -> MultivariateNormal:
+    """A Gaussian near the posterior of a cluster's flattened η: :eq:`isvm-proposal`.
+
+    The informed move proposes from it. ``U`` and ``labels`` are the cluster's rows.
+    """
+    cdef const double[:, ::1] rows = _rows(U)
+    n = check_count("The rows of U", len(rows), 1)
+    check_count("n_classes", n_classes, 2)
+    cdef const Py_ssize_t[::1] classes = as_indices("labels", labels, n, n_classes)
+    cdef Proposal proposal = Proposal(prior, n_classes, rows.shape[1], n)
+    proposal.fit(&rows[0, 0], &classes[0], n)
+    return _multivariate_normal(proposal.mean, proposal.precision)
+
+
+cdef _assignment(x, u, label, sizes, log_gates, eta, alpha, variance, prior, offers):
+    """The options of z_i, given the row's log-density in each cluster."""
+    cdef const double[::1] features = as_floats("u", u, None)
     n_classes = 2
     if offers is not None:
         offers = as_floats("offers", offers, None, None)
@@ -220,9 +362,8 @@ def assignment(
     for k in range(len(sizes)):
         set_class_scores(&svm, &scores[0], &weights[k, 0, 0], &features[0])
         loss = hinge_loss_of(&svm, &scores[0], y)
-        log_gate = log_base(&gate, &row[0]) - _energy(&gate, row, mu[k]) / variance
-        options.append(assignment_log_weight(&svm, log(sizes[k]), log_gate, loss))
-    log_gate = log_predictive(prior.family, row, 0, np.zeros(len(row)), variance)
+        options.append(assignment_log_weight(&svm, log(sizes[k]), log_gates[k], loss))
+    log_gate = log_predictive(prior.family, x, 0, np.zeros(len(x)), variance)
     if offers is None:
         q = np.dot(features, features)
         options.append(log_alpha + log_gate + new_cluster_weight_of(&svm, q))
@@ -232,22 +373,6 @@ def assignment(
             loss = hinge_loss(offer, y, svm.margin)
             options.append(assignment_log_weight(&svm, log_share, log_gate, loss))
     return Categorical(np.array(options))
-
-
-def classifier_proposal(
-    U: np.ndarray, labels: np.ndarray, n_classes: int, prior: Prior
-) -> MultivariateNormal:
-    """A Gaussian near the posterior of a cluster's flattened η: :eq:`isvm-proposal`.
-
-    The split-merge move proposes from it. ``U`` and ``labels`` are the cluster's rows.
-    """
-    cdef const double[:, ::1] rows = _rows(U)
-    n = check_count("The rows of U", len(rows), 1)
-    check_count("n_classes", n_classes, 2)
-    cdef const Py_ssize_t[::1] classes = as_indices("labels", labels, n, n_classes)
-    cdef Proposal proposal = Proposal(prior, n_classes, rows.shape[1], n, uses_span=False)
-    proposal.fit(&rows[0, 0], &classes[0], n)
-    return _multivariate_normal(proposal.mean, proposal.precision)
 
 
 cdef _rows(U):

@@ -29,6 +29,7 @@ cdef struct Gate:  # A family, with the prior of μ and the present σ².
     const double* A
     const double* B
     double variance
+    bint has_one_B
 
 
 cdef struct Pair:  # The two parameters of a normal, gamma, beta or inverse gamma distribution.
@@ -79,6 +80,22 @@ cdef inline double squared_distance(const double* x, const double* y, Py_ssize_t
             sums[lane] += (x[j] - y[j]) * (x[j] - y[j])
     for j in range(n - n % 4, n):
         total += (x[j] - y[j]) * (x[j] - y[j])
+    return total + (sums[0] + sums[2]) + (sums[1] + sums[3])
+
+
+cdef inline double weighted_squared_distance(
+    const double* x, const double* y, const double* weights, Py_ssize_t n
+) noexcept nogil:
+    cdef Py_ssize_t j, block, lane
+    cdef double total = 0
+    cdef double sums[4]
+    sums[0] = sums[1] = sums[2] = sums[3] = 0
+    for block in range(n // 4):
+        for lane in range(4):
+            j = 4 * block + lane
+            sums[lane] += weights[j] * (x[j] - y[j]) * (x[j] - y[j])
+    for j in range(n - n % 4, n):
+        total += weights[j] * (x[j] - y[j]) * (x[j] - y[j])
     return total + (sums[0] + sums[2]) + (sums[1] + sums[3])
 
 
@@ -136,40 +153,178 @@ cdef inline Pair cluster_mean_law(
     return Pair(A + total, B + count)
 
 
+cdef struct LogProduct:  # A long product, of which few logarithms need be taken.
+    double log_so_far
+    double pending
+
+
+cdef inline void multiply(LogProduct* product, double factor) noexcept nogil:
+    product.pending *= factor
+    if not 1e-100 < product.pending < 1e100:
+        product.log_so_far += log(product.pending)
+        product.pending = 1
+
+
+cdef inline void multiply_rising(LogProduct* product, double a, double x) noexcept nogil:
+    """Times Γ(a + x) / Γ(a), which for a whole number x is a (a + 1) … (a + x − 1)."""
+    cdef int step
+    if 0 <= x <= 16 and x == <int> x:
+        for step in range(<int> x):
+            multiply(product, a + step)
+    else:
+        product.log_so_far += gammaln(a + x) - gammaln(a)
+
+
+cdef inline double log_of(const LogProduct* product) noexcept nogil:
+    return product.log_so_far + log(product.pending)
+
+
+cdef inline Py_ssize_t predictive_size(const Gate* gate) noexcept nogil:
+    """A predictive is kept as two parameters for each column, and one number for the whole row."""
+    return 2 * gate.width + 1
+
+
+cdef inline void set_predictive(
+    const Gate* gate, double* predictive, double count, const double* total
+) noexcept nogil:
+    """The part of :eq:`isvm-predictive` that does not involve x, once for many rows."""
+    cdef Py_ssize_t j
+    cdef double* first = predictive
+    cdef double* second = predictive + gate.width
+    cdef double constant = 0
+    cdef Pair law
+    if gate.kind == GAUSSIAN:
+        set_gaussian_predictive(gate, predictive, count, total)
+        return
+    for j in range(gate.width):
+        law = cluster_mean_law(gate, j, count, total[j])
+        if gate.kind == BERNOULLI:  # The chances of 1 and of 0.
+            first[j] = law.first / (law.first + law.second)
+            second[j] = law.second / (law.first + law.second)
+            continue
+        first[j] = law.first
+        second[j] = law.second
+        if gate.kind == POISSON:
+            second[j] = log(law.second + 1)
+            constant += law.first * (log(law.second) - second[j])
+        elif gate.kind == EXPONENTIAL:
+            constant += log(law.first) + law.first * log(law.second)
+        else:
+            constant += law.first
+    predictive[2 * gate.width] = constant
+
+
+cdef inline void set_gaussian_predictive(
+    const Gate* gate, double* predictive, double count, const double* total
+) noexcept nogil:
+    """Each column's mean and precision, and the log-normaliser: :eq:`isvm-predictive`."""
+    cdef Py_ssize_t j, end
+    cdef Py_ssize_t start = 0
+    cdef const double* A = gate.A
+    cdef double* precisions = predictive + gate.width
+    cdef double gain, precision
+    cdef double constant = 0
+    while start < gate.width:
+        end = end_of_run(gate, start)
+        gain = gate.B[start] / (gate.variance + count * gate.B[start])
+        precision = 1 / (gate.variance * (1 + gain))
+        constant += (end - start) * log(precision / (2 * M_PI)) / 2
+        for j in range(start, end):
+            predictive[j] = A[j] + gain * (total[j] - count * A[j])
+            precisions[j] = precision
+        start = end
+    predictive[2 * gate.width] = constant
+
+
+cdef inline Py_ssize_t end_of_run(const Gate* gate, Py_ssize_t start) noexcept nogil:
+    """Columns usually share their B, and then its divisions and logarithms too."""
+    return gate.width if gate.has_one_B else start + 1
+
+
 cdef inline double log_predictive_of(
-    const Gate* gate, const double* x, double count, const double* total
+    const Gate* gate, const double* x, const double* predictive
 ) noexcept nogil:
     """ln p(x) given a cluster's rows, with μ integrated out: :eq:`isvm-predictive`."""
     cdef Py_ssize_t j
-    cdef double a, b
-    cdef double result = 0
-    cdef double last_b = 0, precision = 0, log_normaliser = 0  # For the Gaussian.
-    cdef double a_sum = 0, x_sum = 0  # For the multinomial.
-    cdef Pair law
+    cdef const double* first = predictive
+    cdef const double* second = predictive + gate.width
+    cdef double constant = predictive[2 * gate.width]
+    if gate.kind == GAUSSIAN:
+        return constant - weighted_squared_distance(x, first, second, gate.width) / 2
+    cdef LogProduct above = LogProduct(0, 1)
+    cdef LogProduct below = LogProduct(0, 1)
+    cdef double row_total = 0
+    if gate.kind == BERNOULLI:
+        for j in range(gate.width):
+            multiply(&above, first[j] if x[j] else second[j])
+        return log_of(&above)
+    if gate.kind == EXPONENTIAL:
+        for j in range(gate.width):
+            constant -= (first[j] + 1) * log(second[j] + x[j])
+        return constant
     for j in range(gate.width):
-        law = cluster_mean_law(gate, j, count, total[j])
-        a = law.first
-        b = law.second
-        if gate.kind == GAUSSIAN:
-            if b != last_b:  # Columns usually share it, and logarithms are dear.
-                last_b = b
-                precision = 1 / (gate.variance + 1 / b)
-                log_normaliser = log(2 * M_PI / precision)
-            result -= (log_normaliser + (x[j] - a) * (x[j] - a) * precision) / 2
-        elif gate.kind == BERNOULLI:
-            result += log((a if x[j] else b) / (a + b))
-        elif gate.kind == EXPONENTIAL:
-            result += log(a) + a * log(b) - (a + 1) * log(b + x[j])
-        else:
-            if x[j]:
-                result += gammaln(a + x[j]) - gammaln(a)
+        if x[j]:
+            multiply_rising(&above, first[j], x[j])
+            row_total += x[j]
             if gate.kind == POISSON:
-                result += a * log(b) - (a + x[j]) * log(b + 1) - gammaln(x[j] + 1)
-            a_sum += a
-            x_sum += x[j]
+                multiply_rising(&below, 1, x[j])
+                constant -= x[j] * second[j]
+    if gate.kind == POISSON:
+        return constant + log_of(&above) - log_of(&below)
+    multiply_rising(&below, constant, row_total)  # The multinomial's constant is Σ a.
+    return log_of(&above) - log_of(&below)
+
+
+cdef inline double log_marginal_of(
+    const Gate* gate, double count, const double* total
+) noexcept nogil:
+    """ln m(H), from the count and the sum of a block's rows: :eq:`isvm-marginal`."""
+    cdef Py_ssize_t j
+    cdef double A, B
+    cdef Pair law
+    cdef double result = 0
+    cdef double A_sum = 0, total_sum = 0  # For the multinomial.
+    cdef LogProduct above = LogProduct(0, 1)
+    cdef LogProduct below = LogProduct(0, 1)
+    if gate.kind == GAUSSIAN:
+        return gaussian_log_marginal(gate, count, total)
+    for j in range(gate.width):
+        A = gate.A[j]
+        B = gate.B[j]
+        multiply_rising(&above, A, count if gate.kind == EXPONENTIAL else total[j])
+        if gate.kind == BERNOULLI:
+            multiply_rising(&above, B, count - total[j])
+            multiply_rising(&below, A + B, count)
+        elif gate.kind == MULTINOMIAL:
+            A_sum += A
+            total_sum += total[j]
+        else:
+            law = cluster_mean_law(gate, j, count, total[j])
+            result += A * log(B) - law.first * log(law.second)
     if gate.kind == MULTINOMIAL:
-        result += gammaln(a_sum) - gammaln(a_sum + x_sum)
-    return result
+        multiply_rising(&below, A_sum, total_sum)
+    return result + log_of(&above) - log_of(&below)
+
+
+cdef inline double gaussian_log_marginal(
+    const Gate* gate, double count, const double* total
+) noexcept nogil:
+    """:eq:`isvm-marginal`"""
+    cdef Py_ssize_t j, end
+    cdef Py_ssize_t start = 0
+    cdef double widening, excess, squares
+    cdef double result = 0
+    while start < gate.width:
+        end = end_of_run(gate, start)
+        squares = 0
+        for j in range(start, end):
+            excess = total[j] - count * gate.A[j]
+            squares += excess * excess
+        widening = 1 + count * gate.B[start] / gate.variance
+        result += gate.B[start] / gate.variance * squares / (gate.variance * widening)
+        result -= (end - start) * log(widening)
+        start = end
+    return result / 2
 
 
 cdef inline void draw_cluster_mean(

@@ -11,7 +11,7 @@ from typing import ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
-from scipy.special import gammaln, rel_entr
+from scipy.special import betaln, gammaln, rel_entr
 
 from bayesdict.core.arrays import Flags, Floats, Integers
 from bayesdict.core.checks import LARGEST, SMALLEST, as_floats, describe_column
@@ -113,6 +113,10 @@ class Family(ABC):
         """ln p(x) given a cluster's rows, with μ integrated out: :eq:`isvm-predictive`."""
 
     @abstractmethod
+    def log_marginal(self, count: int, total: Floats, variance: float = 1.0) -> float:
+        """ln m(H), the part of a block's ln p(x_H) that ties its rows: :eq:`isvm-marginal`."""
+
+    @abstractmethod
     def prior(self) -> MeanLaw:
         """The distribution of μ before any row is seen."""
 
@@ -154,6 +158,12 @@ class Gaussian(Family):
         mean, precision = self.posterior(count, total, variance)
         return Normal(mean, 1 / (variance + 1 / precision)).logpdf(x)
 
+    def log_marginal(self, count: int, total: Floats, variance: float = 1.0) -> float:
+        """:eq:`isvm-marginal`"""
+        excess = total - count * self.A
+        shift = self.B * excess**2 / (variance * (variance + count * self.B))
+        return float(np.sum(shift - np.log1p(count * self.B / variance)) / 2)
+
 
 class Poisson(Family):
     """x ~ Poisson(μ) and μ ~ Gamma(A, B)."""
@@ -182,6 +192,12 @@ class Poisson(Family):
         a, b = self.posterior(count, total)
         log_ways = gammaln(a + x) - gammaln(a) - gammaln(x + 1)
         return float(np.sum(log_ways + a * np.log(b) - (a + x) * np.log(b + 1)))
+
+    def log_marginal(self, count: int, total: Floats, variance: float = 1.0) -> float:
+        """:eq:`isvm-marginal`"""
+        return _log_gamma_integral(*self.posterior(count, total)) - _log_gamma_integral(
+            *self.prior()
+        )
 
 
 class Bernoulli(Family):
@@ -216,6 +232,10 @@ class Bernoulli(Family):
         """:eq:`isvm-predictive`"""
         a, b = self.posterior(count, total)
         return float(np.sum(np.log(np.where(x, a, b) / (a + b))))
+
+    def log_marginal(self, count: int, total: Floats, variance: float = 1.0) -> float:
+        """:eq:`isvm-marginal`"""
+        return float(np.sum(betaln(*self.posterior(count, total)) - betaln(self.A, self.B)))
 
 
 class Exponential(Family):
@@ -259,6 +279,12 @@ class Exponential(Family):
         a, b = self.posterior(count, total)
         return float(np.sum(np.log(a) + a * np.log(b) - (a + 1) * np.log(b + x)))
 
+    def log_marginal(self, count: int, total: Floats, variance: float = 1.0) -> float:
+        """:eq:`isvm-marginal`"""
+        return _log_gamma_integral(*self.posterior(count, total)) - _log_gamma_integral(
+            *self.prior()
+        )
+
 
 class Multinomial(Family):
     """x ~ Multinomial(row total, μ) and μ ~ Dirichlet(A). ``B`` is not used.
@@ -291,6 +317,18 @@ class Multinomial(Family):
         a = self.posterior(count, total).concentration
         log_ways = np.sum(gammaln(a + x) - gammaln(a))
         return float(log_ways + gammaln(a.sum()) - gammaln(a.sum() + x.sum()))
+
+    def log_marginal(self, count: int, total: Floats, variance: float = 1.0) -> float:
+        """:eq:`isvm-marginal`"""
+        return _log_dirichlet_integral(self.A + total) - _log_dirichlet_integral(self.A)
+
+
+def _log_gamma_integral(shape: Floats, rate: Floats) -> float:
+    return float(np.sum(gammaln(shape) - shape * np.log(rate)))
+
+
+def _log_dirichlet_integral(concentration: Floats) -> float:
+    return float(np.sum(gammaln(concentration)) - gammaln(concentration.sum()))
 
 
 FAMILIES: dict[str, type[Family]] = {

@@ -3,9 +3,9 @@
 Tests use this file as their oracle, so it imports neither set of conditionals.
 """
 
-from copy import copy, deepcopy
+from copy import copy
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Self
 
 import numpy as np
@@ -17,10 +17,18 @@ from bayesdict.core.checks import as_finite_matrix, as_indices, check_layout, ch
 from bayesdict.core.distributions import LOG_2PI, Dirichlet, Gamma, InverseGamma, Normal
 from bayesdict.core.labels import number_classes
 from bayesdict.isvm.families import Family, Gaussian
+from bayesdict.isvm.neighbours import nearest_neighbours
 
+SCHEMES = ("collapsed", "printed")
 # Candidate classifiers that a row is offered when there are more than two classes.
 N_OFFERS = 3
-# The effort spent on a split-merge proposal for η. It affects acceptance, never correctness.
+# The cheap split-merge move deals about this many rows at most, on average, and draws this many
+# candidate classifiers for a new cluster.
+ROWS_DEALT = 30
+N_CANDIDATES = 8
+# The width, in ln σ², of the slice sampler's first interval.
+SLICE_WIDTH = 1.0
+# The effort spent on an informed proposal for η. It affects acceptance, never correctness.
 NEWTON_STEPS = 12
 HALVINGS = 20
 NEWTON_TOLERANCE = 0.1
@@ -92,9 +100,15 @@ class Data:
     def _subset(self, rows: Flags | Integers) -> Self:
         """These rows alone, with the same classes."""
         changed = self._with_features(self.U[rows])
+        vars(changed).pop("neighbours", None)
         changed.X = self.X[rows]
         changed.labels = self.labels[rows]
         return changed
+
+    @cached_property
+    def neighbours(self) -> Integers:
+        """For each row, some others from the nearest on."""
+        return nearest_neighbours(self.X)
 
     @property
     def n_scores(self) -> int:
@@ -117,7 +131,7 @@ class Partition:
 
     def copy(self) -> Self:
         """A copy that shares no array with this state."""
-        return deepcopy(self)
+        return type(self)(**{name: copy(value) for name, value in vars(self).items()})
 
     def check(self, data: Data) -> None:
         """Raise ValueError unless the shapes, types and cluster numbers fit ``data``."""

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import gammaln, log_ndtr, logsumexp, softmax
 
-from bayesdict.core.arrays import Flags, Floats, Integers
+from bayesdict.core.arrays import Floats, Integers
+from bayesdict.core.checks import check_choice
 from bayesdict.core.distributions import (
     Bernoulli,
     Beta,
@@ -21,15 +22,19 @@ from bayesdict.isvm.families import Family, MeanLaw
 from bayesdict.isvm.laws import GammaMixture, ReciprocalInverseGaussian, TwoPieceNormal
 from bayesdict.isvm.model import (
     HALVINGS,
+    N_CANDIDATES,
     N_OFFERS,
     NEWTON_STEPS,
     NEWTON_TOLERANCE,
+    ROWS_DEALT,
+    SCHEMES,
+    SLICE_WIDTH,
     Data,
     Prior,
     State,
     class_scores,
 )
-from bayesdict.isvm.wide import Span, most_members
+from bayesdict.isvm.wide import most_members
 
 
 def divergence(family: Family, x: Floats, mu: Floats) -> float:
@@ -47,6 +52,11 @@ def log_predictive(
 ) -> float:
     """ln p(x) given a cluster's rows, with μ integrated out: :eq:`isvm-predictive`."""
     return family.log_predictive(x, count, total, variance)
+
+
+def log_marginal(family: Family, count: int, total: Floats, variance: float = 1.0) -> float:
+    """ln m(H), from the count and the sum of a block's rows: :eq:`isvm-marginal`."""
+    return family.log_marginal(count, total, variance)
 
 
 def hinge_loss(scores: Floats, label: int, margin: float) -> float:
@@ -155,16 +165,103 @@ def assignment(
     offers: Floats | None = None,
 ) -> Categorical:
     """Conditional of z_i, with ω integrated out: :eq:`isvm-z`, :eq:`isvm-offers`."""
-    losses = [hinge_loss(class_scores(u, eta_k), label, prior.margin) for eta_k in eta]
-    gates = prior.family.log_likelihood(x[None], mu, variance)[0]
-    existing = np.log(sizes) + gates - 2 * prior.c * np.array(losses)
+    losses = np.array([hinge_loss(class_scores(u, eta_k), label, prior.margin) for eta_k in eta])
+    log_gates = prior.family.log_likelihood(x[None], mu, variance)[0]
+    existing = np.log(sizes) + log_gates - 2 * prior.c * losses
+    birth = np.log(alpha) + log_predictive(prior.family, x, 0, 0 * x, variance)
+    if offers is None:  # The weight of a new cluster adds ln g.
+        return Categorical(np.append(existing, birth + new_cluster_weight(np.sum(u**2), prior)))
+    losses = np.array([hinge_loss(scores, label, prior.margin) for scores in offers])
+    offered = birth - np.log(len(offers)) - 2 * prior.c * losses
+    return Categorical(np.append(existing, offered))
+
+
+def collapsed_assignment(
+    x: Floats,
+    u: Floats,
+    label: int,
+    sizes: Integers,
+    totals: Floats,
+    eta: Floats,
+    alpha: float,
+    variance: float,
+    prior: Prior,
+    offers: Floats | None = None,
+) -> Categorical:
+    """Conditional of z_i, with μ integrated out too: :eq:`isvm-collapsed-z`."""
+    log_weights = []
+    for count, total, eta_k in zip(sizes, totals, eta, strict=True):
+        log_gate = log_predictive(prior.family, x, count, total, variance)
+        loss = hinge_loss(class_scores(u, eta_k), label, prior.margin)
+        log_weights.append(np.log(count) + log_gate - 2 * prior.c * loss)
     birth = np.log(alpha) + log_predictive(prior.family, x, 0, 0 * x, variance)
     if offers is None:
-        log_g = new_cluster_weight(np.sum(u**2), prior)
-        return Categorical(np.append(existing, birth + log_g))
-    losses = [hinge_loss(scores, label, prior.margin) for scores in offers]
-    offered = birth - np.log(len(offers)) - 2 * prior.c * np.array(losses)
-    return Categorical(np.append(existing, offered))
+        log_weights.append(birth + new_cluster_weight(np.sum(u**2), prior))
+    else:
+        for scores in offers:
+            loss = hinge_loss(scores, label, prior.margin)
+            log_weights.append(birth - np.log(len(offers)) - 2 * prior.c * loss)
+    return Categorical(np.array(log_weights))
+
+
+def collapsed_variance(
+    variance: float, sizes: Integers, totals: Floats, squares: float, prior: Prior
+) -> float:
+    """ln p(σ² | z, x) with μ integrated out, less a constant: :eq:`isvm-collapsed-variance`."""
+    shape, rate = prior.learned("variance")
+    n_free = np.sum(sizes - 1) * totals.shape[1]
+    within = -(shape + 1 + n_free / 2) * np.log(variance) - (rate + squares / 2) / variance
+    gaps = totals / sizes[:, None] - prior.family.A
+    spreads = prior.family.B + variance / sizes[:, None]
+    between = -np.sum(np.log(spreads) + gaps**2 / spreads) / 2
+    return float(within + between)
+
+
+def allocation(
+    x: Floats, sizes: Integers, totals: Floats, losses: Floats, variance: float, prior: Prior
+) -> Bernoulli:
+    """Whether a split deals the row ``x`` to its second half: :eq:`isvm-allocation`."""
+    first, second = (
+        np.log(count) + log_predictive(prior.family, x, count, total, variance) - 2 * prior.c * loss
+        for count, total, loss in zip(sizes, totals, losses, strict=True)
+    )
+    return Bernoulli(second - first)
+
+
+def gate_ratio(
+    family: Family,
+    sizes: Integers,
+    totals: Floats,
+    log_q: float,
+    alpha: float,
+    variance: float = 1.0,
+) -> float:
+    """ln R₁, for two halves that were dealt with the chance Q: :eq:`isvm-gate-ratio`."""
+
+    def block(count: int, total: Floats) -> float:
+        return np.log(alpha) + gammaln(count) + log_marginal(family, count, total, variance)
+
+    split = block(sizes[0], totals[0]) + block(sizes[1], totals[1])
+    merged = block(sizes[0] + sizes[1], totals[0] + totals[1])
+    return float(split - merged - log_q)
+
+
+def label_ratio(losses: Floats, kept_loss: float, prior: Prior) -> float:
+    """ln R₂, from the smaller half's total loss under each candidate: :eq:`isvm-label-ratio`."""
+    log_mean_factor = logsumexp(-2 * prior.c * losses) - np.log(len(losses))
+    return float(log_mean_factor + 2 * prior.c * kept_loss)
+
+
+def block_weight(eta: Floats, loss: float, mean: Floats, precision: Floats, prior: Prior) -> float:
+    """ln W of a block with this flattened η and total loss: :eq:`isvm-block`."""
+    log_prior = Normal(0, prior.nu**-2).logpdf(eta)
+    return log_prior - 2 * prior.c * loss - MultivariateNormal(mean, precision).logpdf(eta)
+
+
+def informed_ratio(log_gate_ratio: float, log_weights: Floats) -> float:
+    """ln R, from ln R₁ and ln W of the two halves and of their union: :eq:`isvm-split-merge`."""
+    first, second, union = log_weights
+    return float(log_gate_ratio + first + second - union)
 
 
 def classifier_proposal(
@@ -210,31 +307,76 @@ def sweep(
     noise: Noise,
     reassign: bool = True,
     n_split_merge: int = 0,
+    n_informed: int = 0,
+    scheme: str = "printed",
 ) -> int:
-    """Draw every unknown once, in place, in the order of :eq:`isvm-scan`.
+    """Draw every unknown once, in place: :eq:`isvm-scan`, :eq:`isvm-collapsed-scan`.
 
-    Returns how many of the ``n_split_merge`` proposals were accepted.
+    It ends with ``n_split_merge`` cheap proposals and ``n_informed`` informed ones, and returns how
+    many were accepted. Without ``reassign``, only they can change z.
     """
+    check_choice("scheme", scheme, SCHEMES)
     rng = noise.stream(0)
     n = len(data.X)
-    for k in range(len(state.mu)):
-        state.mu[k] = _draw_mean(data.X[state.z == k], state, prior, rng)
+    is_collapsed = scheme == "collapsed"
+    has_moves = n_split_merge + n_informed > 0 and n > 1
+    if not is_collapsed:
+        _draw_means(state, data, prior, rng)
     _draw_classifiers(state, data, prior, rng)
-    if prior.variance:
+    if prior.variance and is_collapsed:
+        _slice_variance(state, data, prior, rng)
+    elif prior.variance:
         state.variance = gate_variance(data.X - state.mu[state.z], prior).draw(rng)
     if prior.alpha:
         t = concentration_auxiliary(state.alpha, n).draw(rng)
         state.alpha = concentration(t, len(state.mu), n, prior).draw(rng)
     if reassign:
         for i in range(n):
-            _reassign(state, data, prior, i, rng)
-    if n < 2:
-        return 0
-    return sum(_split_or_merge(state, data, prior, rng) for _ in range(n_split_merge))
+            _reassign(state, data, prior, i, rng, is_collapsed)
+    accepted = 0
+    if has_moves:
+        order = rng.permutation(n)
+        for _ in range(n_split_merge):
+            accepted += _split_or_merge(state, data, prior, order, rng)
+        for _ in range(n_informed):
+            accepted += _informed_split_or_merge(state, data, prior, order, rng)
+    if is_collapsed or has_moves:  # These had μ integrated out.
+        _draw_means(state, data, prior, rng)
+    return accepted
 
 
-def _draw_mean(rows: Floats, state: State, prior: Prior, rng: Generator) -> Floats:
-    return cluster_mean(prior.family, len(rows), rows.sum(axis=0), state.variance).draw(rng)
+def _totals(state: State, data: Data) -> Floats:
+    """The sum of each cluster's rows."""
+    return (state.z == np.arange(len(state.mu))[:, None]) @ data.X
+
+
+def _draw_means(state: State, data: Data, prior: Prior, rng: Generator) -> None:
+    for k, total in enumerate(_totals(state, data)):
+        state.mu[k] = cluster_mean(prior.family, state.sizes[k], total, state.variance).draw(rng)
+
+
+def _slice_variance(state: State, data: Data, prior: Prior, rng: Generator) -> None:
+    """One step of the slice sampler on ln σ²."""
+    totals = _totals(state, data)
+    averages = totals / state.sizes[:, None]
+    squares = np.sum((data.X - averages[state.z]) ** 2)
+
+    def log_density(log_variance: float) -> float:
+        variance = np.exp(log_variance)
+        return collapsed_variance(variance, state.sizes, totals, squares, prior) + log_variance
+
+    now = np.log(state.variance)
+    level = log_density(now) - rng.standard_exponential()
+    low = now - SLICE_WIDTH * rng.random()
+    high = low + SLICE_WIDTH
+    tried = rng.uniform(low, high)
+    while log_density(tried) < level:
+        if tried < now:
+            low = tried
+        else:
+            high = tried
+        tried = rng.uniform(low, high)
+    state.variance = float(np.exp(tried))
 
 
 def _draw_classifiers(state: State, data: Data, prior: Prior, rng: Generator) -> None:
@@ -256,7 +398,9 @@ def _draw_classifiers(state: State, data: Data, prior: Prior, rng: Generator) ->
                 eta[row] = cluster_classifier(U, signs, margins, omega, prior).draw(rng)
 
 
-def _reassign(state: State, data: Data, prior: Prior, i: int, rng: Generator) -> None:
+def _reassign(
+    state: State, data: Data, prior: Prior, i: int, rng: Generator, is_collapsed: bool
+) -> None:
     x = data.X[i]
     u = data.U[i]
     label = data.labels[i]
@@ -269,11 +413,17 @@ def _reassign(state: State, data: Data, prior: Prior, i: int, rng: Generator) ->
         if offers is not None:
             offers[0] = state.eta[old] @ u
         state.remove(old)
-    clusters = state.sizes, state.mu, state.eta, state.alpha, state.variance
-    choice = assignment(x, u, label, *clusters, prior, offers).draw(rng)
+    others = state.eta, state.alpha, state.variance, prior, offers
+    if is_collapsed:
+        law = collapsed_assignment(x, u, label, state.sizes, _totals(state, data), *others)
+    else:
+        law = assignment(x, u, label, state.sizes, state.mu, *others)
+    choice = law.draw(rng)
     K = len(state.mu)
     if choice >= K:
-        mu = _draw_mean(x[None], state, prior, rng)
+        mu = x  # With μ integrated out, nothing reads it until it is drawn.
+        if not is_collapsed:
+            mu = cluster_mean(prior.family, 1, x, state.variance).draw(rng)
         if offers is not None:
             scores = offers[choice - K]
         else:
@@ -284,87 +434,124 @@ def _reassign(state: State, data: Data, prior: Prior, i: int, rng: Generator) ->
     state.z[i] = choice
 
 
-def _split_or_merge(state: State, data: Data, prior: Prior, rng: Generator) -> bool:
-    """One Metropolis–Hastings move: :eq:`isvm-split-merge`."""
-    z = state.z
-    n = len(z)
+def _split_or_merge(
+    state: State, data: Data, prior: Prior, order: Integers, rng: Generator
+) -> bool:
+    """The cheap move. Stage one sees the gate alone, and stage two the labels."""
+    n = len(order)
     i = int(rng.random() * n)
-    j = (i + 1 + int(rng.random() * (n - 1))) % n
-    others = np.setdiff1d(np.flatnonzero((z == z[i]) | (z == z[j])), [i, j])
-    rows = np.concatenate([[i, j], rng.permutation(others)])
-    k_i = z[i]
-    k_j = z[j]
-    splitting = k_i == k_j
-
-    halves, log_q = _allocate(rows, None if splitting else z[rows] == k_j, state, data, prior, rng)
-    # The classifiers that exist are weighed as they are, and the others are proposed.
-    known = (None, None, state.eta[k_i]) if splitting else (state.eta[k_i], state.eta[k_j], None)
-    (w_i, eta_i), (w_j, eta_j), (w_both, eta_both) = (
-        _weigh(block, eta, state, data, prior, rng)
-        for block, eta in zip([*halves, rows], known, strict=True)
-    )
-    log_ratio = np.log(state.alpha) + w_i + w_j - w_both - log_q
-    if not -rng.standard_exponential() < (log_ratio if splitting else -log_ratio):
+    rank = int(n ** rng.random())
+    j = data.neighbours[i, rank - 1] if rank <= data.neighbours.shape[1] else _other_row(i, n, rng)
+    rows = _rows_to_deal(i, j, state.z, order)
+    is_split = state.z[i] == state.z[j]
+    sign = 1 if is_split else -1
+    if rng.random() * len(rows) >= ROWS_DEALT:
         return False
-    if splitting:
-        state.mu[k_i], state.eta[k_i] = _draw_mean(data.X[halves[0]], state, prior, rng), eta_i
-        z[halves[1]] = state.add(_draw_mean(data.X[halves[1]], state, prior, rng), eta_j)
+
+    log_uniform = -rng.standard_exponential()
+    halves, log_gate_ratio = _deal(rows, state, data, prior, rng, is_informed=False)
+    if log_uniform >= sign * log_gate_ratio:
+        return False
+
+    staying, leaving = sorted(halves, key=len, reverse=True)
+    kept = state.z[staying[0]]
+    candidates = [] if is_split else [state.eta[state.z[leaving[0]]]]
+    while len(candidates) < N_CANDIDATES:
+        candidates.append(prior.nu * rng.standard_normal(state.eta.shape[1:]))
+    losses = np.array([_total_loss(leaving, eta, data, prior) for eta in candidates])
+    kept_loss = _total_loss(leaving, state.eta[kept], data, prior)
+    if -rng.standard_exponential() >= sign * label_ratio(losses, kept_loss, prior):
+        return False
+
+    if is_split:
+        chosen = Categorical(-2 * prior.c * losses).draw(rng)
+        state.z[leaving] = state.add(state.mu[kept], candidates[chosen])
     else:
-        state.mu[k_i], state.eta[k_i] = _draw_mean(data.X[rows], state, prior, rng), eta_both
-        z[rows] = k_i
-        state.remove(k_j)
+        _merge(leaving, kept, state)
     return True
 
 
-def _allocate(
-    rows: Integers, forced: Flags | None, state: State, data: Data, prior: Prior, rng: Generator
-) -> tuple[list[Integers], float]:
-    """Deal the rows to two halves, or follow a ``forced`` deal: :eq:`isvm-allocation`."""
+def _informed_split_or_merge(
+    state: State, data: Data, prior: Prior, order: Integers, rng: Generator
+) -> bool:
+    """The informed move, which deals by the labels too, and fits a classifier to each block."""
+    i = int(rng.random() * len(order))
+    j = _other_row(i, len(order), rng)
+    rows = _rows_to_deal(i, j, state.z, order)
+    k_i = state.z[i]
+    k_j = state.z[j]
+    is_split = k_i == k_j
+    halves, log_gate_ratio = _deal(rows, state, data, prior, rng, is_informed=True)
+
+    # The classifiers that exist are weighed as they are, and the others are proposed.
+    known = [None, None, k_i] if is_split else [k_i, k_j, None]
+    classifiers = []
+    log_weights = []
+    for block, k in zip([*halves, rows], known, strict=True):
+        proposal = _proposal(block, data, prior)
+        eta = proposal.draw(rng).reshape(data.n_scores, -1) if k is None else state.eta[k].copy()
+        loss = _total_loss(block, eta, data, prior)
+        classifiers.append(eta)
+        log_weights.append(block_weight(eta.ravel(), loss, *proposal, prior))
+    log_ratio = informed_ratio(log_gate_ratio, np.array(log_weights))
+    if -rng.standard_exponential() >= (log_ratio if is_split else -log_ratio):
+        return False
+
+    if is_split:
+        state.eta[k_i] = classifiers[0]
+        state.z[halves[1]] = state.add(state.mu[k_i], classifiers[1])
+    else:
+        state.eta[k_i] = classifiers[2]
+        _merge(halves[1], k_i, state)
+    return True
+
+
+def _other_row(i: int, n: int, rng: Generator) -> int:
+    return (i + 1 + int(rng.random() * (n - 1))) % n
+
+
+def _rows_to_deal(i: int, j: int, z: Integers, order: Integers) -> list[int]:
+    """The two anchors, and then their clusters' other rows in this sweep's order."""
+    members = order[(z[order] == z[i]) | (z[order] == z[j])]
+    return [i, j, *members[(members != i) & (members != j)]]
+
+
+def _deal(
+    rows: list[int], state: State, data: Data, prior: Prior, rng: Generator, is_informed: bool
+) -> tuple[list[list[int]], float]:
+    """The two halves and ln R₁. A split deals at random, and a merge follows its two clusters."""
+    z = state.z
     halves = [[rows[0]], [rows[1]]]
+    sizes = np.array([1, 1])
+    totals = data.X[rows[:2]]
+    losses = np.zeros(2)
     log_q = 0.0
-    for dealt, i in enumerate(rows[2:], start=2):
-        if dealt.bit_count() == 1:
-            guesses = [_guess(np.array(half), data, prior) for half in halves]
-        log_weights = np.empty(2)
-        for side, half in enumerate(halves):
-            total = data.X[half].sum(axis=0)
-            scores = class_scores(data.U[i], guesses[side])
-            log_weights[side] = (
-                np.log(len(half))
-                + log_predictive(prior.family, data.X[i], len(half), total, state.variance)
-                - 2 * prior.c * hinge_loss(scores, data.labels[i], prior.margin)
-            )
-        coin = Bernoulli(log_weights[1] - log_weights[0])
-        side = int(coin.draw(rng) if forced is None else forced[dealt])
-        halves[side].append(i)
+    for place, i in enumerate(rows[2:], start=2):
+        if is_informed:
+            if place.bit_count() == 1:  # A power of two.
+                guesses = [_proposal(half, data, prior).mean for half in halves]
+            losses = np.array([_total_loss([i], eta, data, prior) for eta in guesses])
+        coin = allocation(data.X[i], sizes, totals, losses, state.variance, prior)
+        is_split = z[rows[0]] == z[rows[1]]
+        side = int(coin.draw(rng) if is_split else z[i] == z[rows[1]])
         log_q += coin.logpdf(side)
-    return [np.array(half) for half in halves], log_q
+        halves[side].append(i)
+        sizes[side] += 1
+        totals[side] += data.X[i]
+    return halves, gate_ratio(prior.family, sizes, totals, log_q, state.alpha, state.variance)
 
 
-def _weigh(
-    rows: Integers, eta: Floats | None, state: State, data: Data, prior: Prior, rng: Generator
-) -> tuple[float, Floats]:
-    """A block's factor in the target over the proposal density of its η: :eq:`isvm-block`."""
-    span, proposal = _proposal(rows, data, prior)
-    X = data.X[rows]
-    if eta is None:
-        drawn = proposal.draw(rng).reshape(data.n_scores, -1)
-        eta = span.weights(drawn, prior.nu * rng.standard_normal((len(drawn), span.n_left_out)))
-    inside = span.inside(eta).ravel()  # Outside the span the proposal is the prior, and cancels.
-    weight = gammaln(len(X)) + Normal(0, prior.nu**-2).logpdf(inside) - proposal.logpdf(inside)
-    for seen, i in enumerate(rows):
-        weight += log_predictive(prior.family, X[seen], seen, X[:seen].sum(axis=0), state.variance)
-        loss = hinge_loss(class_scores(data.U[i], eta), data.labels[i], prior.margin)
-        weight -= 2 * prior.c * loss
-    return weight, eta
+def _merge(leaving: list[int], kept: int, state: State) -> None:
+    emptied = state.z[leaving[0]]
+    state.z[leaving] = kept
+    state.remove(emptied)
 
 
-def _proposal(rows: Integers, data: Data, prior: Prior) -> tuple[Span, MultivariateNormal]:
-    """A block's span, and the proposal for its weights' coordinates there: :eq:`isvm-span`."""
-    span = Span(data.U[rows], data.n_scores)
-    return span, classifier_proposal(span.rows, data.labels[rows], data.n_classes, prior)
+def _proposal(rows: list[int], data: Data, prior: Prior) -> MultivariateNormal:
+    return classifier_proposal(data.U[rows], data.labels[rows], data.n_classes, prior)
 
 
-def _guess(rows: Integers, data: Data, prior: Prior) -> Floats:
-    span, proposal = _proposal(rows, data, prior)
-    return span.weights(proposal.mean.reshape(data.n_scores, -1))
+def _total_loss(rows: list[int], eta: Floats, data: Data, prior: Prior) -> float:
+    scores = class_scores(data.U[rows], eta.reshape(data.n_scores, -1))
+    pairs = zip(scores, data.labels[rows], strict=True)
+    return sum(hinge_loss(row_scores, label, prior.margin) for row_scores, label in pairs)

@@ -3,21 +3,26 @@
 The formulas are in the .pxd files, and the loops that feed them in ``_kernel``.
 """
 
-from bayesdict.core.checks import check_count, check_positive
+from bayesdict.core.checks import check_choice, check_count, check_positive
 from bayesdict.core.noise import Noise
 from bayesdict.core.threads import serial_blas
-from bayesdict.isvm.model import Data, Prior, State
+from bayesdict.isvm.model import SCHEMES, SLICE_WIDTH, Data, Prior, State
 
 cimport cython
+from libc.math cimport exp, log
 from numpy.random cimport bitgen_t
+from numpy.random.c_distributions cimport random_standard_exponential
 
-from bayesdict.core.draws cimport BetaLaw, GammaLaw, draw_beta, draw_gamma, stream_of
+from bayesdict.core.draws cimport BetaLaw, GammaLaw, draw_beta, draw_gamma, draw_uniform, stream_of
 from bayesdict.isvm._kernel.assignments cimport AssignmentStep
 from bayesdict.isvm._kernel.classifier cimport ClassifierStep
 from bayesdict.isvm._kernel.clusters cimport Clusters
-from bayesdict.isvm._kernel.split_merge cimport Move
+from bayesdict.isvm._kernel.deal cimport Deal
+from bayesdict.isvm._kernel.informed cimport InformedMove
+from bayesdict.isvm._kernel.split_merge cimport CheapMove
 from bayesdict.isvm.conditionals cimport (
     GammaMixtureLaw,
+    collapsed_variance_of,
     concentration_auxiliary_law,
     concentration_law,
     draw_gamma_mixture,
@@ -27,63 +32,120 @@ from bayesdict.isvm.conditionals cimport (
 
 def sweep(
     state: State, data: Data, prior: Prior, noise: Noise, reassign: bool = True,
-    n_split_merge: int = 0,
+    n_split_merge: int = 0, n_informed: int = 0, scheme: str = "printed",
 ) -> int:
-    """Draw every unknown once, in place, in the order of :eq:`isvm-scan`.
+    """Draw every unknown once, in place: :eq:`isvm-scan`, :eq:`isvm-collapsed-scan`.
 
-    Without ``reassign``, only the ``n_split_merge`` proposals can change z. Returns how many of
-    them were accepted.
+    It ends with ``n_split_merge`` cheap proposals and ``n_informed`` informed ones, and returns how
+    many were accepted. Without ``reassign``, only they can change z.
     """
     with serial_blas():
-        return Sweeper(state, data, prior).run(noise.stream(0), reassign, n_split_merge)
+        sweeper = Sweeper(state, data, prior, scheme)
+        return sweeper.run(noise.stream(0), reassign, n_split_merge, n_informed)
 
 
 @cython.final
 cdef class Sweeper:
     """A state's checked workspace. Tests that need a million tiny sweeps keep one and rerun it."""
 
-    cdef object state, prior
+    cdef object state, data, prior
+    cdef bint is_collapsed
     cdef double alpha
     cdef Clusters clusters
     cdef ClassifierStep classifiers
     cdef AssignmentStep assignments
-    cdef Move move
+    cdef Deal deal
+    cdef CheapMove cheap_move
+    cdef InformedMove informed_move
 
-    def __init__(self, state, data, prior):
+    def __init__(self, state, data, prior, scheme="printed"):
+        check_choice("scheme", scheme, SCHEMES)
         self.state = state
+        self.data = data
         self.prior = prior
+        self.is_collapsed = scheme == "collapsed"
         self.alpha = check_positive("state.alpha", state.alpha)
         variance = check_positive("state.variance", state.variance)
         self.clusters = Clusters(state, data, prior, variance)
         self.classifiers = ClassifierStep(self.clusters, prior)
-        self.assignments = AssignmentStep(self.clusters)
+        self.assignments = AssignmentStep(self.clusters, self.is_collapsed)
 
-    def run(self, generator, bint reassign, n_split_merge):
+    def run(self, generator, bint reassign, n_split_merge=0, n_informed=0):
         cdef bitgen_t* rng = stream_of(generator)
         cdef Py_ssize_t accepted = 0
-        cdef Py_ssize_t n_proposals = check_count("n_split_merge", n_split_merge, 0)
-        if self.clusters.n_rows < 2:
-            n_proposals = 0
-        if n_proposals and self.move is None:
-            self.move = Move(self.clusters, self.prior)
+        check_count("n_split_merge", n_split_merge, 0)
+        check_count("n_informed", n_informed, 0)
+        cdef bint has_moves = n_split_merge + n_informed > 0 and self.clusters.n_rows > 1
         try:
             with nogil:
-                self.clusters.draw_means(rng)
+                if self.is_collapsed:
+                    self.clusters.sum_rows()
+                else:
+                    self.clusters.draw_means(rng)
                 self.classifiers.draw_all(rng)
-            if self.prior.variance:
+            if self.prior.variance and self.is_collapsed:
+                self.slice_variance(self.prior.variance.shape, self.prior.variance.rate, rng)
+            elif self.prior.variance:
                 self.draw_variance(self.prior.variance.shape, self.prior.variance.rate, rng)
             if self.prior.alpha:
                 self.draw_concentration(self.prior.alpha.shape, self.prior.alpha.rate, rng)
-            with nogil:
-                if reassign:
+            if reassign:
+                with nogil:
                     self.assignments.draw_all(self.alpha, rng)
-                for _ in range(n_proposals):
-                    accepted += self.move.split_or_merge(self.alpha, rng)
+            if has_moves:
+                accepted = self.split_and_merge(n_split_merge, n_informed, rng)
+            if self.is_collapsed or has_moves:  # These had μ integrated out.
+                self.clusters.draw_means(rng)
         finally:
             self.clusters.write_to(self.state)
             self.state.alpha = self.alpha
             self.state.variance = self.clusters.gate.variance
         return accepted
+
+    cdef Py_ssize_t split_and_merge(
+        self, Py_ssize_t n_cheap, Py_ssize_t n_informed, bitgen_t* rng
+    ) except -1:
+        cdef Py_ssize_t accepted = 0
+        if self.deal is None:
+            self.deal = Deal(self.clusters)
+        if n_cheap and self.cheap_move is None:
+            self.cheap_move = CheapMove(self.deal, self.data.neighbours)
+        if n_informed and self.informed_move is None:
+            self.informed_move = InformedMove(self.deal, self.prior)
+        with nogil:
+            self.clusters.sum_rows()
+            self.deal.shuffle(rng)
+            for _ in range(n_cheap):
+                accepted += self.cheap_move.propose(self.alpha, rng)
+            for _ in range(n_informed):
+                accepted += self.informed_move.propose(self.alpha, rng)
+        return accepted
+
+    cdef void slice_variance(self, double shape, double rate, bitgen_t* rng) noexcept:
+        """One step of the slice sampler on ln σ², which leaves its result in the gate."""
+        cdef GammaLaw prior = GammaLaw(shape, rate)
+        cdef double squares = self.clusters.within_squares()
+        cdef double now = log(self.clusters.gate.variance)
+        cdef double level = self.try_variance(now, squares, prior)
+        level -= random_standard_exponential(rng)
+        cdef double low = now - SLICE_WIDTH * draw_uniform(rng)
+        cdef double high = low + SLICE_WIDTH
+        cdef double tried = low + (high - low) * draw_uniform(rng)
+        while self.try_variance(tried, squares, prior) < level:
+            if tried < now:
+                low = tried
+            else:
+                high = tried
+            tried = low + (high - low) * draw_uniform(rng)
+
+    cdef double try_variance(self, double log_variance, double squares, GammaLaw prior) noexcept:
+        """Set σ², and return the log-density of its logarithm."""
+        cdef Clusters clusters = self.clusters
+        clusters.gate.variance = exp(log_variance)
+        return log_variance + collapsed_variance_of(
+            &clusters.gate, &clusters.sizes[0], &clusters.totals[0, 0], clusters.count, squares,
+            prior,
+        )
 
     cdef void draw_variance(self, double shape, double rate, bitgen_t* rng) noexcept:
         cdef Clusters clusters = self.clusters

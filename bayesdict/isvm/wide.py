@@ -37,11 +37,6 @@ def most_members(U: Floats, c: float, nu: float) -> int:
     return 0
 
 
-def span_pays(width: int, n_scores: int) -> bool:
-    """Whether a :class:`Span` of fewer rows than this width leaves any axis out."""
-    return width > NARROW and n_scores * width > FEW_WEIGHTS
-
-
 class Span:
     """Rotated axes, of which the first few span the rows of U: :eq:`isvm-span`.
 
@@ -53,7 +48,8 @@ class Span:
         #: The rows' coordinates on the spanning axes. On the others they are 0.
         self.rows = U
         self.n_left_out = 0
-        if is_wanted and n < width and span_pays(width, n_scores):
+        pays = width > NARROW and n_scores * width > FEW_WEIGHTS
+        if is_wanted and n < width and pays:
             self._qr = HouseholderQR(U)
             self.rows = self._qr.coordinates
             self.n_left_out = width - n

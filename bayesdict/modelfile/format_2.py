@@ -1,4 +1,4 @@
-"""From format 2 to format 3, in which every mixture has a held-out trial, and JBDC a warm-up.
+"""From format 2 to format 3, which adds the mixtures' trial, their scheme, and JBDC's warm-up.
 
 It only rearranges the tree, and so never changes when the estimators do.
 """
@@ -20,6 +20,8 @@ def upgrade(tree: Node) -> Node:
         _add_trial(tree)
     if tree.type in DICTIONARIES:
         _add_warm_up(tree)
+    if tree.type == "GibbsISVMClassifier":
+        _add_scheme(tree)
     return tree
 
 
@@ -49,6 +51,13 @@ def _add_warm_up(tree: Node) -> None:
     """The chains are past sweep 0, which one kind of start reached by 100 sweeps of annealing."""
     if plan := tree.fields["plan"]:
         _add_choices(tree, warm_up=100 if plan.fields["start"] == "annealed rows" else 0)
+
+
+def _add_scheme(tree: Node) -> None:
+    """Both schemes have one posterior, so the chains go on by the quicker."""
+    tree.fields["parameters"]["scheme"] = "collapsed"
+    for chain in tree.fields["chains"] or ():
+        chain.fields["scheme"] = "collapsed"
 
 
 def _add_choices(tree: Node, **choices: object) -> None:

@@ -14,7 +14,7 @@ for number in range(100):
     key, before = Noise(0, sweep=number), state.copy()
     # Two sweeps with one key make the same draws, up to the move that only the second tries.
     isvm.reference.sweep(before, data, prior, key, reassign=False)
-    if isvm.reference.sweep(state, data, prior, key, reassign=False, n_split_merge=number >= 10):
+    if isvm.reference.sweep(state, data, prior, key, reassign=False, n_informed=int(number >= 10)):
         break
 
 left, right = panels("merged: $H_{12}$", "split: $H_1$ and $H_2$", height=2.1)

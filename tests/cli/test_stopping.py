@@ -17,7 +17,7 @@ from bayesdict.cli import main
 from bayesdict.core.chain import Chain
 
 def record(chain, traced, record=Chain._record):
-    if chain.n_sweeps == 4:
+    if chain.n_sweeps == 4 and len(chain.state.z) == 36:  # Not a trial's.
         os.kill(os.getpid(), int(sys.argv[1]))
     record(chain, traced)
 

@@ -7,14 +7,17 @@ import pytest
 from numpy.testing import assert_allclose
 
 from bayesdict.core import Gamma
+from bayesdict.isvm import model
 from bayesdict.verify.models.isvm import enumeration
 from bayesdict.verify.models.isvm.cases import MIXTURES, tiny_mixture
-from bayesdict.verify.models.isvm.sweeps import compiled_enumeration
+from bayesdict.verify.models.isvm.sweeps import STEPS, compiled_enumeration
 
-# Each is a problem, changes to its prior, and the split-merge moves that replace the step for z. A
-# family enters those moves through its block weights and its draws of μ: see test_sweep.py.
-CHAINS = [(name, {}, 0) for name in MIXTURES if name != "three rows"]
-CHAINS += [("variance", {"alpha": Gamma(2, 1.5)}, 8), ("three classes", {}, 8)]
+NAMES = [name for name in MIXTURES if name != "three rows"]
+# Each is a problem, and the equation of the steps to run on it.
+ALONE = ("isvm-scan", "isvm-collapsed-z", "isvm-label-ratio")
+CHAINS = [(name, equation) for name in NAMES for equation in ALONE]
+CHAINS += [("variance", "isvm-split-merge"), ("three classes", "isvm-split-merge")]
+CHAINS += [("variance", "isvm-collapsed-scan"), ("three classes", "isvm-collapsed-scan")]
 FALSE_ALARM = 1e-4  # The chance that a right sampler fails on any of the chains.
 
 
@@ -27,16 +30,27 @@ def test_enumeration_reproduces_the_known_fixture():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("name", "changes", "n_moves"), CHAINS)
-def test_gibbs_steps_and_split_merge_moves_each_match_exact_enumeration(name, changes, n_moves):
-    """Checks :eq:`isvm-scan`, :eq:`isvm-target`, :eq:`isvm-split-merge`, :eq:`isvm-allocation`."""
+@pytest.mark.parametrize(("name", "equation"), CHAINS)
+def test_each_step_and_move_matches_exact_enumeration_alone_and_together(name, equation):
+    """Checks :eq:`isvm-scan`, :eq:`isvm-collapsed-scan` and :eq:`isvm-target`."""
     state, data, prior = tiny_mixture(name)
-    problem, share = (state, data, replace(prior, **changes)), FALSE_ALARM / len(CHAINS)
-    result = compiled_enumeration(problem, n_moves, n_sweeps=500_000, false_alarm=share)
+    if name == "variance":
+        prior = replace(prior, alpha=Gamma(2, 1.5))
+    options = {"n_sweeps": 500_000, "false_alarm": FALSE_ALARM / len(CHAINS)}
+    result = compiled_enumeration((state, data, prior), STEPS[equation], **options)
     result.assert_passed()
     # A chain that hardly moved would pass on the width of its errors.
     assert result.evidence["total_variation"] < 0.01
     assert result.evidence["errors"]["score"] < 0.005
+
+
+def test_the_cheap_move_stays_exact_when_it_is_thinned_and_its_neighbours_run_out(monkeypatch):
+    """Five rows would never meet either limit."""
+    monkeypatch.setattr(model, "ROWS_DEALT", 2)
+    state, data, prior = tiny_mixture()
+    data.neighbours = data.neighbours[:, :2].copy()
+    steps = STEPS["isvm-label-ratio"]
+    compiled_enumeration((state, data, prior), steps, n_sweeps=40_000).assert_passed()
 
 
 def test_changing_a_tiny_mixture_leaves_the_next_one_alone():
@@ -47,9 +61,9 @@ def test_changing_a_tiny_mixture_leaves_the_next_one_alone():
 def test_rows_that_never_meet_in_a_short_chain_raise_no_alarm():
     state, data, prior = tiny_mixture("three rows")
     data.X[:, 0] = -6, 0, 6  # The outer two share a cluster about once in 10⁸ sweeps.
-    compiled_enumeration((state, data, prior), 0, n_sweeps=1000).assert_passed()
+    compiled_enumeration((state, data, prior), STEPS["isvm-scan"], n_sweeps=1000).assert_passed()
 
 
 def test_a_chain_more_precise_than_the_integration_raises_no_alarm(monkeypatch):
     monkeypatch.setattr(enumeration, "N_POINTS", 64)
-    compiled_enumeration(tiny_mixture("three classes"), 0).assert_passed()
+    compiled_enumeration(tiny_mixture("three classes"), STEPS["isvm-scan"]).assert_passed()

@@ -2,9 +2,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial import KDTree
+from sklearn.metrics import adjusted_rand_score
 
 from bayesdict import isvm
 from bayesdict.core import Gamma, InverseGamma, Noise
@@ -15,36 +16,20 @@ from bayesdict.verify.models.isvm.cases import MIXTURES, rows_of, tiny_mixture
 from tests.isvm.cases import mixtures
 
 
-@pytest.mark.parametrize("name", families.FAMILIES)
-@settings(max_examples=15)
-@given(st.data())
-def test_the_block_weights_and_their_proposals_multiply_to_the_target(name, drawn):
-    """Checks :eq:`isvm-block`."""
-    state, data, prior = drawn.draw(mixtures(families=[name]))
-    prior, total = replace(prior, alpha=None, variance=None), 0
-    for k, (mu, eta) in enumerate(zip(state.mu, state.eta, strict=True)):
-        rows = np.flatnonzero(state.z == k)
-        total += np.log(state.alpha) + reference._weigh(rows, eta, state, data, prior, None)[0]
-        total += reference._proposal(rows, data, prior)[1].logpdf(eta.ravel())
-        law = prior.family.posterior(len(rows), data.X[rows].sum(axis=0), state.variance)
-        total += law.logpdf(mu)
-    total -= np.log(state.alpha + np.arange(len(data.X))).sum()
-    assert total == pytest.approx(isvm.log_joint(state, data, prior), rel=1e-9, abs=1e-7)
-
-
 @given(mixtures())
 def test_the_traced_log_joint_is_the_target(mixture):
     traced = ISVMChain(*mixture, Noise(0), 1, "cython").trace["log_joint"]
     assert traced == [pytest.approx(isvm.log_joint(*mixture), rel=1e-9, abs=1e-7)]
 
 
+@pytest.mark.parametrize("proposals", [(1, 0), (0, 1)], ids=["cheap", "informed"])
 @pytest.mark.parametrize("case", MIXTURES)
-def test_both_backends_split_and_merge_alike(case):
+def test_both_backends_split_and_merge_alike(case, proposals):
     state, data, prior = tiny_mixture(case)
     plain, counts = state.copy(), []
     for number in range(100):
         for run, each in (sweep, state), (reference.sweep, plain):
-            run(each, data, prior, Noise(0, sweep=number), reassign=False, n_split_merge=1)
+            run(each, data, prior, Noise(0, sweep=number), False, *proposals)
         assert_array_equal(state.z, plain.z)
         assert_allclose(state.mu, plain.mu, rtol=1e-9, atol=1e-9)
         assert_allclose(state.eta, plain.eta, rtol=1e-9, atol=1e-9)
@@ -61,13 +46,17 @@ def test_with_the_likelihood_off_the_clusters_follow_the_restaurant(rng):
 
 @pytest.mark.parametrize("n_classes", [2, 3])
 @pytest.mark.parametrize("name", families.FAMILIES)
-def test_one_seed_gives_one_chain_on_both_backends(name, n_classes, rng):
+@pytest.mark.parametrize("scheme", ["collapsed", "printed"])
+def test_one_seed_gives_one_chain_on_both_backends(scheme, name, n_classes, rng):
+    """Checks :eq:`isvm-sure`, which only the compiled sweep uses."""
     rows, labels = rows_of(name, (12, 2), rng), np.arange(12) % n_classes
     features = rng.normal(size=(12, 3)) * (np.arange(12) > 0)[:, None]
     variance = InverseGamma(2, 1) if name == "gaussian" else None
     prior = isvm.Prior(families.FAMILIES[name].for_data(rows), 0.5, 2, 1.3, Gamma(4, 1), variance)
     chains = [
-        isvm.sample(rows, labels, prior, 50, backend, seed=0, U=features, split_merge=1.5)
+        isvm.sample(
+            rows, labels, prior, 25, backend, seed=0, U=features, split_merge=4.5, scheme=scheme
+        )
         for backend in ("cython", "reference")
     ]
     for compiled, plain in zip(*chains, strict=True):
@@ -77,7 +66,7 @@ def test_one_seed_gives_one_chain_on_both_backends(name, n_classes, rng):
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
-def test_split_merge_alone_repairs_large_clusters(n_classes, rng):
+def test_the_informed_move_alone_repairs_large_clusters(n_classes, rng):
     truth, e = np.arange(1500) % 3, rng.normal(size=(1500, 2))
     labels = np.argmax(
         3 * e @ rng.normal(size=(2, n_classes)) + rng.gumbel(size=(1500, n_classes)), 1
@@ -88,8 +77,9 @@ def test_split_merge_alone_repairs_large_clusters(n_classes, rng):
     z = np.where(truth < 2, 0, 1 + np.arange(1500) % 2)
     state = isvm.State(z, np.zeros((3, 2)), np.zeros((3, data.n_scores, 3)))
     for number in range(150):
-        sweep(state, data, prior, Noise(0, sweep=number), reassign=False, n_split_merge=1)
-    assert len(set(zip(truth, state.z, strict=True))) == len(state.mu) == 3
+        sweep(state, data, prior, Noise(0, sweep=number), reassign=False, n_informed=1)
+    # A stray row or two is for the Gibbs step to mend.
+    assert adjusted_rand_score(truth, state.z) > 0.99
 
 
 @pytest.mark.parametrize(
@@ -105,6 +95,36 @@ def test_the_compiled_sweep_refuses_a_misshapen_state(field, value, message):
     state, data, prior = tiny_mixture("gaussian")
     with pytest.raises(ValueError, match=message):
         sweep(replace(state, **{field: value}), data, prior, Noise(0))
+
+
+def test_both_backends_thin_large_blocks_and_pass_the_neighbours_alike(rng):
+    X = rng.normal(size=(150, 2)) + 6 * (np.arange(150) % 3)[:, None]
+    prior = isvm.Prior(families.Gaussian.for_data(X))
+    compiled, plain = (
+        list(isvm.sample(X, np.arange(150) % 2, prior, 2, backend, seed=0, split_merge=30))[-1]
+        for backend in ("cython", "reference")
+    )
+    assert len(plain.mu) > 2
+    assert_array_equal(compiled.z, plain.z)
+
+
+@pytest.mark.parametrize("n_rows", [2, 70, 2500])
+def test_neighbours_are_other_rows_from_the_nearest_on(n_rows, rng):
+    X = rng.normal(size=(n_rows, 3))
+    neighbours = isvm.Data(X, np.arange(n_rows) % 2).neighbours
+    distances = np.linalg.norm(X[neighbours] - X[:, None], axis=2)
+    assert distances.min() > 0
+    assert (np.diff(distances) >= 0).all()
+    assert np.mean(neighbours[:, 0] == KDTree(X).query(X, 2)[1][:, 1]) > 0.85
+
+
+@pytest.mark.parametrize(("split_merge", "is_reached"), [(None, True), (0, False)])
+def test_from_one_cluster_the_default_sweep_finds_many_small_ones(split_merge, is_reached, rng):
+    truth = np.arange(120) // 4
+    X = rng.normal(size=(30, 20))[truth] + 0.45 * rng.normal(size=(120, 20))
+    prior = isvm.Prior(families.Gaussian.for_data(X), variance=InverseGamma(2, 1))
+    *_, last = isvm.sample(X, truth % 2, prior, 100, seed=0, split_merge=split_merge)
+    assert (adjusted_rand_score(truth, last.z) > 0.95) == is_reached
 
 
 def test_sample_refuses_what_is_not_a_prior():

@@ -31,6 +31,8 @@ CELLS = {
 def arguments_for(name, draw):
     """The function's arguments, each drawn by its name."""
     n, d, width, K = (draw(sizes) for _ in range(4))
+    if name in ("allocation", "gate_ratio"):
+        K = 2
     n_classes = draw(st.integers(2, 4))
     n_scores = 1 if n_classes == 2 else n_classes
     kind = "gaussian" if "variance" in name else draw(st.sampled_from(list(FAMILIES)))
@@ -65,7 +67,9 @@ def arguments_for(name, draw):
         "sizes": lambda: array(st.integers(1, 50), K),
         "u": lambda: array(reals, width),
         "U": lambda: array(reals, n, width),
-        "eta": lambda: array(reals, K, n_scores, width),
+        "eta": lambda: array(
+            reals, *((width,) if name == "block_weight" else (K, n_scores, width))
+        ),
         "e": lambda: array(reals, n_classes, width),
         "scores": lambda: array(reals, n_classes),
         "offers": lambda: array(reals, 3, n_classes) if n_classes > 2 else None,
@@ -79,6 +83,16 @@ def arguments_for(name, draw):
         "slack": lambda: draw(reals),
         "q": lambda: draw(moderate),
         "t": lambda: draw(st.floats(0.001, 1)),
+        "totals": lambda: array(CELLS[kind], K, d),
+        "squares": lambda: draw(moderate),
+        "losses": lambda: array(moderate, K),
+        "loss": lambda: draw(moderate),
+        "kept_loss": lambda: draw(moderate),
+        "log_q": lambda: -draw(moderate),
+        "log_gate_ratio": lambda: draw(reals),
+        "log_weights": lambda: array(reals, 3),
+        "mean": lambda: array(reals, width),
+        "precision": lambda: np.eye(width) + np.cov(array(reals, width, 3)),
         "n_classes": lambda: n_classes,
         "n_clusters": lambda: K,
         "n_rows": lambda: K + n,

@@ -87,17 +87,8 @@ def test_one_seed_gives_one_wide_chain_on_both_backends(n, width, n_classes, rng
         assert_allclose(compiled.eta, plain.eta, atol=1e-8)
 
 
-@pytest.mark.parametrize("n_classes", [2, 3])
-def test_a_blocks_weight_in_its_span_is_its_weight_among_all_columns(n_classes, rng, monkeypatch):
-    data, prior = wide_problem(6, 20, n_classes, rng)
-    state, eta = isvm.State(None, None, None), rng.normal(size=(data.n_scores, 20))
-    short = reference._weigh(np.arange(5), eta, state, data, prior, None)[0]
-    monkeypatch.setattr(wide, "NARROW", 20)
-    assert short == pytest.approx(reference._weigh(np.arange(5), eta, state, data, prior, None)[0])
-
-
 @pytest.mark.slow
-@pytest.mark.parametrize(("name", "n_moves"), [("three classes", 0), ("three rows", 2)])
+@pytest.mark.parametrize(("name", "n_moves"), [("three classes", 0), ("three rows", 4)])
 def test_a_wide_chain_matches_exact_enumeration(name, n_moves, rng):
     """The tiny problem's two columns are turned into twenty, which changes no score."""
     state, data, prior = tiny_mixture(name)

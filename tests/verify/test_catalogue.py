@@ -135,7 +135,9 @@ def test_the_right_samplers_raise_no_alarm(capsys):
 def test_without_a_compiler_gibbs_steps_are_checked_and_split_merge_is_skipped(monkeypatch):
     monkeypatch.setattr(build, "is_compiled", lambda: False)
     monkeypatch.setattr(sweeps, "sweep", isvm.reference)
-    monkeypatch.setattr(sweeps, "CHAINS", [("gaussian", 0), ("gaussian", 4)])
+    monkeypatch.setattr(
+        sweeps, "CHAINS", [("gaussian", "isvm-scan"), ("gaussian", "isvm-split-merge")]
+    )
     assert [result.status for result in sweeps.check_installed(0)] == ["pass", "skipped"]
 
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from bayesdict.core.arrays import Flags
 from bayesdict.core.build import check_backend
+from bayesdict.core.checks import check_choice
 from bayesdict.core.noise import Noise, as_seed
 from bayesdict.core.progress import stage
 from bayesdict.estimators.inputs import parameters_of
@@ -25,7 +26,7 @@ from bayesdict.estimators.mixtures.trial import with_trial
 from bayesdict.estimators.plan import Plan
 from bayesdict.estimators.sampling import Run, sampling
 from bayesdict.isvm.chain import ISVMChain, split_merge_rate, start_state
-from bayesdict.isvm.model import Data
+from bayesdict.isvm.model import SCHEMES, Data
 
 PLANNING = 1  # The plan's noise block.
 # The parameters that may not change while a chain goes on.
@@ -41,6 +42,7 @@ FIXED = (
     "n_draws",
     "held_out_trial",
 )
+STEERING = ("split_merge", "scheme")  # These may, but only in a warm start.
 TRIAL_SWEEPS = 30  # For each fold of the held-out trial.
 # Below this many multiply-adds to score every row, chains in threads only queue for the GIL.
 LEAST_WORK_FOR_THREADS = 100_000
@@ -83,8 +85,11 @@ class GibbsISVMClassifier(SampledMixtureClassifier):
         them as they are. Only the Gaussian family clusters the scaled rows; every family's
         classifiers see them.
     split_merge : float, optional
-        Split-merge proposals for each sweep, which may be a fraction. The default is 1, or less
-        when a cluster has over 100 classifier weights.
+        Proposals of :doc:`the cheap split-merge move </isvm/split-merge>` in each sweep. The
+        default is about 1000, and ``plan_`` has it. With 0 the informed move is off too.
+    scheme : {"collapsed", "printed"}
+        Whether μ is integrated out of the steps for z and σ². With ``split_merge=0``, the printed
+        scheme is the poster's four steps.
     n_draws : int, optional
         The most draws that each chain keeps, all from its second half. The default is 100.
     held_out_trial : bool
@@ -151,6 +156,7 @@ class GibbsISVMClassifier(SampledMixtureClassifier):
     checkpoint: str | PathLike | None = None
     checkpoint_every: float = 60.0
     held_out_trial: bool = True
+    scheme: str = "collapsed"
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Run the chains on the rows ``X`` and labels ``y``.
@@ -158,7 +164,8 @@ class GibbsISVMClassifier(SampledMixtureClassifier):
         Rows with the same entry in ``groups``, such as a subject's, are held out together.
         """
         check_backend(self.backend)
-        with sampling(self, X, y, FIXED, steering=("split_merge",), groups=groups) as run:
+        check_choice("scheme", self.scheme, SCHEMES)
+        with sampling(self, X, y, FIXED, STEERING, groups=groups) as run:
             plan = run.plan or self._plan(run)
             self.prior_ = prior_of(plan, parameters_of(self))
             chains = run.chains or self._start_chains(plan, run)
@@ -180,6 +187,7 @@ class GibbsISVMClassifier(SampledMixtureClassifier):
         noise = Noise(as_seed(rng))
         state = start_state(data, prior, self.alpha, plan.variance, noise)
         chain = ISVMChain(state, data, prior, noise, N_DRAWS, self.backend)
+        self._steer(chain)
         while chain.n_sweeps < TRIAL_SWEEPS:
             chain.step()
         return summarise_chains([chain], hinge=(prior.c, prior.margin))
@@ -193,17 +201,22 @@ class GibbsISVMClassifier(SampledMixtureClassifier):
                 noise = Noise(run.seed, number)
                 state = start_state(data, self.prior_, self.alpha, plan.variance, noise)
                 chain = ISVMChain(state, data, self.prior_, noise, n_draws, self.backend)
+                self._steer(chain)
                 chain.step()  # Settings that cannot work fail here, while an earlier fit stands.
                 chains.append(chain)
                 bar.advance()
         return chains
 
-    def _configure(self, chains: list[ISVMChain], run: Run) -> None:
+    def _steer(self, chain: ISVMChain) -> None:
         """Apply the settings that a warm start may change."""
+        chain.split_merge = split_merge_rate(self.split_merge, chain.data)
+        chain.scheme = self.scheme
+        chain.backend = self.backend
+
+    def _configure(self, chains: list[ISVMChain], run: Run) -> None:
         data = chains[0].data
         for chain in chains:
-            chain.split_merge = split_merge_rate(self.split_merge, data)
-            chain.backend = self.backend
+            self._steer(chain)
         # A sweep runs on one thread, so on large data each thread takes a chain.
         if self.n_jobs is None and data.U.size * data.n_scores >= LEAST_WORK_FOR_THREADS:
             run.n_jobs = max(run.n_jobs, run.n_threads)

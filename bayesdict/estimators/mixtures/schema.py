@@ -107,7 +107,7 @@ Record("isvm.Data", Data, DATA)
 Record("isvm.State", State, STATE)
 Record("isvm.Mixture", Mixture, MIXTURE, _check_partition)
 Record("variational.Mixture", AveragedMixture, AVERAGED)
-GIBBS_CHAIN = f"{CHAIN}, backend: text, split_merge: number, passes_left: count?"
+GIBBS_CHAIN = f"{CHAIN}, backend: text, scheme: text, split_merge: number, passes_left: count?"
 declare_chain("isvm", ISVMChain, GIBBS_CHAIN, GIBBS_TRACE, _check_warm_up)
 declare_chain("dpmnl", DPMNLChain, CHAIN, f"{TRACE}, variance: rows[t], accepted: rows[t]")
 Record("isvm.Predictor", Fitted, PREDICTOR, _check_shown)

@@ -3,6 +3,7 @@
 1. ``clusters``: storage for clusters that are born and die, which M2DPM shares; the step for μ.
 2. ``classifier``: the step for ω and η. M2DPM shares its matrices.
 3. ``assignments``: the step for z.
-4. ``proposal``: Newton's method, for the split-merge move's classifiers.
-5. ``split_merge``: that move.
+4. ``deal``: dealing rows to two halves, for both split-merge moves.
+5. ``split_merge``: the cheap move.
+6. ``informed`` and ``proposal``: the informed move, and Newton's method for its classifiers.
 """

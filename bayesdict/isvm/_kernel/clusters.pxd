@@ -24,8 +24,10 @@ cdef class Clusters:
     # Filled by `refresh`: μ's natural parameter and log-normaliser.
     cdef double[:, ::1] theta
     cdef double[::1] log_normalisers
-    # Filled by `sum_rows` and `group`.
-    cdef double[:, ::1] totals, grouped_U
+    # Filled by `sum_rows` and `predict_from`, for the steps with μ integrated out.
+    cdef double[:, ::1] totals, predictives
+    # Filled by `group`.
+    cdef double[:, ::1] grouped_U
     cdef Py_ssize_t[::1] starts, grouped_rows, grouped_labels
     cdef double[::1] options  # Scratch: a number for each cluster, and a few more.
     cdef double[::1] scores  # Scratch: a number for each class.
@@ -36,6 +38,8 @@ cdef class Clusters:
     cdef void sum_rows(self) noexcept nogil
     cdef void draw_means(self, bitgen_t* rng) noexcept nogil
     cdef void refresh(self, Py_ssize_t k) noexcept nogil
+    cdef void predict_from(self, Py_ssize_t k) noexcept nogil
+    cdef double within_squares(self) noexcept nogil
     cdef void resize(self, Py_ssize_t k, Py_ssize_t change) noexcept nogil
     cdef Py_ssize_t add(self) except -1 nogil
     cdef void remove(self, Py_ssize_t k) noexcept nogil

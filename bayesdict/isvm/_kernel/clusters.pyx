@@ -12,7 +12,14 @@ from libc.string cimport memcpy, memmove, memset
 
 from bayesdict.core.vectors cimport add_scaled
 from bayesdict.isvm.conditionals cimport assignment_log_weight, svm_of
-from bayesdict.isvm.families cimport Kind, draw_cluster_mean, log_base, set_natural_parameter
+from bayesdict.isvm.families cimport (
+    Kind,
+    draw_cluster_mean,
+    log_base,
+    predictive_size,
+    set_natural_parameter,
+    set_predictive,
+)
 
 # In the order of the enum in families.pxd.
 KINDS = (families.Gaussian, families.Poisson, families.Bernoulli, families.Exponential,
@@ -27,7 +34,8 @@ cdef Gate gate_of(family, Py_ssize_t width, double variance) except *:
     cdef const double[::1] A = family.A
     cdef const double[::1] B = family.B
     cdef int kind = KINDS.index(type(family))
-    return Gate(<Kind> kind, width, &A[0], &B[0], variance)
+    has_one_B = (family.B == B[0]).all()
+    return Gate(<Kind> kind, width, &A[0], &B[0], variance, has_one_B)
 
 
 @cython.final
@@ -52,23 +60,20 @@ cdef class Clusters:
         self.sizes = np.bincount(state.z)
         self.mu = state.mu
         self.eta = state.eta.reshape(self.count, -1)
-        self._reserve(self.count + 4)
+        self.totals = np.empty((self.count, self.gate.width))
+        self.predictives = np.empty((self.count, predictive_size(&self.gate)))
+        self._reserve(self.count + 8)
 
     cdef _reserve(self, Py_ssize_t capacity):
         """Move the clusters to arrays with room for so many."""
         cdef Py_ssize_t k
         cdef Py_ssize_t count = self.count
-        cdef Py_ssize_t[::1] sizes = np.empty(capacity, dtype=np.intp)
-        cdef double[:, ::1] mu = np.empty((capacity, self.mu.shape[1]))
-        cdef double[:, ::1] eta = np.empty((capacity, self.eta.shape[1]))
-        sizes[:count] = self.sizes[:count]
-        mu[:count] = self.mu[:count]
-        eta[:count] = self.eta[:count]
-        self.sizes = sizes
-        self.mu = mu
-        self.eta = eta
-        self.theta = np.empty((capacity, mu.shape[1]))
-        self.totals = np.empty((capacity, mu.shape[1]))
+        self.sizes = with_room(self.sizes, count, capacity)
+        self.mu = with_room(self.mu, count, capacity)
+        self.eta = with_room(self.eta, count, capacity)
+        self.totals = with_room(self.totals, count, capacity)
+        self.predictives = with_room(self.predictives, count, capacity)
+        self.theta = np.empty((capacity, self.gate.width))
         self.starts = np.empty(capacity, dtype=np.intp)
         self.log_normalisers = np.empty(capacity)
         self.log_sizes = np.empty(capacity)
@@ -116,6 +121,23 @@ cdef class Clusters:
             &self.gate, &self.mu[k, 0], &self.theta[k, 0]
         )
 
+    cdef void predict_from(self, Py_ssize_t k) noexcept nogil:
+        """With μ integrated out, to be called whenever cluster k's rows change."""
+        set_predictive(&self.gate, &self.predictives[k, 0], self.sizes[k], &self.totals[k, 0])
+
+    cdef double within_squares(self) noexcept nogil:
+        """The rows' squared distances from their clusters' averages, given the totals."""
+        cdef Py_ssize_t i, j, k
+        cdef double share, gap
+        cdef double squares = 0
+        for i in range(self.n_rows):
+            k = self.z[i]
+            share = 1.0 / self.sizes[k]
+            for j in range(self.gate.width):
+                gap = self.X[i, j] - share * self.totals[k, j]
+                squares += gap * gap
+        return squares
+
     cdef void resize(self, Py_ssize_t k, Py_ssize_t change) noexcept nogil:
         self.sizes[k] += change
         self.log_sizes[k] = log(self.sizes[k])
@@ -126,6 +148,7 @@ cdef class Clusters:
             with gil:
                 self._reserve(2 * self.count)
         self.sizes[self.count] = 0
+        memset(&self.totals[self.count, 0], 0, self.totals.strides[0])
         self.count += 1
         return self.count - 1
 
@@ -140,8 +163,17 @@ cdef class Clusters:
         close_gap(self.mu, k, self.count)
         close_gap(self.theta, k, self.count)
         close_gap(self.eta, k, self.count)
+        close_gap(self.totals, k, self.count)
+        close_gap(self.predictives, k, self.count)
         for i in range(self.n_rows):
             self.z[i] -= self.z[i] > k
+
+
+cdef with_room(rows, Py_ssize_t count, Py_ssize_t capacity):
+    old = np.asarray(rows)
+    new = np.zeros((capacity, *old.shape[1:]), dtype=old.dtype)
+    new[:count] = old[:count]
+    return new
 
 
 cdef inline void close_gap(double[:, ::1] rows, Py_ssize_t gap, Py_ssize_t count) noexcept nogil:

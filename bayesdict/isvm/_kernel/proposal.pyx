@@ -1,17 +1,13 @@
-"""The split-merge move's proposal for η: Laplace's approximation under a smoothed hinge."""
+"""The informed move's proposal for η: Laplace's approximation under a smoothed hinge."""
 
 import numpy as np
 
 from bayesdict.core.noise import CHUNK_ROWS
 from bayesdict.isvm import model
-from bayesdict.isvm.wide import Span
 
 cimport cython
 from libc.math cimport exp, fabs, log, sqrt
-from libc.string cimport memcpy
-from numpy.random.c_distributions cimport random_standard_normal_fill
 
-from bayesdict.core.draws cimport draw_multivariate_normal
 from bayesdict.core.linalg cimport (
     add_rows_weighted,
     add_weighted_squares,
@@ -37,75 +33,14 @@ cdef inline double temperature(Py_ssize_t count) noexcept nogil:
 cdef class Proposal:
     """A Gaussian over a cluster's flattened η, for up to `capacity` rows."""
 
-    def __init__(self, prior, n_classes, width, capacity, uses_span):
-        n_axes = min(width, capacity) if uses_span else width
-        self.svm = svm_of(prior, n_classes, n_axes)
-        self.full_width = width
-        self.uses_span = uses_span
-        self.size = size = self.svm.n_scores * n_axes
+    def __init__(self, prior, n_classes, width, capacity):
+        self.svm = svm_of(prior, n_classes, width)
+        self.size = size = self.svm.n_scores * width
         self.mean, self.gradient, self.step, self.trial = np.empty((4, size))
         self.precision, self.root = np.empty((2, size * size))
         self.shares = np.empty((capacity, n_classes))
         self.weights = np.empty(CHUNK_ROWS)
-        self.scratch = np.empty(CHUNK_ROWS * n_axes)
-
-    cdef int fit_in_span(
-        self, const double* U, const Py_ssize_t* labels, Py_ssize_t count
-    ) except -1 nogil:
-        """Outside the span of these rows, the proposal is the prior: :eq:`isvm-span`."""
-        cdef const double[:, ::1] rows
-        self.svm.width = self.full_width
-        if self.uses_span and count < self.full_width:
-            with gil:
-                block = np.asarray(<const double[:count, :self.full_width]> U)
-                self.span = Span(block, self.svm.n_scores)
-                rows = self.span.rows
-            U = &rows[0, 0]
-            self.svm.width = count
-        self.size = self.svm.n_scores * self.svm.width
-        return self.fit(U, labels, count)
-
-    cdef int set_to_mean(self, double* eta) except -1 nogil:
-        return self.leave_span(eta, &self.mean[0], NULL)
-
-    cdef int draw(self, double* eta, bitgen_t* rng) except -1 nogil:
-        draw_multivariate_normal(&self.trial[0], &self.mean[0], &self.root[0], self.size, rng)
-        return self.leave_span(eta, &self.trial[0], rng)
-
-    cdef int leave_span(self, double* eta, const double* inside, bitgen_t* rng) except -1 nogil:
-        """Set η from its coordinates in the span. The others are prior draws, or without rng 0."""
-        cdef double[:, ::1] outside, weights
-        cdef Py_ssize_t n_scores = self.svm.n_scores
-        if self.svm.width < self.full_width:
-            with gil:
-                outside = np.zeros((n_scores, self.span.n_left_out))
-                if rng:
-                    random_standard_normal_fill(rng, n_scores * outside.shape[1], &outside[0, 0])
-                coordinates = np.asarray(<const double[:n_scores, :self.svm.width]> inside)
-                weights = self.span.weights(coordinates, self.svm.nu * outside.base)
-            inside = &weights[0, 0]
-        memcpy(eta, inside, n_scores * self.full_width * sizeof(double))
-        return 0
-
-    cdef double log_prior_over_proposal(self, const double* eta) except? -1 nogil:
-        cdef const double[:, ::1] inside
-        cdef Py_ssize_t a
-        cdef Py_ssize_t size = self.size
-        cdef Py_ssize_t n_scores = self.svm.n_scores
-        cdef double nu = self.svm.nu
-        cdef double whitened
-        if self.svm.width < self.full_width:
-            with gil:
-                weights = np.asarray(<const double[:n_scores, :self.full_width]> eta)
-                inside = self.span.inside(weights)
-            eta = &inside[0, 0]
-        cdef double total = -size * log(nu) - short_dot(eta, eta, size) / (2 * nu * nu)
-        for a in range(size):
-            self.step[a] = eta[a] - self.mean[a]
-        for a in range(size):
-            whitened = short_dot(&self.root[a * size + a], &self.step[a], size - a)
-            total -= log(self.root[a * size + a]) - whitened * whitened / 2
-        return total
+        self.scratch = np.empty(CHUNK_ROWS * width)
 
     cdef int fit(self, const double* U, const Py_ssize_t* labels, Py_ssize_t count) except -1 nogil:
         """Newton's method from η = 0, halving each step until the cost falls enough."""

@@ -27,7 +27,7 @@ def traces(split_merge, n_chains, n_sweeps):
 
 
 if __name__ == "__main__":
-    for split_merge in 0, 1:
+    for split_merge in 0, 20:
         trace = traces(split_merge, 4, 1000)
         print(f"split_merge={split_merge}:", diagnose(trace))
         for name, values in trace.items():

@@ -1,8 +1,8 @@
 """The checks of the infinite SVM.
 
-Its functions are held to ``identities`` on ``cases``, and its ``sweeps`` to an exact
-``enumeration`` and a ``battery``. ``dpmnl`` checks the baseline that shares its state, data and
-prior.
+Its functions are held to ``identities``, some of them ``collapsed``, on ``cases``; and its
+``sweeps`` to an exact ``enumeration`` and a ``battery``. ``dpmnl`` checks the baseline that shares
+its state, data and prior.
 """
 
 from bayesdict.baselines import dpmnl as dpmnl_sweep
@@ -24,7 +24,9 @@ MODELS = {
         conditionals,
         identities.IDENTITIES,
         cases.isvm_cases,
-        domains={"gate_variance": {"families": ["gaussian"]}},
+        domains={
+            name: {"families": ["gaussian"]} for name in ("gate_variance", "collapsed_variance")
+        },
         outputs={"binary_problem": ("sign", "margin")},
         preamble=PREAMBLE + cases.FAMILY_NOTE,
         sweep_vectors=recording.sweep_vectors,

@@ -1,6 +1,7 @@
 """What each function of the infinite SVM must satisfy."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -14,6 +15,7 @@ from bayesdict.isvm import reference
 from bayesdict.isvm.model import NEWTON_TOLERANCE, class_scores, hinge_losses
 from bayesdict.verify.conditional import log_ratios, replaced, varying
 from bayesdict.verify.models import Pair, positive, signed
+from bayesdict.verify.models.isvm import collapsed
 from bayesdict.verify.models.isvm.cases import ISVMCase, means_of
 
 
@@ -170,7 +172,9 @@ def _newborn_classifier(function: Callable, case: ISVMCase, rng: Generator) -> P
     return np.append(eta @ u, eta @ across), np.append(scores, e @ across)
 
 
-def _assignment(function: Callable, case: ISVMCase, rng: Generator) -> Pair:
+def _assignment(
+    function: Callable, case: ISVMCase, rng: Generator, is_collapsed: bool = False
+) -> Pair:
     """The target at a new cluster is its weight, times the density of the parameters it draws."""
     state, data, prior = case[0].copy(), case[1], case[2]
     x, u, label = data.X[-1], data.U[-1], data.labels[-1]
@@ -179,18 +183,22 @@ def _assignment(function: Callable, case: ISVMCase, rng: Generator) -> Pair:
         state.remove(home)
     mu, eta = means_of(prior.family.name, x.shape, rng), signed(rng, *state.eta.shape[1:])
     offers = None if data.n_classes == 2 else np.array([eta @ u, signed(rng, len(eta))])
-    clusters, K = (state.sizes, state.mu, state.eta, state.alpha, state.variance), len(state.mu)
+    gates = collapsed.totals_of(state, data) if is_collapsed else state.mu
+    clusters = state.sizes, gates, state.eta, state.alpha, state.variance
+    K = len(state.mu)
     weights = np.array(function(x, u, label, *clusters, prior, offers).log_weights[: K + 1])
-    weights[K] += prior.family.posterior(1, x, state.variance).logpdf(mu)
+    if not is_collapsed:
+        weights[K] += prior.family.posterior(1, x, state.variance).logpdf(mu)
     weights[K] += Normal(0, prior.nu**-2).logpdf(eta)
     if offers is None:
         loss = max(0, prior.margin - (2 * label - 1) * eta[0] @ u)
         weights[K] += -2 * prior.c * loss - _log_g(u @ u, prior)
     else:
         weights[K] += np.log(len(offers))
-    joints = [isvm.log_joint(replaced(state, "z", -1, k), data, prior) for k in range(K)]
+    joint = collapsed.collapsed_joint if is_collapsed else isvm.log_joint
+    joints = [joint(replaced(state, "z", -1, k), data, prior) for k in range(K)]
     state.z[-1] = state.add(mu, eta)
-    return np.diff(weights), np.diff([*joints, isvm.log_joint(state, data, prior)])
+    return np.diff(weights), np.diff([*joints, joint(state, data, prior)])
 
 
 def _smoothed_cost(points: np.ndarray, data: isvm.Data, prior: isvm.Prior) -> np.ndarray:
@@ -237,5 +245,7 @@ IDENTITIES: dict[str, Callable] = {
     "newborn_score": _newborn_score,
     "newborn_classifier": _newborn_classifier,
     "assignment": _assignment,
+    "collapsed_assignment": partial(_assignment, is_collapsed=True),
     "classifier_proposal": _proposal,
+    **collapsed.IDENTITIES,
 }
