@@ -39,7 +39,9 @@ def sample_like(model: GibbsISVMClassifier, n_sweeps: int, **settings: object) -
 def reach(folder: Path) -> None:
     """Short runs beside a long one. P is the time of a sweep of the poster's four steps."""
     costs = "R-hat", "ESS", "400 effective draws, in P", "P, ms"
-    print_header("data", "long run", "default fit", "from one cluster", "the poster's steps", *costs)
+    print_header(
+        "data", "long run", "default fit", "from one cluster", "the poster's steps", *costs
+    )
     for name in SETS:
         long_run, seconds = fit(folder, name, n_sweeps=5000, random_state=100)
         default = [second_halves(fit(folder, name, random_state=seed)[0]) for seed in SEEDS]

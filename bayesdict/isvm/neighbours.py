@@ -15,7 +15,7 @@ def nearest_neighbours(X: Floats) -> Integers:
     n = len(X)
     n_neighbours = min(N_NEIGHBOURS, n - 1)
     neighbours = np.empty((n, n_neighbours), dtype=np.intp)
-    in_tree_order = KDTree(X, leafsize=BLOCK_ROWS).indices
+    in_tree_order = KDTree(X, leafsize=N_NEIGHBOURS).indices
     for block in np.array_split(in_tree_order, -(-n // BLOCK_ROWS)):
         rows = X[block] - X[block].mean(axis=0)
         # The squared distances, less each row's own squared length, which changes no order.

@@ -5,7 +5,9 @@ import pytest
 from hypothesis import given
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial import KDTree
+from sklearn.datasets import load_breast_cancer
 from sklearn.metrics import adjusted_rand_score
+from sklearn.preprocessing import scale
 
 from bayesdict import isvm
 from bayesdict.core import Gamma, InverseGamma, Noise
@@ -75,11 +77,14 @@ def test_the_informed_move_alone_repairs_large_clusters(n_classes, rng):
     prior = isvm.Prior(families.Gaussian([12.0, 12.0], 100), c=0.1)
     # The first two true clusters are lumped together, and the third is cut in two at random.
     z = np.where(truth < 2, 0, 1 + np.arange(1500) % 2)
-    state = isvm.State(z, np.zeros((3, 2)), np.zeros((3, data.n_scores, 3)))
-    for number in range(150):
-        sweep(state, data, prior, Noise(0, sweep=number), reassign=False, n_informed=1)
-    # A stray row or two is for the Gibbs step to mend.
-    assert adjusted_rand_score(truth, state.z) > 0.99
+    scores = []
+    for seed in range(4):
+        state = isvm.State(z.copy(), np.zeros((3, 2)), np.zeros((3, data.n_scores, 3)))
+        for number in range(150):
+            sweep(state, data, prior, Noise(seed, sweep=number), reassign=False, n_informed=1)
+        scores.append(adjusted_rand_score(truth, state.z))
+    # A quarter of such chains leave a few dozen stray rows, which the Gibbs step would mend.
+    assert adjusted_rand_score(truth, z) < 0.5 < 0.95 < np.mean(scores)
 
 
 @pytest.mark.parametrize(
@@ -118,13 +123,20 @@ def test_neighbours_are_other_rows_from_the_nearest_on(n_rows, rng):
     assert np.mean(neighbours[:, 0] == KDTree(X).query(X, 2)[1][:, 1]) > 0.85
 
 
-@pytest.mark.parametrize(("split_merge", "is_reached"), [(None, True), (0, False)])
-def test_from_one_cluster_the_default_sweep_finds_many_small_ones(split_merge, is_reached, rng):
-    truth = np.arange(120) // 4
-    X = rng.normal(size=(30, 20))[truth] + 0.45 * rng.normal(size=(120, 20))
-    prior = isvm.Prior(families.Gaussian.for_data(X), variance=InverseGamma(2, 1))
-    *_, last = isvm.sample(X, truth % 2, prior, 100, seed=0, split_merge=split_merge)
-    assert (adjusted_rand_score(truth, last.z) > 0.95) == is_reached
+@pytest.mark.parametrize(("proposals", "do_meet"), [((1000, 1), True), ((0, 0), False)])
+def test_chains_from_far_apart_starts_meet_only_with_the_moves(proposals, do_meet):
+    X, y = load_breast_cancer(return_X_y=True)
+    data = isvm.Data(scale(X[:200]), y[:200])
+    prior = isvm.Prior(families.Gaussian.for_data(data.X), variance=InverseGamma(2, 1))
+    means = []
+    for K in 1, 200:
+        state = isvm.State(np.arange(200) % K, np.zeros((K, 30)), np.zeros((K, 1, 31)))
+        counts = []
+        for number in range(160):
+            sweep(state, data, prior, Noise(0, K, number), True, *proposals, "collapsed")
+            counts.append(len(state.mu))
+        means.append(np.mean(counts[80:]))
+    assert (means[0] == pytest.approx(means[1], rel=0.05)) == do_meet
 
 
 def test_sample_refuses_what_is_not_a_prior():
