@@ -13,7 +13,6 @@ Split = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 BUNDLED = {
     "digits": datasets.load_digits,
     "iris": datasets.load_iris,
-    "iris": datasets.load_iris,
     "wine": datasets.load_wine,
     "breast cancer": datasets.load_breast_cancer,
 }

@@ -29,7 +29,7 @@ def split_merge_rate(split_merge: float | None, data: Data) -> float:
     if split_merge is not None:
         return check_not_negative("split_merge", split_merge)
     n, d = data.X.shape
-    by_rows = min(5 * n, max(1000, n / 5))
+    by_rows = min(2 * n, max(1000, n / 5))
     return float(math.ceil(by_rows * min(1, 64 / d)))
 
 

@@ -13,7 +13,7 @@ X, y = load_breast_cancer(return_X_y=True)
 X = scale(X[:200])
 data = isvm.Data(X, y[:200])
 prior = isvm.Prior(isvm.families.Gaussian.for_data(X), variance=InverseGamma(2, 1))
-steps = {"scheme": "printed"}, {"scheme": "collapsed", "n_split_merge": 1000, "n_informed": 1}
+steps = {"scheme": "printed"}, {"scheme": "collapsed", "n_split_merge": 400, "n_informed": 1}
 
 axes = panels("the poster's four steps", "the default sweep")
 for ax, options in zip(axes, steps, strict=True):

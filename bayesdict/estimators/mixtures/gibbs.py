@@ -86,7 +86,7 @@ class GibbsISVMClassifier(SampledMixtureClassifier):
         classifiers see them.
     split_merge : float, optional
         Proposals of :doc:`the cheap split-merge move </isvm/split-merge>` in each sweep. The
-        default is about 1000, and ``plan_`` has it. With 0 the informed move is off too.
+        default is 2 for each row, or fewer on large data. With 0 the informed move is off too.
     scheme : {"collapsed", "printed"}
         Whether μ is integrated out of the steps for z and σ². With ``split_merge=0``, the printed
         scheme is the poster's four steps.

@@ -74,7 +74,7 @@ def plan_mixture(
         choices["n_starts"] = Choice(parameters["n_starts"], "as given")
     if "split_merge" in parameters:
         choices["default_split_merge"] = Choice(
-            split_merge_rate(None, data), "5 for each row, with fewer past 200 rows or 64 columns"
+            split_merge_rate(None, data), "2 for each row, with fewer past 500 rows or 64 columns"
         )
     return Plan.of(**choices)
 
