@@ -107,7 +107,10 @@ class Data:
 
     @cached_property
     def neighbours(self) -> Integers:
-        """For each row, some others from the nearest on."""
+        """For each row, some others from the nearest on.
+
+        :meta private:
+        """
         return nearest_neighbours(self.X)
 
     @property

@@ -369,6 +369,10 @@ def _slice_variance(state: State, data: Data, prior: Prior, rng: Generator) -> N
     level = log_density(now) - rng.standard_exponential()
     low = now - SLICE_WIDTH * rng.random()
     high = low + SLICE_WIDTH
+    while log_density(low) > level:
+        low -= SLICE_WIDTH
+    while log_density(high) > level:
+        high += SLICE_WIDTH
     tried = rng.uniform(low, high)
     while log_density(tried) < level:
         if tried < now:
@@ -450,7 +454,7 @@ def _split_or_merge(
 
     log_uniform = -rng.standard_exponential()
     halves, log_gate_ratio = _deal(rows, state, data, prior, rng, is_informed=False)
-    if log_uniform >= sign * log_gate_ratio:
+    if not log_uniform < sign * log_gate_ratio:
         return False
 
     staying, leaving = sorted(halves, key=len, reverse=True)
@@ -460,7 +464,7 @@ def _split_or_merge(
         candidates.append(prior.nu * rng.standard_normal(state.eta.shape[1:]))
     losses = np.array([_total_loss(leaving, eta, data, prior) for eta in candidates])
     kept_loss = _total_loss(leaving, state.eta[kept], data, prior)
-    if -rng.standard_exponential() >= sign * label_ratio(losses, kept_loss, prior):
+    if not -rng.standard_exponential() < sign * label_ratio(losses, kept_loss, prior):
         return False
 
     if is_split:
@@ -494,7 +498,7 @@ def _informed_split_or_merge(
         classifiers.append(eta)
         log_weights.append(block_weight(eta.ravel(), loss, *proposal, prior))
     log_ratio = informed_ratio(log_gate_ratio, np.array(log_weights))
-    if -rng.standard_exponential() >= (log_ratio if is_split else -log_ratio):
+    if not -rng.standard_exponential() < (log_ratio if is_split else -log_ratio):
         return False
 
     if is_split:

@@ -130,6 +130,10 @@ cdef class Sweeper:
         level -= random_standard_exponential(rng)
         cdef double low = now - SLICE_WIDTH * draw_uniform(rng)
         cdef double high = low + SLICE_WIDTH
+        while self.try_variance(low, squares, prior) > level:
+            low -= SLICE_WIDTH
+        while self.try_variance(high, squares, prior) > level:
+            high += SLICE_WIDTH
         cdef double tried = low + (high - low) * draw_uniform(rng)
         while self.try_variance(tried, squares, prior) < level:
             if tried < now:

@@ -139,6 +139,14 @@ def test_chains_from_far_apart_starts_meet_only_with_the_moves(proposals, do_mee
     assert (means[0] == pytest.approx(means[1], rel=0.05)) == do_meet
 
 
+@pytest.mark.parametrize("backend", ["cython", "reference"])
+def test_the_variance_comes_from_far_away_in_a_few_sweeps(backend, rng):
+    X = rng.normal(0, 1e-3, (40, 5))
+    prior = isvm.Prior(families.Gaussian.for_data(X), variance=InverseGamma(1, 1e-6))
+    *_, last = isvm.sample(X, np.arange(40) % 2, prior, 10, backend, seed=0, split_merge=0)
+    assert 3e-7 < last.variance < 3e-6
+
+
 def test_sample_refuses_what_is_not_a_prior():
     with pytest.raises(ValueError, match="prior must be a Prior, such as"):
         isvm.sample(np.eye(2), [0, 1], None)

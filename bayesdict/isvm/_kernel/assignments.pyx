@@ -5,7 +5,7 @@ import numpy as np
 from bayesdict.isvm.model import N_OFFERS
 
 cimport cython
-from libc.math cimport exp, log, sqrt
+from libc.math cimport exp, fmax, log, sqrt
 from numpy.random.c_distributions cimport random_standard_normal
 
 from bayesdict.core.draws cimport categorical_from, draw_uniform
@@ -22,6 +22,7 @@ from bayesdict.isvm.conditionals cimport (
     set_newborn_classifier,
 )
 from bayesdict.isvm.families cimport (
+    EXPONENTIAL,
     Gate,
     draw_cluster_mean,
     log_base,
@@ -86,11 +87,17 @@ cdef class AssignmentStep:
 
     cdef void move_row(self, Py_ssize_t i, Py_ssize_t k, int change) noexcept nogil:
         """Count row i into cluster k, or with −1 out of it."""
+        cdef Py_ssize_t j
         cdef Py_ssize_t width = self.clusters.gate.width
+        cdef double* total = &self.clusters.totals[k, 0]
         self.clusters.resize(k, change)
-        if self.is_collapsed:
-            add_scaled(&self.clusters.totals[k, 0], width, &self.clusters.X[i, 0], change)
-            self.clusters.predict_from(k)
+        if not self.is_collapsed:
+            return
+        add_scaled(total, width, &self.clusters.X[i, 0], change)
+        if self.clusters.gate.kind == EXPONENTIAL:  # Rounding must not leave a negative sum.
+            for j in range(width):
+                total[j] = fmax(total[j], 0)
+        self.clusters.predict_from(k)
 
     cdef void weigh_clusters(self, Py_ssize_t i) noexcept nogil:
         """Write row i's log-weight for each cluster, as yet with no loss."""

@@ -48,7 +48,7 @@ cdef class InformedMove:
         weights[1] = self.weigh(SECOND, -1 if is_split else k_j, rng)
         weights[2] = self.weigh(BOTH, k_i if is_split else -1, rng)
         cdef double log_ratio = informed_ratio_of(self.deal.gate_ratio(alpha), weights)
-        if -random_standard_exponential(rng) >= (log_ratio if is_split else -log_ratio):
+        if not -random_standard_exponential(rng) < (log_ratio if is_split else -log_ratio):
             return False
         memcpy(&self.clusters.eta[k_i, 0], &self.eta[0 if is_split else 2, 0], self.eta.strides[0])
         if is_split:
