@@ -12,7 +12,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 # A docs build may be writing docs/tutorials while this runs.
 PAGES = [page for page in DOCS.rglob("*.rst") if page.parent != DOCS / "tutorials"]
 TEXT = "".join(page.read_text(encoding="utf-8") for page in PAGES)
-DRIVERS = {"sweep", "draw_codes", *m2dpm.STEPS, *variational.STEPS}
+DRIVERS = {"sweep", "split_and_merge", "draw_codes", *m2dpm.STEPS, *variational.STEPS}
 TWINS = [(model.compiled, model.reference) for model in MODELS.values() if model.compiled]
 
 

@@ -2,7 +2,8 @@
 
 The files, in reading order:
 
-1. ``families`` and ``laws``: the distributions of the rows, and three that the sampler needs.
+1. ``families`` and ``laws``: the distributions of the rows, and those that the sampler needs.
+   ``diagonal``, with its compiled ``diagonal_gate``, is a sixth family, which can wait.
 2. ``model``: the prior, the state and the target density. ``wide`` and ``neighbours`` can wait:
    they only save time.
 3. ``reference``: every conditional, and a sweep, in plain NumPy.
@@ -13,7 +14,7 @@ The files, in reading order:
 """
 
 from bayesdict._lazy import lazy_names
-from bayesdict.isvm import families, laws, reference
+from bayesdict.isvm import diagonal, families, laws, reference
 from bayesdict.isvm.chain import sample
 from bayesdict.isvm.model import Data, Prior, State, augmented_log_joint, log_joint
 
@@ -23,6 +24,7 @@ __all__ = [
     "State",
     "augmented_log_joint",
     "conditionals",
+    "diagonal",
     "families",
     "laws",
     "log_joint",

@@ -146,8 +146,12 @@ def sample(
         raise ValueError(f"prior must be a Prior, such as {example}; got {prior!r}.")
     data = Data(X, labels, U)
     noise = Noise(as_seed(seed, "seed"))
-    prior.family.check_fits(data.X.shape[1], check_positive("variance", variance))
+    if data.X.shape[1] != len(prior.family.A):
+        due = len(prior.family.A)
+        raise ValueError(f"The family has {due} columns, but the rows have {data.X.shape[1]}.")
     prior.family.check_support(data.X)
+    data.X = prior.family.statistics(data.X)
+    prior.family.check_fits(data.X.shape[1], check_positive("variance", variance))
     rate = split_merge_rate(split_merge, data)
     z = np.zeros(len(data.X), dtype=np.intp)
     mu, eta = blank_parameters(z, data, prior.family)

@@ -65,6 +65,17 @@ cdef inline double hinge_loss_of(
     return best_rival(svm, scores, label, -1) - scores[label]
 
 
+cdef inline double logit_loss_of(
+    const Svm* svm, const double* scores, Py_ssize_t label
+) noexcept nogil:
+    """dpMNL's loss, the label's negative log-probability: :eq:`dpmnl-logit`."""
+    cdef Py_ssize_t j
+    cdef double log_total = scores[0]
+    for j in range(1, svm.n_classes):
+        log_total = log_add_exp(log_total, scores[j])
+    return log_total - scores[label]
+
+
 cdef struct BinaryProblem:
     double sign
     double margin

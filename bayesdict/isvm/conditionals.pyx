@@ -25,14 +25,22 @@ from bayesdict.core.distributions import (
     MultivariateNormal,
     Normal,
 )
+from bayesdict.isvm.diagonal import NO_DIVERGENCE
 from bayesdict.isvm.families import Family
-from bayesdict.isvm.laws import GammaMixture, ReciprocalInverseGaussian, TwoPieceNormal
+from bayesdict.isvm.laws import (
+    GammaMixture,
+    NormalInverseGamma,
+    ReciprocalInverseGaussian,
+    TwoPieceNormal,
+)
 from bayesdict.isvm.model import Prior
 
 from bayesdict.isvm._kernel.classifier cimport ClassifierLaw
 from bayesdict.isvm._kernel.clusters cimport gate_of
 from bayesdict.isvm._kernel.proposal cimport Proposal
+from bayesdict.isvm.diagonal_gate cimport diagonal_mean_law
 from bayesdict.isvm.families cimport (
+    DIAGONAL,
     MULTINOMIAL,
     Gate,
     cluster_mean_law,
@@ -51,6 +59,8 @@ def divergence(family: Family, x: np.ndarray, mu: np.ndarray) -> float:
     """The family's Bregman divergence D(x, μ), for a μ inside its range: :eq:`isvm-divergence`."""
     cdef const double[::1] row = as_floats("x", x, None)
     cdef Gate gate = gate_of(family, row.shape[0], 1)
+    if gate.kind == DIAGONAL:
+        raise ValueError(NO_DIVERGENCE)
     return _energy(&gate, row, mu) - least_energy(&gate, &row[0])
 
 
@@ -59,6 +69,12 @@ def cluster_mean(family: Family, count: int, total: np.ndarray, variance: float 
     total = as_floats("total", total, None)
     count = check_count("count", count, 0)
     cdef Gate gate = gate_of(family, len(total), check_positive("variance", variance))
+    cdef const double[::1] sums = total
+    if gate.kind == DIAGONAL:
+        laws = [diagonal_mean_law(&gate.diagonal, j, count, &sums[0]) for j in range(len(family.A))]
+        means = np.array([law["mean"] for law in laws])
+        rates = np.array([law["rate"] for law in laws])
+        return NormalInverseGamma(means, laws[0]["weight"], laws[0]["shape"], rates)
     laws = [cluster_mean_law(&gate, j, count, total[j]) for j in range(len(total))]
     first = np.array([law["first"] for law in laws])
     second = np.array([law["second"] for law in laws])

@@ -16,11 +16,20 @@ from bayesdict.core.draws cimport (
     draw_log_gamma,
     draw_normal,
 )
+from bayesdict.core.products cimport LogProduct, log_of, multiply, multiply_rising
 from bayesdict.core.vectors cimport short_dot
+from bayesdict.isvm.diagonal_gate cimport (
+    DiagonalPrior,
+    diagonal_log_marginal,
+    diagonal_log_predictive,
+    draw_diagonal_mean,
+    set_diagonal_natural_parameter,
+    set_diagonal_predictive,
+)
 
 
 cdef enum Kind:
-    GAUSSIAN, POISSON, BERNOULLI, EXPONENTIAL, MULTINOMIAL
+    GAUSSIAN, POISSON, BERNOULLI, EXPONENTIAL, MULTINOMIAL, DIAGONAL
 
 
 cdef struct Gate:  # A family, with the prior of μ and the present σ².
@@ -30,6 +39,7 @@ cdef struct Gate:  # A family, with the prior of μ and the present σ².
     const double* B
     double variance
     bint has_one_B
+    DiagonalPrior diagonal
 
 
 cdef struct Pair:  # The two parameters of a normal, gamma, beta or inverse gamma distribution.
@@ -43,6 +53,8 @@ cdef inline double set_natural_parameter(
     """Write μ's natural parameter θ, and return its log-normaliser: :eq:`isvm-likelihood`."""
     cdef Py_ssize_t j
     cdef double log_normaliser = 0
+    if gate.kind == DIAGONAL:
+        return set_diagonal_natural_parameter(&gate.diagonal, mu, theta)
     for j in range(gate.width):
         if gate.kind == GAUSSIAN:
             theta[j] = mu[j]  # Its energy is a distance, and needs no normaliser.
@@ -153,32 +165,6 @@ cdef inline Pair cluster_mean_law(
     return Pair(A + total, B + count)
 
 
-cdef struct LogProduct:  # A long product, of which few logarithms need be taken.
-    double log_so_far
-    double pending
-
-
-cdef inline void multiply(LogProduct* product, double factor) noexcept nogil:
-    product.pending *= factor
-    if not 1e-100 < product.pending < 1e100:
-        product.log_so_far += log(product.pending)
-        product.pending = 1
-
-
-cdef inline void multiply_rising(LogProduct* product, double a, double x) noexcept nogil:
-    """Times Γ(a + x) / Γ(a), which for a whole number x is a (a + 1) … (a + x − 1)."""
-    cdef int step
-    if 0 <= x <= 16 and x == <int> x:
-        for step in range(<int> x):
-            multiply(product, a + step)
-    else:
-        product.log_so_far += gammaln(a + x) - gammaln(a)
-
-
-cdef inline double log_of(const LogProduct* product) noexcept nogil:
-    return product.log_so_far + log(product.pending)
-
-
 cdef inline Py_ssize_t predictive_size(const Gate* gate) noexcept nogil:
     """A predictive is kept as two parameters for each column, and one number for the whole row."""
     return 2 * gate.width + 1
@@ -195,6 +181,9 @@ cdef inline void set_predictive(
     cdef Pair law
     if gate.kind == GAUSSIAN:
         set_gaussian_predictive(gate, predictive, count, total)
+        return
+    if gate.kind == DIAGONAL:
+        set_diagonal_predictive(&gate.diagonal, predictive, count, total)
         return
     for j in range(gate.width):
         law = cluster_mean_law(gate, j, count, total[j])
@@ -251,6 +240,8 @@ cdef inline double log_predictive_of(
     cdef double constant = predictive[2 * gate.width]
     if gate.kind == GAUSSIAN:
         return constant - weighted_squared_distance(x, first, second, gate.width) / 2
+    if gate.kind == DIAGONAL:
+        return diagonal_log_predictive(&gate.diagonal, x, predictive)
     cdef LogProduct above = LogProduct(0, 1)
     cdef LogProduct below = LogProduct(0, 1)
     cdef double row_total = 0
@@ -288,6 +279,8 @@ cdef inline double log_marginal_of(
     cdef LogProduct below = LogProduct(0, 1)
     if gate.kind == GAUSSIAN:
         return gaussian_log_marginal(gate, count, total)
+    if gate.kind == DIAGONAL:
+        return diagonal_log_marginal(&gate.diagonal, count, total)
     for j in range(gate.width):
         A = gate.A[j]
         B = gate.B[j]
@@ -332,6 +325,9 @@ cdef inline void draw_cluster_mean(
 ) noexcept nogil:
     cdef Py_ssize_t j
     cdef Pair law
+    if gate.kind == DIAGONAL:
+        draw_diagonal_mean(&gate.diagonal, mu, count, total, rng)
+        return
     for j in range(gate.width):
         law = cluster_mean_law(gate, j, count, total[j])
         if gate.kind == GAUSSIAN:

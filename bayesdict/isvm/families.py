@@ -16,15 +16,17 @@ from scipy.special import betaln, gammaln, rel_entr
 from bayesdict.core.arrays import Flags, Floats, Integers
 from bayesdict.core.checks import LARGEST, SMALLEST, as_floats, describe_column
 from bayesdict.core.distributions import LOG_2PI, Beta, Dirichlet, Gamma, InverseGamma, Normal
+from bayesdict.isvm.laws import NormalInverseGamma
 
 # The conjugate distributions of μ.
-MeanLaw = Normal | Gamma | Beta | InverseGamma | Dirichlet
+MeanLaw = Normal | Gamma | Beta | InverseGamma | Dirichlet | NormalInverseGamma
 
 
 class Family(ABC):
     """The interface. ``A`` and ``B`` are vectors with an entry for each column."""
 
     name: ClassVar[str]
+    is_real: ClassVar[bool] = False  #: Whether it takes any real number, and so scaled rows.
     _SUPPORT: ClassVar[str] = "whole numbers of at least 0"
 
     def __init__(self, A: ArrayLike, B: ArrayLike = 1.0) -> None:
@@ -32,7 +34,7 @@ class Family(ABC):
         if np.ndim(B) == 0:
             B = np.full(len(self.A), B)
         self.B = as_floats("B", B, len(self.A))
-        lowest_A = -LARGEST if isinstance(self, Gaussian) else SMALLEST
+        lowest_A = -LARGEST if self.is_real else SMALLEST
         for name, values, lowest in ("A", self.A, lowest_A), ("B", self.B, SMALLEST):
             if not np.all((lowest <= values) & (values <= LARGEST)):
                 raise ValueError(f"The {self.name} family's {name} must be from {lowest} to 1e100.")
@@ -65,12 +67,19 @@ class Family(ABC):
     def _allows(cls, X: Floats) -> Flags:
         return (X >= 0) & (X % 1 == 0)
 
+    @property
+    def width(self) -> int:
+        """The entries of μ, and of a row's :meth:`statistics`."""
+        return len(self.A)
+
+    def statistics(self, X: Floats) -> Floats:
+        """The rows' sufficient statistics, which every other method takes for the rows."""
+        return X
+
     def check_fits(self, n_columns: int, variance: float) -> None:
         """Raise ValueError unless this family suits that many columns and that variance."""
-        if not len(self.A) == len(self.B) == n_columns > 0:
-            raise ValueError(
-                f"The family has {len(self.A)} columns, but the rows have {n_columns}."
-            )
+        if len(self.A) != len(self.B) or not self.width == n_columns > 0:
+            raise ValueError(f"The family has {self.width} columns, but the rows have {n_columns}.")
         if variance != 1 and not isinstance(self, Gaussian):
             raise ValueError(f"The {self.name} family has no variance to set; got {variance}.")
 
@@ -125,6 +134,7 @@ class Gaussian(Family):
     """x ~ N(μ, σ²) and μ ~ N(A, B), where ``B`` is a variance."""
 
     name = "gaussian"
+    is_real = True
 
     @classmethod
     def for_data(cls, X: Floats) -> Self:

@@ -1,4 +1,4 @@
-"""Three distributions that only the infinite SVM needs."""
+"""Distributions that only the infinite SVM needs."""
 
 import math
 from typing import NamedTuple
@@ -7,7 +7,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import log_ndtr, ndtri_exp
 
-from bayesdict.core.distributions import LOG_2PI, Bernoulli, Gamma, Normal
+from bayesdict.core.arrays import Floats
+from bayesdict.core.distributions import LOG_2PI, Bernoulli, Gamma, InverseGamma, Normal, Shaped
 
 SMALLEST_OMEGA = 1e-12
 
@@ -79,3 +80,33 @@ class TwoPieceNormal(NamedTuple):
         mean = 0.0 if above else self.shift
         side = -1 if above else 1
         return mean, side, log_ndtr(side * (self.cut - mean) / self.sd)
+
+
+class NormalInverseGamma(NamedTuple):
+    """Variances v ~ InverseGamma(``shape``, ``rate``), and means m ~ N(``mean``, v / ``weight``).
+
+    A value is the means followed by the variances, along its last axis.
+    """
+
+    mean: Floats
+    weight: Shaped
+    shape: Shaped
+    rate: Floats
+
+    def logpdf(self, mu: Floats) -> float:
+        """The log-density, summed over the columns."""
+        means, variances = halves(mu)
+        log_variances = InverseGamma(self.shape, self.rate).logpdf(variances)
+        return log_variances + Normal(self.mean, self.weight / variances).logpdf(means)
+
+    def draw(self, rng: Generator) -> Floats:
+        """One draw: all the variances, and then the means."""
+        shapes = np.broadcast_to(self.shape, self.rate.shape)
+        variances = InverseGamma(shapes.ravel(), self.rate.ravel()).draw(rng).reshape(shapes.shape)
+        means = Normal(self.mean, self.weight / variances).draw(rng)
+        return np.concatenate([means, variances], axis=-1)
+
+
+def halves(array: Floats) -> list[Floats]:
+    """The first and the second half of the last axis."""
+    return np.split(array, 2, axis=-1)

@@ -6,7 +6,7 @@ Tests use this file as their oracle, so it imports neither set of conditionals.
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -44,6 +44,8 @@ class Prior:
     margin: float = 1.0  #: ℓ.
     alpha: Gamma | None = None  #: The prior of α. With None, α stays as the state has it.
     variance: InverseGamma | None = None  #: The prior of σ², likewise. Gaussian family only.
+
+    is_logit: ClassVar[bool] = False  # dpMNL's subclass swaps the hinge for the logit's loss.
 
     def __post_init__(self) -> None:
         if not isinstance(self.family, Family):

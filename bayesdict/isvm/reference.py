@@ -345,6 +345,19 @@ def sweep(
     return accepted
 
 
+def split_and_merge(
+    state: State, data: Data, prior: Prior, rng: Generator, n_split_merge: int
+) -> int:
+    """Make only cheap proposals, :eq:`isvm-gate-ratio`, and then draw every μ. dpMNL uses it."""
+    accepted = 0
+    if len(data.X) > 1:
+        order = rng.permutation(len(data.X))
+        for _ in range(n_split_merge):
+            accepted += _split_or_merge(state, data, prior, order, rng)
+    _draw_means(state, data, prior, rng)
+    return accepted
+
+
 def _totals(state: State, data: Data) -> Floats:
     """The sum of each cluster's rows."""
     return (state.z == np.arange(len(state.mu))[:, None]) @ data.X
@@ -558,4 +571,6 @@ def _proposal(rows: list[int], data: Data, prior: Prior) -> MultivariateNormal:
 def _total_loss(rows: list[int], eta: Floats, data: Data, prior: Prior) -> float:
     scores = class_scores(data.U[rows], eta.reshape(data.n_scores, -1))
     pairs = zip(scores, data.labels[rows], strict=True)
+    if prior.is_logit:
+        return sum(logsumexp(row_scores) - row_scores[label] for row_scores, label in pairs)
     return sum(hinge_loss(row_scores, label, prior.margin) for row_scores, label in pairs)

@@ -81,4 +81,4 @@ def blank_parameters(z: Integers, data: Data, family: Family) -> tuple[Floats, F
         f"A classifier on {len(z):,} rows and {data.X.shape[1]:,} columns",
         "Reduce the columns first, with PCA for example.",
     )
-    return np.full((K, len(family.A)), 0.5), np.zeros((K, data.n_scores, width))
+    return np.full((K, family.width), 0.5), np.zeros((K, data.n_scores, width))

@@ -3,6 +3,8 @@
 The formulas are in the .pxd files, and the loops that feed them in ``_kernel``.
 """
 
+import numpy as np
+
 from bayesdict.core.checks import check_choice, check_count, check_positive
 from bayesdict.core.noise import Noise
 from bayesdict.core.threads import serial_blas
@@ -42,6 +44,20 @@ def sweep(
     with serial_blas():
         sweeper = Sweeper(state, data, prior, scheme)
         return sweeper.run(noise.stream(0), reassign, n_split_merge, n_informed)
+
+
+def split_and_merge(
+    state: State, data: Data, prior: Prior, rng: np.random.Generator, n_split_merge: int
+) -> int:
+    """Make only cheap proposals, :eq:`isvm-gate-ratio`, and then draw every μ. dpMNL uses it."""
+    cdef Sweeper sweeper = Sweeper(state, data, prior)
+    cdef Py_ssize_t accepted = 0
+    check_count("n_split_merge", n_split_merge, 0)
+    if len(data.X) > 1:
+        accepted = sweeper.split_and_merge(n_split_merge, 0, stream_of(rng))
+    sweeper.clusters.draw_means(stream_of(rng))
+    sweeper.clusters.write_to(state)
+    return accepted
 
 
 @cython.final

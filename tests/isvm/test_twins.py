@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose
 from bayesdict import isvm
 from bayesdict.core import Gamma, InverseGamma
 from bayesdict.isvm import conditionals, reference
+from bayesdict.isvm.diagonal import SAMPLED_FAMILIES
 from bayesdict.isvm.families import FAMILIES
 from bayesdict.verify.catalogue import MODELS
 from tests.strategies import moderate, sizes
@@ -21,6 +22,7 @@ reals = st.integers(-64, 64).map(lambda sixteenths: sixteenths / 16)
 counts = st.integers(0, 9).map(float)
 CELLS = {
     "gaussian": reals,
+    "diagonal": reals,
     "poisson": counts,
     "bernoulli": st.sampled_from([0.0, 1.0]),
     "exponential": moderate,
@@ -35,17 +37,18 @@ def arguments_for(name, draw):
         K = 2
     n_classes = draw(st.integers(2, 4))
     n_scores = 1 if n_classes == 2 else n_classes
-    kind = "gaussian" if "variance" in name else draw(st.sampled_from(list(FAMILIES)))
+    families = FAMILIES if name == "divergence" else SAMPLED_FAMILIES
+    kind = "gaussian" if "variance" in name else draw(st.sampled_from(list(families)))
     is_gaussian = kind == "gaussian"
 
     def array(elements, *shape):
         return draw(arrays(type(draw(elements)), shape, elements=elements))
 
-    family = FAMILIES[kind](array(moderate, d), array(moderate, d))
+    family = families[kind](array(moderate, d), array(moderate, d))
     hinge = [draw(st.floats(0.1, 2)) for _ in range(3)]
     variance = InverseGamma(draw(moderate), draw(moderate)) if is_gaussian else None
     prior = isvm.Prior(family, *hinge, Gamma(draw(moderate), draw(moderate)), variance)
-    rows = array(CELLS[kind], n, d)
+    rows = family.statistics(array(CELLS[kind], n, d))
     count = draw(st.integers(0, n))
     classes = st.integers(0, n_classes - 1)
 
@@ -59,11 +62,11 @@ def arguments_for(name, draw):
         "margin": lambda: prior.margin,
         "variance": lambda: draw(moderate) if is_gaussian else 1.0,
         "alpha": lambda: draw(moderate),
-        "x": lambda: array(CELLS[kind], d),
+        "x": lambda: family.statistics(array(CELLS[kind], d)),
         "count": lambda: count,
         "total": lambda: rows[:count].sum(axis=0),
         "residuals": lambda: rows,
-        "mu": lambda: means(d) if name == "divergence" else means(K, d),
+        "mu": lambda: means(d) if name == "divergence" else means(K, family.width),
         "sizes": lambda: array(st.integers(1, 50), K),
         "u": lambda: array(reals, width),
         "U": lambda: array(reals, n, width),
@@ -83,7 +86,7 @@ def arguments_for(name, draw):
         "slack": lambda: draw(reals),
         "q": lambda: draw(moderate),
         "t": lambda: draw(st.floats(0.001, 1)),
-        "totals": lambda: array(CELLS[kind], K, d),
+        "totals": lambda: family.statistics(array(CELLS[kind], K, d)),
         "squares": lambda: draw(moderate),
         "losses": lambda: array(moderate, K),
         "loss": lambda: draw(moderate),

@@ -16,11 +16,14 @@ from bayesdict.core.threads import serial_blas, thread_count, thread_map
 from bayesdict.estimators.draws import stack_draws
 from bayesdict.estimators.inputs import check_new_rows
 from bayesdict.estimators.mixins import Estimator, MostProbableMixin
-from bayesdict.estimators.mixtures.plan import views
+from bayesdict.estimators.mixtures.plan import varying_columns, views
 from bayesdict.estimators.mixtures.single import SingleCluster
 from bayesdict.estimators.plan import Plan
+from bayesdict.estimators.scaler import Scaler
 from bayesdict.isvm.chain import ISVMChain
+from bayesdict.isvm.diagonal import Diagonal
 from bayesdict.isvm.families import Family, Gaussian
+from bayesdict.isvm.laws import halves
 from bayesdict.isvm.model import Data, Partition
 from bayesdict.isvm.partitions import expected_binder_losses
 from bayesdict.isvm.predict import Mixture, label_probabilities
@@ -92,6 +95,13 @@ def smoothed(X: Floats, target: Floats | None) -> Floats:
     return (1 - SMOOTHING) * X + SMOOTHING * target
 
 
+def _in_all_columns(values: Floats, scaler: Scaler) -> Floats:
+    """A diagonal gate's values for each cluster, with 0 in the constant columns that it skips."""
+    result = np.zeros((len(values), len(scaler.constant)))
+    result[:, varying_columns(scaler)] = values
+    return result
+
+
 class MixtureClassifier(MostProbableMixin, Estimator):
     """Base of the mixtures of classifiers. It calls nothing of its subclasses."""
 
@@ -140,7 +150,9 @@ class MixtureClassifier(MostProbableMixin, Estimator):
         """The clusters' parameters in the units of X."""
         scaler = self.plan_.scaler
         centres = clusters.mu.copy()
-        if isinstance(self.plan_.family, Gaussian):
+        if isinstance(self.plan_.family, Diagonal):
+            centres = _in_all_columns(halves(clusters.mu)[0], scaler)
+        if self.plan_.family.is_real:
             centres = scaler.centre + scaler.spread * centres * ~scaler.constant
         coef = clusters.eta[..., :-1] / scaler.spread * ~scaler.constant
         # The last weight multiplies the constant column of U, which holds √d.
@@ -167,6 +179,10 @@ class SampledMixtureClassifier(MixtureClassifier):
         if isinstance(self.plan_.family, Gaussian):
             for draw, mixture in zip(draws, mixtures, strict=True):
                 draw["noise_std"] = scaler.spread * ~scaler.constant / np.sqrt(mixture.sharpness)
+        if isinstance(self.plan_.family, Diagonal):
+            for draw, mixture in zip(draws, mixtures, strict=True):
+                variances = _in_all_columns(halves(mixture.mu)[1], scaler)
+                draw["cluster_stds"] = scaler.spread * ~scaler.constant * np.sqrt(variances)
         if len(draws_with_z(self._fitted)) == len(draws):
             for draw, mixture in zip(draws, mixtures, strict=True):
                 draw["labels"] = np.asarray(mixture.z, dtype=np.int32)

@@ -56,8 +56,9 @@ class GibbsISVMClassifier(SampledMixtureClassifier):
 
     Parameters
     ----------
-    family : {"gaussian", "poisson", "bernoulli", "exponential", "multinomial"}
-        The distribution of the rows within a cluster.
+    family : {"gaussian", "diagonal", "poisson", "bernoulli", "exponential", "multinomial"}
+        The distribution of the rows within a cluster. The Gaussian has one variance for all
+        clusters and columns, and :doc:`the diagonal one </isvm/diagonal>` has one for each.
     n_sweeps : int
         Gibbs sweeps in each call of ``fit``.
     n_chains : int, optional
@@ -82,7 +83,7 @@ class GibbsISVMClassifier(SampledMixtureClassifier):
         sampled.
     scaling : {"columns", "common", "none"}
         Centre the columns and divide each by its standard deviation, or all by one number, or use
-        them as they are. Only the Gaussian family clusters the scaled rows; every family's
+        them as they are. Only the two Gaussian families cluster the scaled rows; every family's
         classifiers see them.
     split_merge : float, optional
         Proposals of :doc:`the cheap split-merge move </isvm/split-merge>` in each sweep. The

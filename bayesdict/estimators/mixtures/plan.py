@@ -6,14 +6,15 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import chdtri
 
-from bayesdict.core.arrays import Floats, Integers
+from bayesdict.core.arrays import Flags, Floats, Integers
 from bayesdict.core.checks import check_choice, check_positive
 from bayesdict.core.distributions import Gamma, InverseGamma
 from bayesdict.core.progress import stage
 from bayesdict.estimators.plan import Choice, Parameters, Plan, given
 from bayesdict.estimators.scaler import Scaler, fit_scaler
 from bayesdict.isvm.chain import split_merge_rate
-from bayesdict.isvm.families import FAMILIES, Family, Gaussian
+from bayesdict.isvm.diagonal import NO_DIVERGENCE, SAMPLED_FAMILIES, Diagonal
+from bayesdict.isvm.families import Family, Gaussian
 from bayesdict.isvm.model import Data, Prior
 from bayesdict.isvm.start import k_means
 
@@ -37,20 +38,23 @@ def plan_mixture(
     n, d = X.shape
     name = parameters.get("family", "gaussian")
     scaling = parameters["scaling"]
-    check_choice("family", name, FAMILIES)
-    FAMILIES[name].check_support(X, column_names)
+    check_choice("family", name, SAMPLED_FAMILIES)
+    kind = SAMPLED_FAMILIES[name]
+    if kind is Diagonal and "n_starts" in parameters:
+        raise ValueError(NO_DIVERGENCE)
+    kind.check_support(X, column_names)
     check_choice("scaling", scaling, SCALINGS)
     if scaling == "none" and np.abs(X).max() > 1e30:
         raise ValueError('X has values above 1e30, which is too large for scaling="none".')
     scaler = fit_scaler(X, scaling, centred=scaling != "none")
-    family = FAMILIES[name].for_data(scaler.apply(X) if name == "gaussian" else X)
+    family = kind.for_data(_gate_columns(X, scaler, kind))
     gated, U = views(X, scaler, family)
     data = Data(gated, labels, U)
     within = k_means(data, rng).variance
     if name == "gaussian":
         variance = Choice(within, "the variance within k-means clusters, as a first value")
     else:
-        variance = Choice(1.0, "only the Gaussian family has a variance")
+        variance = Choice(1.0, "only the Gaussian family has a shared variance")
     choices = {
         "scaling": Choice(scaling, SCALINGS[scaling]),
         "scaler": Choice(scaler, "the classifiers see these rows, and so does a Gaussian gate"),
@@ -60,7 +64,7 @@ def plan_mixture(
     }
     if "variance" in parameters:
         choices["variance"] = _given_positive(parameters, "variance") or variance
-        family.check_fits(d, choices["variance"].value)
+        family.check_fits(family.width, choices["variance"].value)
     if "penalty" in parameters:
         choices["gate_weight"] = _given_positive(parameters, "gate_weight") or Choice(
             1 / variance.value, "1 over the variance within k-means clusters, if Gaussian"
@@ -107,10 +111,22 @@ def training_data(plan: Plan, X: Floats, labels: Integers) -> Data:
 def views(X: Floats, scaler: Scaler, family: Family) -> tuple[Floats, Floats]:
     """The rows as the gate sees them, and as the classifiers do."""
     n, d = X.shape
-    scaled = scaler.apply(X)
-    gated = scaled if isinstance(family, Gaussian) else np.where(scaler.constant, scaler.centre, X)
+    gated = family.statistics(_gate_columns(X, scaler, type(family)))
     # The constant is as long as a typical row, so that the intercept is not held back.
-    return gated, np.column_stack([scaled, np.full(n, math.sqrt(d))])
+    return gated, np.column_stack([scaler.apply(X), np.full(n, math.sqrt(d))])
+
+
+def _gate_columns(X: Floats, scaler: Scaler, kind: type[Family]) -> Floats:
+    if kind is Diagonal:
+        return scaler.apply(X)[:, varying_columns(scaler)]
+    if kind.is_real:
+        return scaler.apply(X)
+    return np.where(scaler.constant, scaler.centre, X)
+
+
+def varying_columns(scaler: Scaler) -> Flags:
+    """Those that a diagonal gate sees. A constant one would reward large clusters for nothing."""
+    return ~scaler.constant | scaler.constant.all()
 
 
 def _given_positive(parameters: Parameters, name: str) -> Choice | None:

@@ -1,6 +1,7 @@
 """The model files of the mixtures, in the notation of ``bayesdict.modelfile.schema``.
 
-The sizes are N rows, K clusters on show, and S weight vectors in each cluster.
+The sizes are N rows, K clusters on show, and S weight vectors in each cluster. The gate sees G
+numbers in each row: L, or for the diagonal family two for each of its D columns.
 """
 
 import numpy as np
@@ -10,19 +11,20 @@ from bayesdict.core.distributions import Gamma, InverseGamma
 from bayesdict.estimators.mixtures.base import Fitted
 from bayesdict.estimators.schema import Schema, declare_chain
 from bayesdict.isvm.chain import ISVMChain
-from bayesdict.isvm.families import FAMILIES
+from bayesdict.isvm.diagonal import SAMPLED_FAMILIES, Diagonal
+from bayesdict.isvm.families import FAMILIES, Family
 from bayesdict.isvm.model import Data, Prior, State
 from bayesdict.isvm.predict import Mixture
 from bayesdict.m2dpm.model import Settings
 from bayesdict.modelfile.schema import Place, Record
 from bayesdict.variational.predict import AveragedMixture
 
-FAMILY = " | ".join(f"family.{kind.__name__}" for kind in FAMILIES.values())
+FAMILY = " | ".join(f"family.{kind.__name__}" for kind in SAMPLED_FAMILIES.values())
 HINGE = f"family: {FAMILY}, c: positive, nu: positive, margin: positive"
-DATA = "X: float[N L], U: float[N L+1], n_classes: count[C], labels: int[N]<C"
-STATE = "z: int[N], mu: float[k L], eta: float[k S L+1], alpha: positive, variance: positive"
+DATA = "X: float[N G], U: float[N L+1], n_classes: count[C], labels: int[N]<C"
+STATE = "z: int[N], mu: float[k G], eta: float[k S L+1], alpha: positive, variance: positive"
 # The draws of formats 1 and 2 have no z.
-MIXTURE = """sizes: int[k], mu: float[k L], eta: float[k S L+1], sharpness: positive
+MIXTURE = """sizes: int[k], mu: float[k G], eta: float[k S L+1], sharpness: positive
     z: labels[N] | null?"""
 AVERAGED = "log_weights: float[k], factors: float[k 2 L], eta: float[k S L+1], variance: positive"
 CHAIN = "data: isvm.Data, state: isvm.State, prior: isvm.Prior, draws: dict isvm.Mixture"
@@ -77,6 +79,10 @@ def _check_shown(fitted: Fitted, place: Place) -> None:
     (place / "shown/eta").match(f"K {n_scores} L+1", fitted.shown.eta.shape)
 
 
+def _check_width(family: Family, place: Place) -> None:
+    place.match("G", (family.width,))
+
+
 def _check_sizes(results: dict, place: Place) -> None:
     sizes = np.bincount(results["labels_"])
     place.require(np.array_equal(sizes, results["cluster_sizes_"]), "have the sizes of its labels")
@@ -98,7 +104,9 @@ def _check_warm_up(chain: ISVMChain, place: Place) -> None:
 for schema in GIBBS, DPMNL, M2DPM, VARIATIONAL:
     schema.results.check = _check_sizes
 for kind in FAMILIES.values():
-    Record(f"family.{kind.__name__}", kind, "A: float[L], B: float[L]")
+    Record(f"family.{kind.__name__}", kind, "A: float[L], B: float[L]", _check_width)
+DIAGONAL = "A: float[D], B: float[D], shape: positive, weight: positive, floor: float[D]"
+Record("family.Diagonal", Diagonal, DIAGONAL, _check_width)
 for law in Gamma, InverseGamma:
     Record(law.__name__, law, "shape: positive, rate: positive")
 Record("isvm.Prior", Prior, f"{HINGE}, alpha: Gamma | null, variance: InverseGamma | null")

@@ -1,7 +1,7 @@
 cimport cython
 from numpy.random cimport bitgen_t
 
-from bayesdict.isvm.conditionals cimport Svm, hinge_loss_of, set_class_scores
+from bayesdict.isvm.conditionals cimport Svm, hinge_loss_of, logit_loss_of, set_class_scores
 from bayesdict.isvm.families cimport Gate, energy
 
 
@@ -13,6 +13,7 @@ cdef class Clusters:
     cdef object family
     cdef Gate gate
     cdef Svm svm
+    cdef bint is_logit  # Only dpMNL's split-merge moves set it.
     cdef const double[:, ::1] X, U
     cdef const Py_ssize_t[::1] labels
     cdef Py_ssize_t[::1] z
@@ -51,6 +52,8 @@ cdef class Clusters:
         self, const double* eta, const double* u, Py_ssize_t label
     ) noexcept nogil:
         set_class_scores(&self.svm, &self.scores[0], eta, u)
+        if self.is_logit:
+            return logit_loss_of(&self.svm, &self.scores[0], label)
         return hinge_loss_of(&self.svm, &self.scores[0], label)
 
     cdef inline double loss_at(self, Py_ssize_t k, Py_ssize_t i) noexcept nogil:

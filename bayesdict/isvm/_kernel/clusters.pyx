@@ -4,6 +4,7 @@ import numpy as np
 
 from bayesdict.core.checks import as_floats, as_indices
 from bayesdict.isvm import families
+from bayesdict.isvm.diagonal import Diagonal
 from bayesdict.isvm.model import N_OFFERS
 
 cimport cython
@@ -12,6 +13,7 @@ from libc.string cimport memcpy, memmove, memset
 
 from bayesdict.core.vectors cimport add_scaled
 from bayesdict.isvm.conditionals cimport assignment_log_weight, svm_of
+from bayesdict.isvm.diagonal_gate cimport DiagonalPrior
 from bayesdict.isvm.families cimport (
     Kind,
     draw_cluster_mean,
@@ -23,7 +25,7 @@ from bayesdict.isvm.families cimport (
 
 # In the order of the enum in families.pxd.
 KINDS = (families.Gaussian, families.Poisson, families.Bernoulli, families.Exponential,
-         families.Multinomial)
+         families.Multinomial, Diagonal)
 
 
 cdef Gate gate_of(family, Py_ssize_t width, double variance) except *:
@@ -35,7 +37,10 @@ cdef Gate gate_of(family, Py_ssize_t width, double variance) except *:
     cdef const double[::1] B = family.B
     cdef int kind = KINDS.index(type(family))
     has_one_B = (family.B == B[0]).all()
-    return Gate(<Kind> kind, width, &A[0], &B[0], variance, has_one_B)
+    cdef DiagonalPrior diagonal = DiagonalPrior(0, NULL, NULL, 0, 0)
+    if type(family) is Diagonal:
+        diagonal = DiagonalPrior(len(A), &A[0], &B[0], family.shape, family.weight)
+    return Gate(<Kind> kind, width, &A[0], &B[0], variance, has_one_B, diagonal)
 
 
 @cython.final
@@ -53,6 +58,7 @@ cdef class Clusters:
         self.labels = as_indices("data.labels", data.labels, self.n_rows, data.n_classes)
         self.gate = gate_of(self.family, self.X.shape[1], variance)
         self.svm = svm_of(prior, data.n_classes, self.U.shape[1])
+        self.is_logit = getattr(prior, "is_logit", False)
         self.scores = np.empty(data.n_classes)
         self.grouped_U = np.empty((self.n_rows, self.svm.width))
         self.grouped_rows = np.empty(self.n_rows, dtype=np.intp)

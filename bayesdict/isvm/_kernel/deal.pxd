@@ -1,9 +1,9 @@
 cimport cython
 from numpy.random cimport bitgen_t
 
+from bayesdict.core.products cimport LogProduct
 from bayesdict.isvm._kernel.clusters cimport Clusters
 from bayesdict.isvm.conditionals cimport Block
-from bayesdict.isvm.families cimport LogProduct
 
 cdef enum:  # The halves around the two anchors.
     FIRST, SECOND

@@ -8,9 +8,10 @@ from libc.string cimport memcpy, memset
 from numpy.random.c_distributions cimport random_interval
 
 from bayesdict.core.draws cimport draw_uniform
+from bayesdict.core.products cimport log_of, multiply
 from bayesdict.core.vectors cimport add_scaled
 from bayesdict.isvm.conditionals cimport allocation_law, gate_ratio_of
-from bayesdict.isvm.families cimport log_of, multiply, predictive_size, set_predictive
+from bayesdict.isvm.families cimport predictive_size, set_predictive
 
 
 @cython.final

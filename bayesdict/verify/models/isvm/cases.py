@@ -13,6 +13,7 @@ from bayesdict.core.arrays import Floats
 from bayesdict.core.checks import check_choice
 from bayesdict.core.distributions import Gamma, InverseGamma
 from bayesdict.isvm import families
+from bayesdict.isvm.diagonal import SAMPLED_FAMILIES, Diagonal
 from bayesdict.isvm.families import FAMILIES
 from bayesdict.verify.models import positive, signed
 
@@ -20,12 +21,14 @@ ISVMCase = tuple[isvm.State, isvm.Data, isvm.Prior]
 FAMILY_NOTE = "# A family has name, A and B. All five families are tried, not only the Gaussian.\n"
 X = np.array([[-1.5], [-0.5], [0.2], [1], [2]])
 COUNTS = [[0, 3], [1, 1], [0, 0], [4, 1], [2, 0]]
+DIAGONAL = Diagonal([0.3], 0.6, shape=1.5, weight=0.7, floor=0.05)
 MIXTURES: dict[str, tuple[Any, dict[str, Any]]] = {
     "gaussian": (X, {}),
     "poisson": ([[0], [1], [1], [3], [6]], {"family": families.Poisson([1.5], 0.7)}),
     "bernoulli": ([[0], [0], [1], [0], [1]], {"family": families.Bernoulli([0.6], 0.9)}),
     "exponential": (np.exp(X), {"family": families.Exponential([1.5], 2)}),
     "multinomial": (COUNTS, {"family": families.Multinomial([0.8, 1.3])}),
+    "diagonal": (DIAGONAL.statistics(X), {"family": DIAGONAL}),
     "alpha": (X, {"alpha": Gamma(2, 1.5)}),
     "variance": (X, {"variance": InverseGamma(3, 1)}),
     "three classes": (X, {}),
@@ -35,6 +38,9 @@ MIXTURES: dict[str, tuple[Any, dict[str, Any]]] = {
 
 def rows_of(family: str, shape: tuple[int, int], rng: Generator) -> Floats:
     """Rows within a family's support."""
+    if family == "diagonal":  # Values, and their squares with a floor.
+        values = signed(rng, *shape)
+        return np.hstack([values, values**2 + 0.25])
     if family in ("gaussian", "exponential"):
         return (signed if family == "gaussian" else positive)(rng, *shape)
     return rng.integers(2 if family == "bernoulli" else 5, size=shape).astype(float)
@@ -52,7 +58,7 @@ def isvm_case(
     """One case with n ≥ C rows. ``scale`` supplies the variances."""
     draw, gaussian = scale or (lambda: float(positive(rng))), family == "gaussian"
     prior = isvm.Prior(
-        FAMILIES[family](positive(rng, d), [draw() for _ in range(d)]),
+        SAMPLED_FAMILIES[family](positive(rng, d), [draw() for _ in range(d)]),
         c=positive(rng),
         nu=draw() ** 0.5 if scale else draw(),
         margin=positive(rng),
@@ -62,7 +68,7 @@ def isvm_case(
     labels = rng.permutation(np.arange(n) % C)
     data = isvm.Data(rows_of(family, (n, d), rng), labels, signed(rng, n, d))
     z = np.unique(rng.integers(3, size=n), return_inverse=True)[1]
-    mu = means_of(family, (z.max() + 1, d), rng)
+    mu = means_of(family, (z.max() + 1, prior.family.width), rng)
     eta = signed(rng, len(mu), data.n_scores, d)
     return isvm.State(z, mu, eta, positive(rng), draw() if gaussian else 1.0), data, prior
 

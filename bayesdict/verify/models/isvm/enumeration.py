@@ -15,6 +15,7 @@ from scipy.special import expit, gammaln, logsumexp, ndtri, softmax
 from bayesdict.core.arrays import Floats, Integers
 from bayesdict.core.checks import check_count
 from bayesdict.core.threads import serial_blas
+from bayesdict.isvm.diagonal import Diagonal
 from bayesdict.isvm.families import Bernoulli, Family, Gaussian, Multinomial
 from bayesdict.isvm.model import Data, Prior, State
 from bayesdict.verify.partitions import compare_visits, partitions_of
@@ -52,7 +53,7 @@ def enumerate_posterior(
     Of ``state`` only a fixed α and σ² are read.
     """
     n = len(data.X)
-    if n > MOST_ROWS or data.X.shape[1] != 1 + isinstance(prior.family, Multinomial):
+    if n > MOST_ROWS or len(prior.family.A) != 1 + isinstance(prior.family, Multinomial):
         raise ValueError(
             f"Enumeration needs at most {MOST_ROWS} rows and one column (two for the multinomial); "
             f"got the shape {data.X.shape}."
@@ -89,6 +90,13 @@ def _quadrature(law: Any, fixed: float) -> tuple[Floats, Floats]:
 
 
 def _mean_quadrature(family: Family) -> tuple[Floats, Floats]:
+    if isinstance(family, Diagonal):  # A grid over ln v, and over m in units of its prior's spread.
+        log_variances, units = np.meshgrid(np.linspace(-7, 9, 81), np.linspace(-8, 8, 161))
+        variances = np.exp(log_variances.ravel())
+        spreads = np.sqrt(variances / family.weight)
+        points = np.column_stack([family.A + spreads * units.ravel(), variances])
+        log_densities = [family.prior().logpdf(point) for point in points]
+        return points, np.log(0.2 * variances * 0.1 * spreads) + log_densities
     if isinstance(family, Gaussian):
         mu, widths = family.A + np.sqrt(family.B) * LOG_GRID / 4, np.sqrt(family.B) / 4
     elif isinstance(family, Bernoulli | Multinomial):
