@@ -11,9 +11,9 @@ from scipy.special import betaln, digamma, gammaln
 
 from bayesdict.core.arrays import Floats
 from bayesdict.core.distributions import Beta, Dirichlet, Gamma, InverseGamma, Normal
-from bayesdict.isvm.families import Family
+from bayesdict.isvm.families import Family, MeanLaw
 
-Factor = Normal | Gamma | Beta | InverseGamma | Dirichlet
+Factor = MeanLaw
 
 
 def law_of(family: Family, factor: Floats) -> Factor:
