@@ -10,11 +10,14 @@ import numpy as np
 from joblib import Parallel, delayed
 from protocols import Split, command_line, load, print_header, print_row, split, standardised
 from sklearn.base import BaseEstimator
+from sklearn.decomposition import PCA
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import accuracy_score, adjusted_rand_score, f1_score
 from sklearn.model_selection import GridSearchCV, StratifiedGroupKFold, StratifiedKFold
-from sklearn.svm import SVC, LinearSVC
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 from bayesdict import GibbsISVMClassifier, M2DPMClassifier, VariationalISVMClassifier
@@ -27,7 +30,8 @@ from bayesdict.datasets import (
     make_synth_2,
 )
 
-SEEDS = range(20)
+SEEDS = range(8)
+FEW_SEEDS = range(4)  # For the slow sets.
 # The figures that the poster prints, which are shown in brackets beside ours.
 POSTER_METHODS = "MNL", "linear SVM", "RBF SVM", "dpMNL", "DP+SVM", "Gibbs-iSVM", "M2DPM"
 POSTER_SCORES = {
@@ -43,6 +47,7 @@ POSTER_SECONDS = {
     "Protein": (2.9, 0.5, 1.6, 98.2, 0.2, 223.4, 8.1),
 }
 POSTER_COUNTS = {100: (8, 8), 300: (9, 8), 1000: (11, 11), 3000: (13, 12), 10_000: (14, 14)}
+AS_PRINTED = {"random_state": 0, "held_out_trial": False}
 JOINT_METHODS = "dpMNL", "Gibbs-iSVM", "M2DPM", "variational iSVM"
 
 Entrants = dict[str, BaseEstimator]
@@ -59,20 +64,23 @@ class Outcome(NamedTuple):
 
 
 def entrants(seed: int, X: np.ndarray, in_blocks: bool = False) -> Entrants:
-    """The poster's seven, then three more. The RBF SVM is tuned while that is cheap."""
+    """The poster's seven, then five more. The RBF SVM is tuned while that is cheap."""
     grid = {"C": [1, 10, 100], "gamma": [0.01, 0.03, 0.1, 0.3, 1]}
     # Each speaker's rows are adjacent, so unshuffled inner folds mimic a split by speaker.
     folds = StratifiedKFold(3, shuffle=not in_blocks, random_state=None if in_blocks else seed)
+    as_printed = AS_PRINTED | {"random_state": seed}
     return {
         "MNL": LogisticRegression(max_iter=5000),
-        "linear SVM": LinearSVC(random_state=seed),
+        "linear SVM": SVC(kernel="linear"),
         "RBF SVM": GridSearchCV(SVC(), grid, cv=folds) if len(X) < 2000 else SVC(C=10, gamma=1),
-        "dpMNL": DPMNLClassifier(random_state=seed),
-        "DP+SVM": DPSVMClassifier(random_state=seed),
-        "Gibbs-iSVM": GibbsISVMClassifier(random_state=seed),
-        "M2DPM": M2DPMClassifier(random_state=seed),
-        "variational iSVM": VariationalISVMClassifier(random_state=seed),
-        "M2DPM, one fit": M2DPMClassifier(n_starts=0, random_state=seed),
+        "dpMNL": DPMNLClassifier(**as_printed),
+        "DP+SVM": DPSVMClassifier(**as_printed),
+        "Gibbs-iSVM": GibbsISVMClassifier(**as_printed),
+        "M2DPM": M2DPMClassifier(**as_printed),
+        "Gibbs-iSVM, diagonal": GibbsISVMClassifier("diagonal", **as_printed),
+        "variational iSVM": VariationalISVMClassifier(**as_printed),
+        "M2DPM, one fit": M2DPMClassifier(n_starts=0, **as_printed),
+        "M2DPM, with the trial": M2DPMClassifier(random_state=seed),
         "majority class": DummyClassifier(),
     }
 
@@ -91,13 +99,14 @@ def synthetic_split(problem: Synthetic, share: float = 0.8) -> Split:
 
 
 def parkinsons(folder: Path, by_speaker: bool) -> Iterator[Split]:
-    """Five folds, five times."""
+    """Five folds, twice, on the ten principal components of each fold's training rows."""
     data = load(folder, "parkinsons")
     X, y, groups = data["X"], data["y"], data["groups"] if by_speaker else None
-    for seed in range(5):
+    for seed in range(2):
         kind = StratifiedGroupKFold if by_speaker else StratifiedKFold
         for train, test in kind(5, shuffle=True, random_state=seed).split(X, y, groups):
-            yield X[train], y[train], X[test], y[test]
+            components = make_pipeline(StandardScaler(), PCA(10)).fit(X[train]).transform
+            yield components(X[train]), y[train], components(X[test]), y[test]
 
 
 def macro_f1(truth: np.ndarray, guesses: np.ndarray) -> float:
@@ -164,19 +173,23 @@ def print_table(title: str, columns: dict[str, Figures], poster: dict, digits: i
 
 
 def accuracy_tables(folder: Path) -> None:
-    makers, protein = {"Synth I": make_synth_1, "Synth II": make_synth_2}, load(folder, "protein")
-    problems = {name: [make(random_state=seed) for seed in SEEDS] for name, make in makers.items()}
+    protein = load(folder, "protein")
+    problems = {
+        "Synth I": [make_synth_1(random_state=seed) for seed in SEEDS],
+        "Synth II": [make_synth_2(random_state=seed) for seed in FEW_SEEDS],
+    }
     runs = {name: run(map(synthetic_split, each)) for name, each in problems.items()}
     runs["Parkinson's"] = run(parkinsons(folder, by_speaker=False))
     columns = {name: scores(each) for name, each in runs.items()}
     is_train = protein["is_train"].astype(bool)
-    runs["Protein"] = run([split(protein["X"], protein["y"], is_train)] * 10)
+    runs["Protein"] = run([split(protein["X"], protein["y"], is_train)] * len(FEW_SEEDS))
     columns["Protein"] = scores(runs["Protein"], macro_f1)
     print_table("accuracy or F1", columns, POSTER_SCORES)
     times = {name: measure(each, lambda outcome: outcome.seconds) for name, each in runs.items()}
     print_table("CPU seconds to fit", times, POSTER_SECONDS, digits=2)
     pairs = [(name, "DP+SVM") for name in JOINT_METHODS]
-    pairs += [("variational iSVM", name) for name in ("Gibbs-iSVM", "MNL")]
+    pairs += [(name, "Gibbs-iSVM") for name in ("variational iSVM", "Gibbs-iSVM, diagonal")]
+    pairs += [("M2DPM, with the trial", "M2DPM")]
     print_table("lead", leads(columns, pairs), {})
     by_speaker = run(parkinsons(folder, by_speaker=True), partial(entrants, in_blocks=True))
     unseen = ~protein["test_copy_of_train"][~is_train].astype(bool)
@@ -193,7 +206,7 @@ def accuracy_tables(folder: Path) -> None:
 def hidden_rules_table() -> None:
     columns = {}
     for d in 2, 10, 20:
-        problems = (make_hidden_rules(4000, seed, n_features=d) for seed in range(10))
+        problems = (make_hidden_rules(4000, seed, n_features=d) for seed in FEW_SEEDS)
         splits = (synthetic_split(problem, share=0.25) for problem in problems)
         columns[f"{d} columns"] = scores(run(splits, hidden_rules_entrants))
     print_table("hidden rules", columns, {})
@@ -203,7 +216,7 @@ def hidden_rules_table() -> None:
 def count_clusters(n_rows: int, seed: int) -> list[float]:
     """K₀, then M2DPM's K, error and Rand index, then Gibbs's K and its index with and without."""
     X, y, truth, _ = make_cluster_count_problem(n_rows, seed)
-    common = {"scaling": "common", "random_state": seed}
+    common = {"scaling": "common", "random_state": seed, "held_out_trial": False}
     descent = M2DPMClassifier(n_starts=0, **common).fit(X, y)
     gibbs, plain = (
         GibbsISVMClassifier(n_chains=1, split_merge=r, **common).fit(X, y) for r in (None, 0)
@@ -226,8 +239,8 @@ def time_table() -> None:
     print_header("training rows", "one Gibbs chain, s", "one M2DPM fit, s", "ratio", "RBF SVC, s")
     for n_rows in 1250, 10_000, 125_000:
         X, y, *_ = standardised(*synthetic_split(make_synth_2(n_rows, random_state=0)))
-        gibbs = seconds_to_fit(GibbsISVMClassifier(n_chains=1, random_state=0), X, y)
-        one_fit = M2DPMClassifier(n_starts=0, random_state=0)
+        gibbs = seconds_to_fit(GibbsISVMClassifier(n_chains=1, **AS_PRINTED), X, y)
+        one_fit = M2DPMClassifier(n_starts=0, **AS_PRINTED)
         descent = min(seconds_to_fit(one_fit, X, y) for _ in range(3))
         svc = f"{seconds_to_fit(SVC(), X, y):.2f}" if len(y) <= 10_000 else "skipped"
         print_row(len(y), f"{gibbs:.2f}", f"{descent:.3f}", gibbs / descent, svc)

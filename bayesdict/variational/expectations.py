@@ -35,6 +35,7 @@ def mean_of(law: Factor) -> Floats:
             return b / (a - 1)
         case Dirichlet(a):
             return a / a.sum()
+    raise TypeError(f"The variational fit has no factor of the kind {type(law).__name__}.")
 
 
 def expected_log_likelihoods(family: Family, X: Floats, factor: Floats, variance: float) -> Floats:
