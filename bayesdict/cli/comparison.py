@@ -1,4 +1,4 @@
-"""The rivals and the scores behind ``bayesdict evaluate``."""
+"""The rivals of ``bayesdict evaluate``, and the fitting of every classifier to every split."""
 
 import time
 import warnings
@@ -13,7 +13,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import confusion_matrix, log_loss
+from sklearn.metrics import confusion_matrix
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer, StandardScaler
 from sklearn.svm import SVC
@@ -22,6 +22,7 @@ from bayesdict import BetaProcessClassifier, JBDCClassifier
 from bayesdict.bars import showing
 from bayesdict.cli.data import rows_of
 from bayesdict.cli.models import fit_model
+from bayesdict.cli.scores import Scores, Trial, summarise
 from bayesdict.cli.splits import Split, whole_group_splits
 from bayesdict.cli.statement import SplitFacts, facts_of
 from bayesdict.core.arrays import Floats, Integers
@@ -44,10 +45,10 @@ class PlattSVM(CalibratedClassifierCV):
         return self.calibrated_classifiers_[0].estimator.predict(X)
 
 
-def rivals_of(model: Any, X: Floats, y: Integers, groups: Any, seed: int) -> dict[str, Any]:
+def rivals_of(models: list[Any], X: Floats, y: Integers, groups: Any, seed: int) -> dict[str, Any]:
     """The control and the baselines, set up from the training rows alone.
 
-    ``model`` decides which of them appear, but none of its choices reaches them.
+    ``models`` decide which of them appear, but none of their choices reaches them.
     """
     _, labels = np.unique(y, return_inverse=True)
     groups = group_rows(X, groups, labels)
@@ -60,10 +61,11 @@ def rivals_of(model: Any, X: Floats, y: Integers, groups: Any, seed: int) -> dic
 
     rivals: dict[str, Any] = {}
     is_small = len(X) <= MOST_ROWS_FOR_SLOW_RIVALS
-    if isinstance(model, JBDCClassifier | BetaProcessClassifier):
-        control = NoDictionaryControl(random_state=seed, scaling=model.scaling)
+    dictionaries = [m for m in models if isinstance(m, JBDCClassifier | BetaProcessClassifier)]
+    if dictionaries:
+        control = NoDictionaryControl(random_state=seed, scaling=dictionaries[0].scaling)
         rivals["control: no dictionary"] = control
-    if is_small and not isinstance(model, BetaProcessClassifier):
+    if is_small and not any(isinstance(model, BetaProcessClassifier) for model in models):
         rivals["beta-process"] = BetaProcessClassifier(random_state=seed)
     rivals["logistic regression"] = prepared(LogisticRegression(max_iter=1000))
     if is_small:
@@ -81,27 +83,27 @@ def _svm(labels: Integers, groups: Integers, seed: int) -> Any:
     return svm
 
 
-class Trial(NamedTuple):
-    """How one entrant did on one split."""
-
-    confusion: Integers
-    log_loss: float | None  #: None if it gives no probabilities.
-    seconds: float
-
-
 class Comparison(NamedTuple):
     """What :func:`compare` found."""
 
-    scores: dict[str, dict[str, Any]]  #: For each entrant.
-    confusion: Integers  #: The model's, over all splits.
+    trials: dict[str, list[Trial]]  #: For each model and rival, and each split.
+    scores: dict[str, Scores]  #: For each model and rival.
     classes: list[Any]
-    facts: list[SplitFacts]  #: The model's, for each split.
+    facts: dict[str, list[SplitFacts]]  #: For each model, and each split.
+
+    def confusion(self, name: str) -> Integers:
+        """One classifier's confusion matrix, over all the splits."""
+        true = np.concatenate([trial.true for trial in self.trials[name]])
+        predicted = np.concatenate([trial.predicted for trial in self.trials[name]])
+        return confusion_matrix(true, predicted, labels=np.arange(len(self.classes)))
 
 
-def compare(name: str, model: Any, dataset: Dataset, splits: list[Split], seed: int) -> Comparison:
-    """Fit the model and its rivals on each split. All choices are made from its training rows."""
+def compare(models: dict[str, Any], dataset: Dataset, splits: list[Split], seed: int) -> Comparison:
+    """Fit the models and the rivals on each split. All choices are made from its training rows."""
     classes, y = number_classes("The label", dataset.y)
-    X, facts, trials = rows_of(dataset, dataset.feature_names), [], defaultdict(list)
+    X = rows_of(dataset, dataset.feature_names)
+    facts = defaultdict(list)
+    trials = defaultdict(list)
 
     def given_groups(rows: Integers) -> Any:
         return None if dataset.groups is None else dataset.groups[rows]
@@ -109,51 +111,39 @@ def compare(name: str, model: Any, dataset: Dataset, splits: list[Split], seed: 
     def enter(name: str, entrant: Any, train: Integers, test: Integers) -> Any:
         began = time.perf_counter()
         with stage(name):
-            fit_model(entrant, X.take(train, axis=0), y[train], given_groups(train))
+            try:
+                fit_model(entrant, X.take(train, axis=0), y[train], given_groups(train))
+            except ValueError as error:
+                raise ValueError(f"{name}: {error}") from error
             with stage("scoring"):
-                scored = _score(entrant, X.take(test, axis=0), y[test], len(classes))
-        trials[name].append(Trial(*scored, time.perf_counter() - began))
+                answers = _predict(entrant, X.take(test, axis=0), len(classes))
+        trials[name].append(Trial(test, y[test], *answers, time.perf_counter() - began))
         return entrant
 
     with warnings.catch_warnings(), showing(True), stage("evaluating", len(splits), "split") as bar:
         warnings.filterwarnings("ignore", category=ConvergenceWarning)
         warnings.filterwarnings("ignore", "The number of unique classes")
         for train, test in splits:
-            fitted = enter(name, clone(model), train, test)
-            facts.append(facts_of(fitted))
-            if getattr(model, "n_sweeps", 0):
-                enter(f"{name} at sweep 0", clone(model).set_params(n_sweeps=0), train, test)
-            rivals = rivals_of(model, dataset.X[train], y[train], given_groups(train), seed)
+            for name, model in models.items():
+                fitted = enter(name, clone(model), train, test)
+                facts[name].append(facts_of(fitted))
+                if getattr(model, "n_sweeps", 0):
+                    enter(f"{name} at sweep 0", clone(model).set_params(n_sweeps=0), train, test)
+            groups = given_groups(train)
+            rivals = rivals_of(list(models.values()), dataset.X[train], y[train], groups, seed)
             for rival in rivals.items():
                 enter(*rival, train, test)
             bar.advance()
-    confusion = np.sum([trial.confusion for trial in trials[name]], axis=0)
-    scores = {entrant: _summarise(each) for entrant, each in trials.items()}
-    return Comparison(scores, confusion, classes.tolist(), facts)
+        scores = {name: summarise(each, len(classes)) for name, each in trials.items()}
+    return Comparison(trials, scores, classes.tolist(), facts)
 
 
-def _score(entrant: Any, X: Any, y: Integers, n_classes: int) -> tuple[Integers, float | None]:
-    """The confusion matrix and the log loss. A class that training lacked has the probability 0."""
-    loss, labels = None, np.arange(n_classes)
-    if hasattr(entrant, "predict_proba"):
-        probabilities = np.zeros((len(y), n_classes))
-        probabilities[:, entrant.classes_] = entrant.predict_proba(X)
-        loss = log_loss(y, probabilities, labels=labels)
+def _predict(entrant: Any, X: Any, n_classes: int) -> tuple[Integers, Floats | None]:
+    """The classes, and the probabilities if it gives any. A class that training lacked gets 0."""
+    if not hasattr(entrant, "predict_proba"):
+        return entrant.predict(X), None
+    probabilities = np.zeros((len(X), n_classes))
+    probabilities[:, entrant.classes_] = entrant.predict_proba(X)
     # Ours predict their most probable class, and can be slow to ask twice.
     predicted = probabilities.argmax(axis=1) if hasattr(entrant, "plan_") else entrant.predict(X)
-    return confusion_matrix(y, predicted, labels=labels), loss
-
-
-def _summarise(trials: list[Trial]) -> dict[str, Any]:
-    matrices = np.array([trial.confusion for trial in trials])
-    right, sizes = matrices.diagonal(axis1=1, axis2=2), matrices.sum(axis=2)
-    measures = {
-        "accuracy": (right.sum(axis=1) / sizes.sum(axis=1)).tolist(),
-        "balanced_accuracy": np.mean(right / sizes.clip(1), axis=1, where=sizes > 0).tolist(),
-        "log_loss": [trial.log_loss for trial in trials],
-    }
-    scores: dict[str, Any] = {}
-    for name, values in measures.items():
-        mean, std = (None, None) if None in values else (np.mean(values), np.std(values, ddof=1))
-        scores |= {name: mean, f"{name}_std": std, f"{name}_by_split": values}
-    return scores | {"seconds": np.mean([trial.seconds for trial in trials])}
+    return predicted, probabilities

@@ -25,23 +25,24 @@ OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 
-def add_data(parser: argparse.ArgumentParser) -> None:
-    """Add the data file and its options."""
+def add_data(parser: argparse.ArgumentParser) -> argparse.Action:
+    """Add the data file and its options, and return the file's argument."""
     formats = "CSV or other text, xlsx, npz, MATLAB, libsvm, ARFF, Stata, SPSS, SAS or Parquet"
-    parser.add_argument("data", type=Path, metavar="DATA", help=f"the data file: {formats}")
+    data = parser.add_argument("data", type=Path, metavar="DATA", help=f"the data file: {formats}")
     group = parser.add_argument_group(
         "reading the file", "Seldom needed. Give a column's name, or its number from 1."
     )
     for name, settings in OPTIONS.items():
         group.add_argument(f"--{name}", **settings)
+    return data
 
 
 def read(arguments: argparse.Namespace, **changes: Any) -> "Dataset":
     """Read the data file, and say what was read."""
     from bayesdict.io import read_dataset
 
-    options = {name: getattr(arguments, name) for name in OPTIONS}
-    dataset = read_dataset(arguments.data, **options | changes)
+    options = {"path": arguments.data} | {name: getattr(arguments, name) for name in OPTIONS}
+    dataset = read_dataset(**options | changes)
     tell(dataset.summary)
     return dataset
 

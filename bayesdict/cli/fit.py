@@ -52,12 +52,12 @@ def run(arguments: argparse.Namespace) -> None:
     for path in output, checkpoint:
         refuse_to_overwrite(path, arguments.data)
     check_writable(output)
-    if arguments.describe and not hasattr(model_class(arguments), "predict_cluster"):
+    if arguments.describe and not hasattr(model_class(arguments.model), "predict_cluster"):
         raise ValueError("--describe needs a model with clusters, such as --model m2dpm.")
     with reserved(output):
         left_out = [*arguments.exclude, *arguments.describe]
         dataset = read(arguments, exclude=left_out, groups=arguments.groups)
-        model = build(arguments, dataset)
+        model = build([arguments.model], arguments, dataset)[arguments.model]
         side_columns = _side_columns(arguments.describe, dataset.others)
         _fit_and_save(model, dataset, checkpoint, arguments)
     _report(model, arguments, dataset.summary, side_columns)

@@ -10,6 +10,7 @@ from bayesdict.cli.options import add_seed, whole_number
 if TYPE_CHECKING:
     from bayesdict.io import Dataset
 
+DEFAULT = "jbdc"
 SHORTCUTS = {
     "sweeps": ("n_sweeps", 1, "Gibbs sweeps for each chain"),
     "atoms": ("n_atoms", 2, "JBDC's number of atoms, or beta-process's for each class"),
@@ -20,10 +21,21 @@ SHORTCUTS = {
 RESERVED = ("checkpoint", "random_state", "scaling", "verbose", "warm_start")
 
 
-def add_model(parser: argparse.ArgumentParser) -> None:
+def add_model(parser: argparse.ArgumentParser, several: bool = False) -> None:
     """Add ``--model`` and its settings."""
     group = parser.add_argument_group("the model")
-    group.add_argument("--model", choices=registry.COMMANDS, default="jbdc", help="default: jbdc")
+    if several:
+        choices = f"one or more of {', '.join(registry.COMMANDS)} (default: {DEFAULT})"
+        group.add_argument(
+            "--model", nargs="+", action="extend", default=[], metavar="NAME", help=choices
+        )
+        group.description = (
+            "A setting goes to every model that takes it, and --set MODEL.NAME=VALUE to one."
+        )
+    else:
+        group.add_argument(
+            "--model", choices=registry.COMMANDS, default=DEFAULT, help="default: %(default)s"
+        )
     group.add_argument(
         "--scaling",
         choices=("columns", "rows", "common", "none"),
@@ -56,23 +68,69 @@ def _setting(text: str) -> tuple[str, Any]:
         return name, value
 
 
-def model_class(arguments: argparse.Namespace) -> Any:
+def model_class(name: str) -> Any:
     """The class that ``--model`` names."""
-    return registry.estimator_class(registry.COMMANDS[arguments.model])
+    return registry.estimator_class(registry.COMMANDS[name])
 
 
-def build(arguments: argparse.Namespace, dataset: "Dataset") -> Any:
-    """The estimator that the options ask for."""
-    model = model_class(arguments)(random_state=arguments.seed)
-    settings = _settings(arguments, [name for name in model.get_params() if name not in RESERVED])
-    refuse_gaps(model, dataset)
+def build(names: list[str], arguments: argparse.Namespace, dataset: "Dataset") -> dict[str, Any]:
+    """The estimators of these names. Each setting goes to all that take it, and one must."""
+    models = {name: model_class(name)(random_state=arguments.seed) for name in names}
+    for key, value in arguments.settings:
+        if "." not in key:
+            _set(models, key, value)
+    _set_shortcuts(models, arguments)
+    # A setting for one model comes last, so that it overrides those for all.
+    for key, value in arguments.settings:
+        name, dot, parameter = key.partition(".")
+        if dot and name not in models:
+            raise ValueError(f"--set {key} is for {name}, which --model does not name.")
+        if dot:
+            _set({name: models[name]}, parameter, value)
+    if arguments.scaling:
+        _set_scaling(models, arguments.scaling)
+    for model in models.values():
+        refuse_gaps(model, dataset)
     if len(classes := set(dataset.y.tolist() if dataset.y is not None else ())) == 1:
         raise ValueError(f"The label holds one class only ({classes.pop()!r}). See --label.")
-    if arguments.scaling == ("rows" if hasattr(model, "predict_cluster") else "common"):
-        raise ValueError(
-            f"--scaling {arguments.scaling} does not apply to --model {arguments.model}."
-        )
-    return model.set_params(scaling=arguments.scaling or model.scaling, **settings)
+    return models
+
+
+def _settable(model: Any) -> list[str]:
+    return [parameter for parameter in model.get_params() if parameter not in RESERVED]
+
+
+def _set(models: dict[str, Any], parameter: str, value: object) -> None:
+    takers = [model for model in models.values() if parameter in _settable(model)]
+    if not takers:
+        offers = (f"For {name} it takes {', '.join(_settable(m))}." for name, m in models.items())
+        raise ValueError(f"--set cannot set {parameter}. {' '.join(offers)}")
+    for model in takers:
+        model.set_params(**{parameter: value})
+
+
+def _set_shortcuts(models: dict[str, Any], arguments: argparse.Namespace) -> None:
+    known = {parameter for model in models.values() for parameter in _settable(model)}
+    for flag, (name, _, _) in SHORTCUTS.items():
+        if (value := getattr(arguments, name)) is None:
+            continue
+        parameters = known & {name, f"{name}_per_class"}
+        if not parameters:
+            raise ValueError(f"--{flag} does not apply to --model {' '.join(models)}.")
+        for parameter in parameters:
+            _set(models, parameter, value)
+
+
+def _set_scaling(models: dict[str, Any], scaling: str) -> None:
+    takers = [
+        model
+        for model in models.values()
+        if scaling != ("rows" if hasattr(model, "predict_cluster") else "common")
+    ]
+    if not takers:
+        raise ValueError(f"--scaling {scaling} does not apply to --model {' '.join(models)}.")
+    for model in takers:
+        model.set_params(scaling=scaling)
 
 
 def fit_model(model: Any, X: Any, y: Any, groups: Any) -> None:
@@ -83,22 +141,6 @@ def fit_model(model: Any, X: Any, y: Any, groups: Any) -> None:
         model.fit(X, y, groups=groups)
     else:
         model.fit(X, y)
-
-
-def _settings(arguments: argparse.Namespace, known: list[str]) -> dict[str, Any]:
-    settings = dict(arguments.settings)
-    if unknown := settings.keys() - known:
-        raise ValueError(
-            f"--set cannot set {min(unknown)}. For {arguments.model} it takes {', '.join(known)}."
-        )
-    for flag, (name, _, _) in SHORTCUTS.items():
-        if (value := getattr(arguments, name)) is not None:
-            if f"{name}_per_class" in known:
-                name += "_per_class"
-            if name not in known:
-                raise ValueError(f"--{flag} does not apply to --model {arguments.model}.")
-            settings[name] = value
-    return settings
 
 
 def refuse_gaps(model: Any, dataset: "Dataset") -> None:

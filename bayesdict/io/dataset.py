@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayesdict.core.arrays import Flags, Floats
+from bayesdict.core.arrays import Flags, Floats, Integers
 from bayesdict.io.features import build_matrix
 from bayesdict.io.identifiers import may_be_id
 from bayesdict.io.labels import read_classes
@@ -37,6 +37,10 @@ class Dataset:
     """The columns and vectors that are neither features nor the label, by name."""
     summary: str
     """One line on what was read and what was left out."""
+    label_names: list[str]
+    """The name of the label's column, or of its one-hot columns, if the file has a header."""
+    row_numbers: Integers
+    """Each sample's number in the file, from 1. Those left out for want of a label count too."""
 
 
 def assemble(table: Table, request: Request) -> Dataset:
@@ -55,11 +59,14 @@ def assemble(table: Table, request: Request) -> Dataset:
     names = [feature.name for feature in roles.features]
     # Categories need their names even without a header, or a later file could not be matched.
     is_named = table.is_named or any(category is not None for _, category in roles.features)
+    has_header = table.is_named and not table.label and not table.beside
     X = np.ascontiguousarray(X if kept.all() else X[kept])
     return Dataset(
         X=X,
         y=y,
         feature_names=request.model_names or (names if is_named else None),
+        label_names=[column.name for column in roles.label_columns] if has_header else [],
+        row_numbers=np.flatnonzero(kept) + 1,
         groups=groups,
         ids=_id_texts(id_column)[kept] if id_column else None,
         id_name=(id_column.name or "id") if id_column else None,

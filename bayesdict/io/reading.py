@@ -4,8 +4,11 @@ import os
 import re
 import zipfile
 from collections.abc import Iterable
+from itertools import compress
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from bayesdict.core.checks import check_choice, check_count
 from bayesdict.io.arff import is_arff, read_arff
@@ -95,8 +98,8 @@ def read_dataset(
     missing
         Further spellings of a missing value, such as "-999".
     like
-        A fitted estimator. ``X`` then has its features in its order, and no sample is left out:
-        if some lack a label, ``y`` is text and holds "" for them.
+        A fitted estimator, or the data set of a training file. ``X`` then has its features in its
+        order, and no sample is left out: if some lack a label, ``y`` is text and holds "" for them.
 
     Raises
     ------
@@ -109,13 +112,11 @@ def read_dataset(
     MemoryError
         If it would not fit in memory.
     """
-    if like is not None and not hasattr(like, "n_features_in_"):
-        raise ValueError("like must be a fitted estimator.")
+    names, width, classes, flags = _expected(like)
     if samples is not None:
         check_choice("--samples", samples, ("rows", "columns"))
     if decimal is not None:
         check_choice("--decimal", decimal, (".", ","))
-    names = list(map(str, as_list(getattr(like, "feature_names_in_", None))))
     request = Request(
         label=[] if isinstance(label, bool) else as_keys("--label", label),
         wants_label=label is not False,
@@ -131,9 +132,9 @@ def read_dataset(
         missing=frozenset(str(mark).strip() for mark in as_list(missing) if mark is not None),
         model_names=names,
         loose_model_names=frozenset(map(loose, names)),
-        model_width=None if like is None else int(like.n_features_in_),
-        model_classes=list(map(str, as_list(getattr(like, "classes_", None)))),
-        model_flags=frozenset(loose(name) for j, name in enumerate(names) if _is_flag(like, j)),
+        model_width=width,
+        model_classes=classes,
+        model_flags=flags,
     )
     try:
         return assemble(_read_table(Path(path), encoding or None, request), request)
@@ -141,9 +142,25 @@ def read_dataset(
         raise ValueError(f"{path}: {error}") from error.__cause__
 
 
-def _is_flag(model: Any, feature: int) -> bool:
-    scaler = getattr(getattr(model, "plan_", None), "scaler", None)
-    return scaler is not None and (scaler.low[feature], scaler.high[feature]) == (0, 1)
+def _expected(like: Any) -> tuple[list[str], int | None, list[str], frozenset[str]]:
+    """Its features' names and number, its classes, and the features that run from 0 to 1."""
+    if like is None:
+        return [], None, [], frozenset()
+    if isinstance(like, Dataset):
+        names = like.feature_names or []
+        width = like.X.shape[1]
+        classes = list(dict.fromkeys(as_list(like.y)))
+        is_flag = (np.fmin.reduce(like.X) == 0) & (np.fmax.reduce(like.X) == 1)
+    elif hasattr(like, "n_features_in_"):
+        names = list(map(str, as_list(getattr(like, "feature_names_in_", None))))
+        width = int(like.n_features_in_)
+        classes = as_list(getattr(like, "classes_", None))
+        scaler = getattr(getattr(like, "plan_", None), "scaler", None)
+        is_flag = [] if scaler is None else (scaler.low == 0) & (scaler.high == 1)
+    else:
+        raise ValueError("like must be a fitted estimator or a Dataset.")
+    flags = frozenset(map(loose, compress(names, is_flag)))
+    return names, width, list(map(str, classes)), flags
 
 
 def _by_signature(choices: dict[bytes, Any], start: bytes) -> Any:

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 from sklearn.dummy import DummyClassifier
-from sklearn.metrics import log_loss
+from sklearn.metrics import f1_score, log_loss, roc_auc_score
 from sklearn.svm import SVC
 
 from bayesdict import JBDCClassifier, M2DPMClassifier, read_dataset
@@ -130,9 +130,9 @@ def test_the_groups_reach_the_model_and_the_rivals_inner_folds(run, table, monke
         seen.append(np.unique_counts(groups).counts.tolist())
         return fit(self, X, y, groups)
 
-    def check_svm(model, X, y, groups, seed):
+    def check_svm(models, X, y, groups, seed):
         assert len(set(groups)) == 3
-        inner = rivals_of(model, X, y, groups, seed)["RBF SVM"][-1].cv
+        inner = rivals_of(models, X, y, groups, seed)["RBF SVM"][-1].cv
         assert not any({*groups[train]} & {*groups[test]} for train, test in inner)
         return {}
 
@@ -195,12 +195,16 @@ def test_scores_that_can_be_worked_out_by_hand(table, no_rivals):
     # Always "ant": right on 2 of ant, bee, ant, and on 1 of ant, bee, żuk.
     splits = [(np.arange(6, 36), np.array(test)) for test in ([0, 1, 3], [0, 1, 2])]
     always_ant = AlwaysTheLargestClass()
-    scores, confusion, *_ = compare("ant", always_ant, read_dataset("data.csv"), splits, seed=0)
+    found = compare({"ant": always_ant}, read_dataset("data.csv"), splits, seed=0)
+    scores = found.scores
+    # The F1 of ant is 4/5 and then 1/2, and that of the one or two other classes is 0.
+    assert scores["ant"]["macro_f1_by_split"] == pytest.approx([2 / 5, 1 / 6])
+    assert "auc" not in scores["ant"]
     assert scores["ant"]["accuracy_by_split"] == pytest.approx([2 / 3, 1 / 3])
     assert scores["ant"]["accuracy_std"] == pytest.approx(np.sqrt(2) / 6)
     assert scores["ant"]["balanced_accuracy_by_split"] == pytest.approx([1 / 2, 1 / 3])
     assert scores["ant"]["log_loss"] == pytest.approx(np.log(3))  # Each class is a third.
-    assert confusion.tolist() == [[3, 0, 0], [2, 0, 0], [1, 0, 0]]
+    assert found.confusion("ant").tolist() == [[3, 0, 0], [2, 0, 0], [1, 0, 0]]
 
 
 def test_the_json_is_enough_to_repeat_the_model_and_its_sweep_0(run, no_rivals):
@@ -225,6 +229,101 @@ def test_beta_process_has_its_control_and_sweep_0_and_is_not_its_own_rival(run, 
     assert len(facts["results"]["beta-process"]["accuracy_by_split"]) == 2
     assert (facts["rule"], facts["start"]) == ("dictionaries", "random rows of each class")
     assert facts["verdict"].startswith("Too few sweeps")
+
+
+@pytest.mark.slow
+def test_several_models_score_as_each_does_alone_and_share_the_rivals(run, quick_rivals):
+    def facts(flags):
+        return json.loads(run(f"{QUICK} --chains 1 --json --model {flags}").out)
+
+    both = facts("gibbs-isvm jbdc")
+    assert Image.open("bayesdict-confusion.png").width == 2 * 780
+    assert list(both["models"]) == ["gibbs-isvm", "jbdc"]
+    for name, stated in both["models"].items():
+        alone = facts(name)
+        assert stated.items() <= alone.items()
+        for row, scores in alone["results"].items():
+            assert both["results"][row]["log_loss_by_split"] == pytest.approx(
+                scores["log_loss_by_split"]
+            )
+
+
+def test_a_setting_goes_to_each_model_that_takes_it(run, no_rivals):
+    flags = "--set jbdc.n_sweeps=2 --set rule=linear --set n_starts=0 --scaling rows --chains 1"
+    flags += " --set held_out_trial=false"
+    out = run(f"{QUICK} --json --model jbdc m2dpm --model gibbs-isvm {flags}").out
+    jbdc, m2dpm, gibbs = (each["settings"] for each in json.loads(out)["models"].values())
+    assert (jbdc["n_sweeps"], jbdc["rule"], jbdc["scaling"]) == (2, "linear", "rows")
+    assert (gibbs["n_sweeps"], m2dpm["n_starts"]) == (5, 0)
+    assert "rows" not in (gibbs["scaling"], m2dpm["scaling"])
+
+
+@pytest.mark.parametrize("names", ["m2dpm", "m2dpm variational-isvm", "m2dpm m2dpm"])
+def test_the_file_may_follow_the_models(run, no_rivals, names):
+    out = run(
+        f"evaluate --folds 2 --set held_out_trial=false --set n_starts=1 --model {names} data.csv"
+    ).out
+    assert re.findall(r"model (\S+), seed", out) == list(dict.fromkeys(names.split()))
+
+
+def test_the_predictions_give_back_every_score(run, table, quick_rivals):
+    table["label"] = np.where(table.label == "ant", "=ant", "bee")
+    table.loc[3, "label"] = None  # The rows after it keep their numbers.
+    table.to_csv("data.csv", index=False)
+    results = json.loads(run(f"{QUICK} --exclude signal --json --predictions p.csv").out)["results"]
+    written = pd.read_csv("p.csv")
+    assert list(written) == "model fold row id label prediction p(=ant) p(bee)".split()
+    assert list(written.model.unique()) == list(results)
+    assert written.id.tolist() == table.id[written.row - 1].tolist()
+    assert written.label.tolist() == table.label[written.row - 1].replace("=ant", "'=ant").tolist()
+    assert written.groupby("row").fold.nunique().tolist() == [1] * 35
+    for (name, fold), rows in written.groupby(["model", "fold"]):
+        expected = {
+            "accuracy": np.mean(rows.label == rows.prediction),
+            "macro_f1": f1_score(rows.label, rows.prediction, average="macro"),
+            "auc": roc_auc_score(rows.label == "bee", rows["p(bee)"]),
+            "log_loss": log_loss(rows.label == "bee", rows["p(bee)"]),
+        }
+        for measure, value in expected.items():
+            assert results[name][f"{measure}_by_split"][fold - 1] == pytest.approx(value)
+
+
+def test_a_test_file_scores_as_fit_and_predict_do(run, table, no_rivals):
+    table = table.rename(columns={"label": "insect"}).assign(winged=["yes", "no"] * 18)
+    table = table[["id", "subject", "signal", "winged", "noise", "insect"]]
+    table[:24].to_csv("train.csv", index=False)
+    reordered = table[24::2].iloc[:, ::-1].drop(columns="subject").rename(columns=str.upper)
+    reordered.to_csv("test.csv", index=False)
+    flags = "train.csv --sweeps 5 --exclude subject --include winged"
+    code, out, err = run(f"evaluate {flags} --test test.csv --predictions p.csv")
+    assert code == 0
+    assert out.startswith("Trained on 24 rows of train.csv, tested on 6 of test.csv\n")
+    assert "±" not in out
+    assert "too good" not in err
+    run(f"fit {flags} -o model")
+    expected = json.loads(run("predict model test.csv --json").out)
+    written = pd.read_csv("p.csv").query("model == 'jbdc'")
+    assert written.row.tolist() == [1, 2, 3, 4, 5, 6]
+    assert written.label.tolist() == reordered.INSECT.tolist()
+    np.testing.assert_allclose(written.filter(like="p("), expected["probabilities"])
+
+
+def test_what_is_odd_in_a_test_file_is_reported(run, table, no_rivals):
+    table["label"] = (np.arange(36) % 3).astype(str)
+    table[:24].to_csv("train.csv", index=False)
+    table.loc[[34, 35], "label"] = ["wasp", None]
+    table.loc[24, "subject"] = 0
+    table[22:].to_csv("test.csv", index=False)
+    _, out, err = run("evaluate train.csv --test test.csv --groups subject --sweeps 2 --json")
+    facts = json.loads(out)
+    assert facts["classes"] == [0, 1, 2, "wasp"]
+    assert np.sum(facts["confusion"], axis=1).tolist() == [4, 4, 4, 1]
+    assert facts["results"]["jbdc"]["accuracy"] == pytest.approx(12 / 13)
+    assert facts["results"]["jbdc"]["accuracy_std"] is None
+    assert "train.csv lacks the class 'wasp'" in err
+    for report in "2 test rows equal to a training row", "3 test rows in a training group":
+        assert report in err
+        assert report in facts["protocol"]
 
 
 def test_mixing_is_judged_without_arviz_but_not_for_a_descent(run, monkeypatch, no_rivals):

@@ -19,6 +19,21 @@ MISTAKES = {
     "evaluate data.csv -o picture.txt": "must end in .png",
     "evaluate data.csv --seed -1": "from 0 to 2**32",
     "evaluate gaps.csv --model m2dpm": "missing in 'noise'",
+    "evaluate --model jbdc m2dpm": "Give the data file",
+    "evaluate --model jbdc m2dmp data.csv": "got 'm2dmp'",
+    "evaluate --model jbdc m2dmp --folds 2 data.csv": "got 'm2dmp'",
+    "evaluate data.csv --model jbdc m2dpm --set depth=1": "cannot set depth",
+    "evaluate data.csv --set m2dpm.n_starts=1": "which --model does not name",
+    "evaluate data.csv --model m2dpm jbdc --set gate=ajar": "m2dpm: gate must be",
+    "evaluate data.csv --test narrow.csv": "the model needs: 'signal'",
+    "evaluate data.csv --test unlabelled.csv": "'label', which is not there",
+    "evaluate data.csv --test renamed.csv": "No class of renamed.csv is in data.csv",
+    "evaluate data.csv --test gaps.csv --model jbdc m2dpm": "missing in 'noise'",
+    "evaluate data.csv --test gaps.csv --folds 5": "do not apply",
+    "evaluate data.csv --test gaps.csv --predictions gaps.csv": "would overwrite",
+    "evaluate --predictions link.csv --model jbdc data.csv": "would overwrite",
+    "evaluate data.csv --predictions absent/p.csv": "does not exist",
+    "evaluate data.csv --predictions a.png -o a.png": "would both go to",
     "fit data.csv -o new --label constant": "one class only",
     "fit data.csv -o absent/model": "does not exist",
     "fit data.csv -o ./data.csv": "would overwrite",
@@ -46,6 +61,8 @@ def contents():
 def test_a_mistake_is_named_and_changes_no_file(run, table, line):
     table.assign(noise=[np.nan, 1.5] * 18).to_csv("gaps.csv", index=False)
     table.drop(columns="signal").to_csv("narrow.csv", index=False)
+    table.drop(columns="label").to_csv("unlabelled.csv", index=False)
+    table.assign(label=table.label.str.upper()).to_csv("renamed.csv", index=False)
     Path("link.csv").hardlink_to("data.csv")
     if line.startswith("predict"):
         X = table[["signal", "noise"]]
