@@ -25,6 +25,8 @@ __all__ = [
     "make_hidden_rules",
     "make_local_rules",
     "make_planted_dictionary",
+    "make_simulation_1",
+    "make_simulation_2",
     "make_synth_1",
     "make_synth_2",
 ]
@@ -91,6 +93,38 @@ def make_hidden_rules(
     X = rng.standard_normal(shape)
     y = (X[:, 0] * X[:, 1] > 0).astype(np.intp)
     return Synthetic(X, y, (X[:, 0] > 0).astype(np.intp), y.astype(float))
+
+
+def make_simulation_1(n_rows: int = 2000, random_state: Any = None) -> tuple[Floats, Integers]:
+    """Shahbaba and Neal's first simulation, as X and y: two clusters, five columns, four classes.
+
+    Each cluster has its own means, variances and linear rule. The label is the class with the
+    largest score after a little noise, as in their program. Their text draws it from the logit
+    instead, which makes a harder problem than their figures show.
+    """
+    rng = np.random.default_rng(as_seed(random_state))
+    clusters = rng.permutation(np.arange(check_count("n_rows", n_rows, 1)) % 2)
+    means = rng.standard_normal((2, 5))
+    spreads = rng.lognormal(0, 1, (2, 5))  # So ln σ² ~ N(0, 2²), and likewise ln ν².
+    nu = rng.lognormal(0, 1, (2, 1, 1))
+    slopes = nu * rng.standard_normal((2, 4, 5))
+    intercepts = rng.normal(0, 0.1, (2, 4))
+    X = rng.normal(means[clusters], spreads[clusters])
+    scores = intercepts[clusters] + np.sum(slopes[clusters] * X[:, None], axis=2)
+    return X, rng.normal(scores, 0.05).argmax(axis=1)
+
+
+def make_simulation_2(n_rows: int = 2000, random_state: Any = None) -> tuple[Floats, Integers]:
+    """Shahbaba and Neal's second simulation, as X and y: a smooth, curved rule, and no clusters.
+
+    The rows are uniform on (0, 5)³, and there are two classes.
+    """
+    rng = np.random.default_rng(as_seed(random_state))
+    a1, a2, a3 = rng.normal(1, 0.5, 3)
+    X = rng.uniform(0, 5, (check_count("n_rows", n_rows, 1), 3))
+    x1, x2, x3 = X.T
+    score = a1 * np.sin(x1**1.04 + 1.2) + x1 * np.cos(a2 * x2 + 0.7) + a3 * x3 - 2
+    return X, (rng.random(n_rows) < expit(-score)).astype(np.intp)
 
 
 def make_planted_dictionary(

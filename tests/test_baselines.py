@@ -9,18 +9,65 @@ from sklearn.svm import LinearSVC
 
 from bayesdict import M2DPMClassifier, isvm
 from bayesdict.baselines import DPMNLClassifier, DPSVMClassifier, dpmnl
+from bayesdict.core.distributions import InverseGamma
 from bayesdict.datasets import make_hidden_rules, make_local_rules
 from bayesdict.verify import tiny_mixture
 from bayesdict.verify.models.isvm.cases import isvm_case
-from bayesdict.verify.models.isvm.dpmnl import dpmnl_enumeration
+from bayesdict.verify.models.isvm.dpmnl import dpmnl_enumeration, with_moves
 from tests.problems import blobs
 
 
-@pytest.mark.parametrize("name", ["gaussian", "variance"])
+@pytest.mark.parametrize("name", ["diagonal", "variance"])
 @pytest.mark.slow
 def test_dpmnls_chain_matches_the_exact_posterior(name):
     """Checks :eq:`dpmnl-hamiltonian` and :eq:`dpmnl-slice`."""
     dpmnl_enumeration(dpmnl.sweep, tiny_mixture(name), n_sweeps=4000).assert_passed()
+
+
+@pytest.mark.parametrize(("name", "reassign"), [("diagonal", True), ("three classes", False)])
+@pytest.mark.slow
+def test_dpmnls_split_merge_moves_keep_the_exact_posterior(name, reassign):
+    step = with_moves(dpmnl.sweep, dpmnl.split_and_merge, reassign)
+    dpmnl_enumeration(step, tiny_mixture(name), n_sweeps=3000).assert_passed()
+
+
+def learned_scale_case(n_classes, rng):
+    state, data, prior = isvm_case("diagonal", 8, 2, n_classes, rng)
+    prior = dpmnl.Prior(prior.family, weight_variance=InverseGamma(*rng.uniform(0.5, 3, 2)))
+    return dpmnl.State(**vars(state), nu=rng.lognormal()), data, prior
+
+
+@pytest.mark.parametrize("n_classes", [2, 3, 4])
+def test_the_conditional_of_nu_is_proportional_to_the_joint(n_classes, rng):
+    """Checks :eq:`dpmnl-nu`."""
+    state, data, prior = learned_scale_case(n_classes, rng)
+    law = dpmnl.weight_variance(state.eta, prior.weight_variance)
+    gaps = [
+        dpmnl.log_joint(replace(state, nu=nu), data, prior) - law.logpdf(nu**2)
+        for nu in rng.lognormal(size=5)
+    ]
+    assert_allclose(gaps, gaps[0])
+
+
+@pytest.mark.parametrize("n_classes", [2, 3, 4])
+def test_a_stretchs_ratio_is_that_of_the_joints_times_the_jacobian(n_classes, rng):
+    """Checks :eq:`dpmnl-stretch`."""
+    state, data, prior = learned_scale_case(n_classes, rng)
+    scores, own = isvm.model.own_scores(state, data)
+    for t in rng.lognormal(size=5):
+        stretched = replace(state, nu=t * state.nu, eta=t * state.eta)
+        gain = dpmnl.log_joint(stretched, data, prior) - dpmnl.log_joint(state, data, prior)
+        ratio = dpmnl.log_stretch_ratio(t, state.nu, scores, own, prior.weight_variance)
+        assert ratio == pytest.approx(gain + (state.eta.size + 2) * np.log(t))
+
+
+@pytest.mark.parametrize("name", ["nu", "alpha", "variance"])
+def test_dpmnl_keeps_a_given_setting_fixed_and_samples_the_others(name):
+    model = DPMNLClassifier(4, 1, random_state=0, held_out_trial=False, **{name: 0.7})
+    trace = model.fit(*blobs()).trace_
+    assert np.all(trace[name] == 0.7)
+    assert all(np.ptp(trace[other]) > 0 for other in {"nu", "alpha"} - {name})
+    assert model.plan_.family.name == ("gaussian" if name == "variance" else "diagonal")
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
@@ -32,6 +79,8 @@ def test_dpmnls_log_joint_is_the_infinite_svms_with_a_logit_for_the_hinge(n_clas
     ]
     without_labels = isvm.log_joint(state, data, replace(prior, c=1e-12))
     expected = without_labels - log_loss(data.labels, softmax(scores, axis=1), normalize=False)
+    state = dpmnl.State(**vars(state), nu=prior.nu)
+    prior = dpmnl.Prior(**vars(prior))
     assert dpmnl.log_joint(state, data, prior) == pytest.approx(expected)
 
 
@@ -53,7 +102,9 @@ def test_dpmnl_learns_local_rules_and_its_classifiers_keep_moving():
     assert model.trace_["accepted"].mean() > 0.7
 
 
-@pytest.mark.parametrize("setting", [{"alpha": 0}, {"alpha": 1e9}, {"nu": -1}, {"variance": 0}])
+@pytest.mark.parametrize(
+    "setting", [{"alpha": 0}, {"alpha": 1e9}, {"nu": -1}, {"variance": 0}, {"family": "poisson"}]
+)
 def test_dpmnl_names_a_bad_setting(setting):
     with pytest.raises(ValueError, match=f"^{next(iter(setting))} must be"):
         DPMNLClassifier(**setting).fit(*blobs())

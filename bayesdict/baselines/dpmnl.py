@@ -1,19 +1,41 @@
-"""The sampler of dpMNL, in NumPy. It borrows the infinite SVM's state, data and prior."""
+"""The sampler of dpMNL, in NumPy. It adds a learned ν to the infinite SVM's state and prior."""
 
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 from scipy.sparse import csc_array, csr_array
 from scipy.special import log_expit, log_softmax, softmax
 
+from bayesdict import isvm
 from bayesdict.baselines.leapfrog import leapfrog
 from bayesdict.core.arrays import Flags, Floats, Integers
-from bayesdict.core.distributions import Dirichlet, cholesky
-from bayesdict.isvm.model import Data, Prior, State, own_scores, unlabelled_log_joint
-from bayesdict.isvm.reference import gate_variance
+from bayesdict.core.build import steps_of
+from bayesdict.core.distributions import Dirichlet, InverseGamma, cholesky
+from bayesdict.isvm.model import Data, own_scores, unlabelled_log_joint
+from bayesdict.isvm.reference import concentration, concentration_auxiliary, gate_variance
 
 LEAPFROG_STEPS = 8
+# The spreads of ln t in a sweep's proposals to stretch the weights. More rows need smaller ones.
+STRETCHES = (1.0, 0.3, 0.1, 0.03)
+
+
+@dataclass(frozen=True)
+class Prior(isvm.Prior):
+    """The fixed parts of dpMNL. Its ``nu`` is only a first value: the state has the current one."""
+
+    c: float = 0.5  #: So that the split-merge move's e^(−2c × loss) is the logit's probability.
+    weight_variance: InverseGamma | None = None  #: The prior of ν². With None, ν stays fixed.
+
+    is_logit: ClassVar[bool] = True
+
+
+@dataclass(eq=False)
+class State(isvm.State):
+    """Every unknown of dpMNL."""
+
+    nu: float = 1.0  #: ν, the prior standard deviation of each entry of η.
 
 
 def log_probabilities(scores: Floats) -> Floats:
@@ -26,8 +48,14 @@ def log_probabilities(scores: Floats) -> Floats:
 def log_joint(state: State, data: Data, prior: Prior) -> float:
     """The logarithm of the target, with the factors of :eq:`dpmnl-logit`."""
     scores, own = own_scores(state, data)
-    log_likelihood = log_softmax(scores, axis=1)[own].sum()
-    return unlabelled_log_joint(state, data, prior) + float(log_likelihood)
+    total = unlabelled_log_joint(state, data, replace(prior, nu=state.nu))
+    if prior.weight_variance:
+        total += prior.weight_variance.logpdf(state.nu**2)
+    return total + _log_likelihood(scores, own)
+
+
+def _log_likelihood(scores: Floats, own: Flags) -> float:
+    return float(log_softmax(scores, axis=1)[own].sum())
 
 
 def draw_gates(state: State, data: Data, prior: Prior, rng: Generator) -> None:
@@ -90,10 +118,10 @@ class Hamiltonian(NamedTuple):
         return log_probabilities(self.design @ eta.reshape(-1, eta.shape[2]))
 
 
-def draw_classifiers(state: State, data: Data, prior: Prior, rng: Generator) -> float:
+def draw_classifiers(state: State, data: Data, rng: Generator) -> float:
     """One Hamiltonian move for each η, and the share of them accepted: :eq:`dpmnl-hamiltonian`."""
     K, n_scores, width = state.eta.shape
-    H = Hamiltonian.of(state.z, K, data, prior.nu)
+    H = Hamiltonian.of(state.z, K, data, state.nu)
     eta = state.eta.mT
     momentum = H.mass_root @ rng.standard_normal(eta.shape)
     step = rng.uniform(0.5, 1.5, (K, 1, 1)) * (n_scores * width) ** -0.25
@@ -104,6 +132,42 @@ def draw_classifiers(state: State, data: Data, prior: Prior, rng: Generator) -> 
     accepted = rng.standard_exponential(K) > after - before
     state.eta[accepted] = eta.mT[accepted]
     return float(accepted.mean())
+
+
+def weight_variance(eta: Floats, law: InverseGamma) -> InverseGamma:
+    """Conditional of ν², whose prior is ``law``: :eq:`dpmnl-nu`."""
+    return InverseGamma(law.shape + eta.size / 2, law.rate + np.sum(eta**2) / 2)
+
+
+def log_stretch_ratio(t: float, nu: float, scores: Floats, own: Flags, law: InverseGamma) -> float:
+    """ln R for multiplying ν and every η by t: :eq:`dpmnl-stretch`."""
+    labels = _log_likelihood(t * scores, own) - _log_likelihood(scores, own)
+    return labels - 2 * law.shape * np.log(t) + law.rate / nu**2 * (1 - t**-2)
+
+
+def draw_scale(state: State, data: Data, law: InverseGamma, rng: Generator) -> None:
+    """Draw ν given the weights, and then stretch them together: :eq:`dpmnl-stretch`."""
+    state.nu = float(np.sqrt(weight_variance(state.eta, law).draw(rng)))
+    scores, own = own_scores(state, data)
+    for spread in STRETCHES:
+        t = rng.lognormal(0, spread)
+        if rng.standard_exponential() > -log_stretch_ratio(t, state.nu, scores, own, law):
+            state.nu *= t
+            state.eta *= t
+            scores *= t
+
+
+def draw_concentration(state: State, prior: Prior, rng: Generator) -> None:
+    """Draw α as Gibbs-iSVM does: :eq:`isvm-alpha`."""
+    n = len(state.z)
+    xi = float(concentration_auxiliary(state.alpha, n).draw(rng))
+    state.alpha = float(concentration(xi, len(state.mu), n, prior).draw(rng))
+
+
+def split_and_merge(state: State, data: Data, prior: Prior, rng: Generator, n: int) -> int:
+    """Make n of Gibbs-iSVM's cheap proposals with the logit's φ, and count those accepted."""
+    move = steps_of("isvm.sweep", "cython").split_and_merge
+    return move(state, data, replace(prior, nu=state.nu), rng, n)
 
 
 def draw_assignments(state: State, data: Data, prior: Prior, rng: Generator) -> None:
@@ -119,7 +183,7 @@ def draw_assignments(state: State, data: Data, prior: Prior, rng: Generator) -> 
         left -= weights[-1]
     n_new = len(weights) - len(state.mu)
     new_mu = prior.family.posterior(0, np.zeros((n_new, d))).draw(rng)
-    new_eta = prior.nu * rng.standard_normal((n_new, *state.eta.shape[1:]))
+    new_eta = state.nu * rng.standard_normal((n_new, *state.eta.shape[1:]))
     mu = np.concatenate([state.mu, new_mu])
     eta = np.concatenate([state.eta, new_eta])
     # Each row weighs the clusters that its slice allows.
@@ -138,9 +202,13 @@ def draw_assignments(state: State, data: Data, prior: Prior, rng: Generator) -> 
 
 
 def sweep(state: State, data: Data, prior: Prior, rng: Generator, reassign: bool = True) -> float:
-    """Advance a Gaussian mixture in place, and return the share of its η moves accepted."""
+    """Draw every unknown once, in place, and return the share of the η moves accepted."""
     draw_gates(state, data, prior, rng)
-    accepted = draw_classifiers(state, data, prior, rng)
+    accepted = draw_classifiers(state, data, rng)
+    if prior.weight_variance:
+        draw_scale(state, data, prior.weight_variance, rng)
+    if prior.alpha:
+        draw_concentration(state, prior, rng)
     if reassign:
         draw_assignments(state, data, prior, rng)
     return accepted

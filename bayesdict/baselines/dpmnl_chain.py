@@ -2,12 +2,13 @@
 
 import math
 
-from bayesdict.baselines.dpmnl import log_joint, sweep
+from bayesdict.baselines.dpmnl import Prior, State, log_joint, split_and_merge, sweep
 from bayesdict.core.chain import Chain
 from bayesdict.core.checks import check_memory
 from bayesdict.core.noise import Noise
 from bayesdict.core.progress import abandonable
-from bayesdict.isvm.model import Data, Prior, State
+from bayesdict.isvm.chain import split_merge_rate
+from bayesdict.isvm.model import Data
 from bayesdict.isvm.predict import Mixture
 from bayesdict.isvm.start import blank_parameters, first_partition
 
@@ -28,24 +29,30 @@ class DPMNLChain(Chain[Mixture]):
         z = first_partition(data, prior.family, alpha, variance, rng)
         _check_memory(data, z.max() + 1, alpha)
         mu, eta = blank_parameters(z, data, prior.family)
-        self.state = State(z, mu, eta, alpha, variance)
+        self.state = State(z, mu, eta, alpha, variance, prior.nu)
         for _ in range(WARM_UP_PASSES):
             accepted = sweep(self.state, data, prior, rng, reassign=False)
-        self._record(self._traced(accepted))
+        self._record(self._traced(accepted, n_moves=0))
 
     def _sweep(self, noise: Noise, n_threads: int) -> dict[str, float]:
         state = self.state.copy()  # So that Ctrl-C need not wait for a long sweep to end.
+        rng = noise.stream(SWEEP)
+        n_proposals = int(split_merge_rate(None, self.data))
         with abandonable():
-            accepted = sweep(state, self.data, self.prior, noise.stream(SWEEP))
+            accepted = sweep(state, self.data, self.prior, rng)
+            n_moves = split_and_merge(state, self.data, self.prior, rng, n_proposals)
         self.state = state
-        return self._traced(accepted)
+        return self._traced(accepted, n_moves)
 
-    def _traced(self, accepted: float) -> dict[str, float]:
+    def _traced(self, accepted: float, n_moves: int) -> dict[str, float]:
         return {
             "log_joint": log_joint(self.state, self.data, self.prior),
             "n_clusters": len(self.state.mu),
             "variance": self.state.variance,
+            "alpha": self.state.alpha,
+            "nu": self.state.nu,
             "accepted": accepted,
+            "splits_and_merges": n_moves,
         }
 
     def _draw(self) -> Mixture:

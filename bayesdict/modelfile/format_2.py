@@ -1,7 +1,11 @@
 """From format 2 to format 3, which adds the mixtures' trial, their scheme, and JBDC's warm-up.
 
+It also gives dpMNL a family, and a ν that may be learned.
+
 It only rearranges the tree, and so never changes when the estimators do.
 """
+
+import numpy as np
 
 from bayesdict.core.digest import digest
 from bayesdict.modelfile.values import Node
@@ -22,6 +26,8 @@ def upgrade(tree: Node) -> Node:
         _add_warm_up(tree)
     if tree.type == "GibbsISVMClassifier":
         _add_scheme(tree)
+    if tree.type == "DPMNLClassifier":
+        _add_family_and_nu(tree)
     return tree
 
 
@@ -58,6 +64,35 @@ def _add_scheme(tree: Node) -> None:
     tree.fields["parameters"]["scheme"] = "collapsed"
     for chain in tree.fields["chains"] or ():
         chain.fields["scheme"] = "collapsed"
+
+
+def _add_family_and_nu(tree: Node) -> None:
+    """The chains keep their one variance, and their fixed α and ν. A fresh fit would learn ν."""
+    parts = tree.fields
+    parts["parameters"]["family"] = "gaussian"
+    if parts["digests"]:
+        parts["digests"]["family"] = digest("gaussian")
+    if not parts["plan"]:
+        return
+    _add_choices(tree, learn_nu=False)
+    planned = parts["planned"].fields
+    nu = planned["prior_"].fields["nu"]
+    prior = Node("dpmnl.Prior", planned["prior_"].fields | {"c": 0.5, "weight_variance": None})
+    planned["prior_"] = prior
+    alpha = parts["parameters"]["alpha"]
+    for chain in parts["chains"] or ():
+        state = chain.fields["state"].fields
+        alpha = state["alpha"]
+        chain.fields["state"] = Node("dpmnl.State", state | {"nu": nu})
+        chain.fields["prior"] = prior
+        _add_constants(chain.fields["trace"], alpha=alpha, nu=nu, splits_and_merges=0)
+    if parts["results"] and "trace_" in parts["results"].fields:
+        _add_constants(parts["results"].fields["trace_"], alpha=alpha, nu=nu, splits_and_merges=0)
+
+
+def _add_constants(trace: Node, **constants: float) -> None:
+    for name, value in constants.items():
+        trace.fields[name] = np.full(np.shape(trace.fields["log_joint"]), value)
 
 
 def _add_choices(tree: Node, **choices: object) -> None:

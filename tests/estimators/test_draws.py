@@ -69,7 +69,8 @@ def test_each_draw_rebuilds_the_rows_to_within_its_own_noise(kind, table):
 
 def test_a_mixture_predicts_what_its_draws_say(table):
     X, y = table[0][:, :-1], table[1]
-    model = DPMNLClassifier(n_sweeps=12, alpha=5, held_out_trial=False, random_state=0).fit(X, y)
+    model = DPMNLClassifier(12, family="gaussian", alpha=5, held_out_trial=False, random_state=0)
+    model.fit(X, y)
     draws, total = model.draws_, 0
     assert np.ptp(draws["n_clusters"]) > 0, "some draws must need padding"
     for place in np.ndindex(draws["sweep"].shape):

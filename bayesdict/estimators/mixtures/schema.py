@@ -6,6 +6,7 @@ numbers in each row: L, or for the diagonal family two for each of its D columns
 
 import numpy as np
 
+from bayesdict.baselines import dpmnl
 from bayesdict.baselines.dpmnl_chain import DPMNLChain
 from bayesdict.core.distributions import Gamma, InverseGamma
 from bayesdict.estimators.mixtures.base import Fitted
@@ -27,10 +28,12 @@ STATE = "z: int[N], mu: float[k G], eta: float[k S L+1], alpha: positive, varian
 MIXTURE = """sizes: int[k], mu: float[k G], eta: float[k S L+1], sharpness: positive
     z: labels[N] | null?"""
 AVERAGED = "log_weights: float[k], factors: float[k 2 L], eta: float[k S L+1], variance: positive"
-CHAIN = "data: isvm.Data, state: isvm.State, prior: isvm.Prior, draws: dict isvm.Mixture"
-TRACE = "log_joint: rows[t], n_clusters: rows[t]"
-GIBBS_TRACE = f"""{TRACE}, largest_cluster: rows[t], alpha: rows[t], variance: rows[t]
+PRIOR = f"{HINGE}, alpha: Gamma | null, variance: InverseGamma | null"
+CHAIN = "data: isvm.Data, state: {0}.State, prior: {0}.Prior, draws: dict isvm.Mixture"
+TRACE = """log_joint: rows[t], n_clusters: rows[t], alpha: rows[t], variance: rows[t]
     splits_and_merges: rows[t]"""
+GIBBS_TRACE = f"{TRACE}, largest_cluster: rows[t]"
+DPMNL_TRACE = f"{TRACE}, nu: rows[t], accepted: rows[t]"
 PREDICTOR = """mixtures: list isvm.Mixture | variational.Mixture
     shown: isvm.Mixture | variational.Mixture, hinge: tuple[2] positive | null, hard_gate: flag
     smoothing_target: float[L] | null, single: float[C L+1] | null, log_shares: float[C] | null"""
@@ -52,8 +55,8 @@ GIBBS = Schema(
 )
 DPMNL = Schema(
     "dpmnl",
-    f"{PLAN}, variance: positive, n_chains: count[M], {TRIAL}",
-    PLANNED,
+    f"{PLAN}, variance: positive, n_chains: count[M], learn_nu: flag, {TRIAL}",
+    "classes_: labels[C], prior_: dpmnl.Prior",
     f"{CLUSTERS}, trace_: dpmnl.Traces?",
     "isvm.Predictor",
     "dpmnl.Chain",
@@ -109,13 +112,16 @@ DIAGONAL = "A: float[D], B: float[D], shape: positive, weight: positive, floor: 
 Record("family.Diagonal", Diagonal, DIAGONAL, _check_width)
 for law in Gamma, InverseGamma:
     Record(law.__name__, law, "shape: positive, rate: positive")
-Record("isvm.Prior", Prior, f"{HINGE}, alpha: Gamma | null, variance: InverseGamma | null")
+Record("isvm.Prior", Prior, PRIOR)
+Record("dpmnl.Prior", dpmnl.Prior, f"{PRIOR}, weight_variance: InverseGamma | null")
 Record("m2dpm.Settings", Settings, f"{HINGE}, gate_weight: positive, penalty: positive")
 Record("isvm.Data", Data, DATA)
 Record("isvm.State", State, STATE)
+Record("dpmnl.State", dpmnl.State, f"{STATE}, nu: positive")
 Record("isvm.Mixture", Mixture, MIXTURE, _check_partition)
 Record("variational.Mixture", AveragedMixture, AVERAGED)
-GIBBS_CHAIN = f"{CHAIN}, backend: text, scheme: text, split_merge: number, passes_left: count?"
+GIBBS_CHAIN = f"""{CHAIN.format("isvm")}
+    backend: text, scheme: text, split_merge: number, passes_left: count?"""
 declare_chain("isvm", ISVMChain, GIBBS_CHAIN, GIBBS_TRACE, _check_warm_up)
-declare_chain("dpmnl", DPMNLChain, CHAIN, f"{TRACE}, variance: rows[t], accepted: rows[t]")
+declare_chain("dpmnl", DPMNLChain, CHAIN.format("dpmnl"), DPMNL_TRACE)
 Record("isvm.Predictor", Fitted, PREDICTOR, _check_shown)
