@@ -35,7 +35,8 @@ CASES = {
     "gibbs-isvm-counts": GibbsISVMClassifier(family="poisson", **SHORT),
     "m2dpm": M2DPMClassifier(n_starts=2, random_state=0),
     "variational-isvm": VariationalISVMClassifier(n_starts=2, random_state=0),
-    "dpmnl": DPMNLClassifier(**SHORT),
+    "dpmnl": DPMNLClassifier(family="gaussian", alpha=1.0, **SHORT),
+    "dpmnl-diagonal": DPMNLClassifier(**SHORT),
     "dp-svm": DPSVMClassifier(n_starts=1, random_state=0),
 }
 
