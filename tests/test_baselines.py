@@ -4,13 +4,20 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import softmax
+from scipy.stats import sem
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.svm import LinearSVC
 
 from bayesdict import M2DPMClassifier, isvm
 from bayesdict.baselines import DPMNLClassifier, DPSVMClassifier, dpmnl
 from bayesdict.core.distributions import InverseGamma
-from bayesdict.datasets import make_hidden_rules, make_local_rules
+from bayesdict.datasets import (
+    make_hidden_rules,
+    make_local_rules,
+    make_simulation_1,
+    make_simulation_2,
+)
 from bayesdict.verify import tiny_mixture
 from bayesdict.verify.models.isvm.cases import isvm_case
 from bayesdict.verify.models.isvm.dpmnl import dpmnl_enumeration, with_moves
@@ -108,6 +115,24 @@ def test_dpmnl_learns_local_rules_and_its_classifiers_keep_moving():
 def test_dpmnl_names_a_bad_setting(setting):
     with pytest.raises(ValueError, match=f"^{next(iter(setting))} must be"):
         DPMNLClassifier(**setting).fit(*blobs())
+
+
+@pytest.mark.parametrize("make", [make_simulation_1, make_simulation_2])
+@pytest.mark.slow
+def test_dpmnl_clearly_beats_one_logit_on_its_papers_simulations(make):
+    """Short chains show the ranking only. The lead varies so much that it needs 30 data sets."""
+    leads = []
+    for seed in range(30):
+        X, y = make(random_state=seed)
+        mixture, single = (
+            model.fit(X[:100], y[:100]).score(X[100:], y[100:])
+            for model in (
+                DPMNLClassifier(40, 1, random_state=seed, held_out_trial=False),
+                LogisticRegression(max_iter=5000),
+            )
+        )
+        leads.append(mixture - single)
+    assert np.mean(leads) > 2 * sem(leads)
 
 
 def test_no_label_moves_a_row_of_dp_svm(rng):
