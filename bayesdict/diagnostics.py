@@ -128,7 +128,7 @@ def _frozen_codes(memory: float, lambda_h: Floats | None) -> str:
     if lambda_h is not None:
         cost += (
             ', and it ruins rule="linear", which relies on the start: on the YaleB faces that fell '
-            "from 94% to 45%, and to 5% with the cap"
+            "from 94% to 45%, and to chance with the cap"
         )
     return (
         f"{', and '.join(findings)}. Predictions may well be good, but the draws are no sample of "
