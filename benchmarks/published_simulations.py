@@ -30,7 +30,7 @@ PUBLISHED = {
 
 
 def entrants(seed: int) -> dict[str, BaseEstimator]:
-    """Ours run one chain, to save time. The SVMs are one against one, and tuned by three folds."""
+    """Gibbs-iSVM runs one chain, to save time. The SVMs are tuned by three folds."""
     folds = KFold(3)  # Not stratified, since a class may have a single row.
     linear = GridSearchCV(SVC(kernel="linear"), {"C": [0.1, 1, 10]}, cv=folds)
     rbf = GridSearchCV(SVC(), {"C": [1, 10, 100], "gamma": [0.03, 0.1, 0.3]}, cv=folds)
@@ -38,7 +38,7 @@ def entrants(seed: int) -> dict[str, BaseEstimator]:
         "MNL": LogisticRegression(max_iter=5000),
         "linear SVM": make_pipeline(StandardScaler(), linear),
         "RBF SVM": make_pipeline(StandardScaler(), rbf),
-        "dpMNL": DPMNLClassifier(n_chains=1, random_state=seed),
+        "dpMNL": DPMNLClassifier(random_state=seed),
         "Gibbs-iSVM, gaussian": GibbsISVMClassifier("gaussian", n_chains=1, random_state=seed),
         "Gibbs-iSVM, diagonal": GibbsISVMClassifier("diagonal", n_chains=1, random_state=seed),
     }

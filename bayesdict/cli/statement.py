@@ -41,7 +41,11 @@ def _rule(model: Any) -> str:
     if hasattr(model, "predict_cluster"):
         mixture = f"each cluster's classifier, weighed by a {getattr(model, 'gate', 'soft')} gate"
         single = "one classifier for all rows"
-        rules = {"mixture": mixture, "one cluster": single, "both": f"{single}, with {mixture}"}
+        rules = {
+            "mixture": mixture,
+            "one cluster": single,
+            "both": f"{single}, blended with {mixture}",
+        }
         return rules[model.plan_.predictor]
     if isinstance(model, BetaProcessClassifier):
         return "blended" if model.rule_settings_["gaussian_weight"] else "dictionaries"

@@ -131,7 +131,7 @@ def _resolution(column: Floats) -> float:
 
 
 NO_DIVERGENCE = (
-    'family="diagonal" serves only the samplers. An optimiser would give a cluster of one row the '
-    "variance 0, and so has no optimum to find. Use GibbsISVMClassifier, or another family."
+    'family="diagonal" serves only the samplers, since the optimisers\' updates hold the variance '
+    "fixed. Use GibbsISVMClassifier, or another family."
 )
 SAMPLED_FAMILIES: dict[str, type[Family]] = FAMILIES | {Diagonal.name: Diagonal}

@@ -133,5 +133,17 @@ def test_calibration_recovers_the_true_sharpness_and_share_weight(rng):
     scores, log_shares = rng.normal(size=(20_000, 3)), np.log([0.7, 0.2, 0.1])
     running = softmax(2.5 * scores + 0.6 * log_shares, axis=1).cumsum(axis=1)
     labels = np.argmax(running > rng.random((20_000, 1)), axis=1)
-    found = calibrate([scores, rng.normal(size=scores.shape)], labels, log_shares, 20_000)
+    found = calibrate([scores, rng.normal(size=scores.shape)], labels, log_shares, np.ones(20_000))
     assert_allclose([*found.sharpness, found.share_weight], [2.5, 0, 0.6], atol=0.08)
+
+
+def test_one_odd_row_repeated_many_times_does_not_flatten_the_probabilities(rng):
+    y = np.arange(570) % 2
+    X = rng.normal(size=(570, 2)) + np.outer(y, [2, 0])
+    X[0] = 2.5, 0  # Of class 0, but deep among class 1.
+    rows = [*range(70), *[0] * 25]
+    losses = [
+        log_loss(y[70:], model.fit(X[rows], y[rows]).predict_proba(X[70:]))
+        for model in (M2DPMClassifier(random_state=0, held_out_trial=on) for on in (True, False))
+    ]
+    assert losses[0] < losses[1]

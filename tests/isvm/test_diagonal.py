@@ -83,5 +83,5 @@ def test_no_variance_falls_to_zero(n_copies, rng):
 
 @pytest.mark.parametrize("kind", [M2DPMClassifier, DPSVMClassifier, VariationalISVMClassifier])
 def test_the_optimisers_refuse_it_with_a_reason(kind):
-    with pytest.raises(ValueError, match=r"only the samplers.*variance 0"):
+    with pytest.raises(ValueError, match=r"only the samplers.*variance fixed"):
         kind(family="diagonal").fit(np.eye(4), [0, 1, 0, 1])

@@ -52,12 +52,14 @@ def with_trial(
     mixture_scores = np.vstack(
         [fit.scores(plan.family, data.X[i], data.U[i]) for fit, (_, i) in by_fold]
     )
-    nus = SCORE_SPREADS / math.sqrt(data.X.shape[1])
+    nus = SCORE_SPREADS / math.sqrt(data.U.shape[1] - 1)
     single_scores = _single_cluster_scores(data, folds, nus, fits[0].hinge)
 
     rows = np.concatenate([np.flatnonzero(fold.held) for fold in folds])
     _, held_groups = np.unique(groups[rows], return_inverse=True)
-    judged = data.labels[rows], log_shares(data.labels), held_groups.max() + 1
+    # Each group counts once, or one row that is repeated many times would decide.
+    weights = 1 / np.bincount(held_groups)[held_groups]
+    judged = data.labels[rows], log_shares(data.labels), weights
     singles = [calibrate([scores], *judged) for scores in single_scores]
     best = int(np.argmin([each.losses.sum() for each in singles]))
     candidates = {
@@ -71,8 +73,10 @@ def with_trial(
     gains = np.bincount(held_groups, candidates["mixture"].losses - candidates[winner].losses)
     if gains.sum() <= CLEAR_LEAD * math.sqrt(len(gains)) * gains.std():
         winner = "mixture"
-    scores = ", ".join(f"{name} {each.losses.mean():.3f}" for name, each in candidates.items())
-    verdict = "nothing did clearly better" if winner == "mixture" else "it clearly beat the mixture"
+    scores = ", ".join(
+        f"{name} {each.losses.sum() / len(gains):.3f}" for name, each in candidates.items()
+    )
+    verdict = f"{'nothing' if winner == 'mixture' else 'it'} beat the mixture by a standard error"
     evidence = f"{len(rows):,} held-out rows"
     if len(gains) < len(rows):
         evidence += f" in {len(gains):,} group{'s' if len(gains) > 1 else ''}"
@@ -81,21 +85,21 @@ def with_trial(
 
 
 def calibrate(
-    scores: list[Floats], labels: Integers, log_shares: Floats, n_groups: int
+    scores: list[Floats], labels: Integers, log_shares: Floats, weights: Floats
 ) -> Calibrated:
     """The numbers of :eq:`isvm-calibration` with the least log loss, under a weak prior."""
     spreads = np.array([each.std(axis=1).mean() or 1.0 for each in scores])
     standardised = np.array(scores) / spreads[:, None, None]
     # Laplace's rule: n flawless groups cannot justify odds much beyond n to 1.
-    doubt = 1 / (n_groups + 2)
+    doubt = 1 / (weights.sum() + 2)
     targets = (1 - doubt) * np.eye(len(log_shares))[labels] + doubt * np.exp(log_shares)
-    row_weight = n_groups / len(labels)
+    row_weight = weights[:, None]
 
     def cost_and_gradient(point: Floats) -> tuple[float, Floats]:
         log_a, b = point[:-1], point[-1]
         terms = np.exp(log_a)[:, None, None] * standardised
         log_probabilities = log_softmax(terms.sum(axis=0) + b * log_shares, axis=1)
-        cost = -row_weight * np.vdot(targets, log_probabilities) + log_a @ log_a / 8 + b**2 / 2
+        cost = -np.vdot(row_weight * targets, log_probabilities) + log_a @ log_a / 8 + b**2 / 2
         errors = row_weight * (np.exp(log_probabilities) - targets)
         by_log_a = np.tensordot(terms, errors) + log_a / 4
         return cost, np.append(by_log_a, np.sum(errors @ log_shares) + b)
@@ -103,9 +107,9 @@ def calibrate(
     start = np.zeros(len(scores) + 1)
     found = minimize(cost_and_gradient, start, jac=True, bounds=Bounds(-8, 8), tol=1e-4).x
     a = np.exp(found[:-1]) / spreads
-    b = float(found[-1])
+    b = round(float(found[-1]), 9)
     probabilities = softmax(np.tensordot(a, scores, 1) + b * log_shares, axis=1)
-    return Calibrated(a, b, brier_scores(probabilities, labels))
+    return Calibrated(a, b, weights * brier_scores(probabilities, labels))
 
 
 def _enough(folds: list[Fold], groups: Integers) -> list[Fold]:
