@@ -2,7 +2,8 @@
 
 The general kit imports no model. Every check returns a ``result``.
 
-- From densities: ``conditional``, with ``supports``; and ``partitions``.
+- From densities: ``conditional``, with ``states`` and ``supports``; ``partitions``; and
+  ``derivation``, which finds the right conditional.
 - From draws alone: ``sampler``, ``invariance`` and ``calibration``. Beneath them, ``fields`` reads
   any state, ``summaries`` picks numbers from it, ``joint`` holds a model's exact draws, ``trial``
   runs a step from those, ``paired`` is the test, ``sequential`` says when it may stop, and
@@ -19,6 +20,7 @@ from typing import TYPE_CHECKING
 from bayesdict._lazy import lazy_names
 from bayesdict.verify.calibration import check_calibration
 from bayesdict.verify.conditional import check_conditional
+from bayesdict.verify.derivation import Conditional, Derivation, derive
 from bayesdict.verify.descent import check_descent
 from bayesdict.verify.invariance import check_invariance
 from bayesdict.verify.partitions import check_partitions
@@ -56,6 +58,7 @@ _HOMES = {
 }
 __all__ = ["Report", "Result", "check_calibration", "check_conditional", "check_descent"]
 __all__ += ["check_invariance", "check_partitions", "check_sampler", *_HOMES]
+__all__ += ["Conditional", "Derivation", "derive"]
 __getattr__, __dir__ = lazy_names(
     __name__, {name: f"{__name__}.{home}:{name}" for name, home in _HOMES.items()}
 )

@@ -1,6 +1,6 @@
 """Exact checks of one step: no sampling, so no false alarms."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from copy import deepcopy
 from functools import partial
 from typing import Any, TypeAlias
@@ -11,9 +11,11 @@ from numpy.typing import ArrayLike
 
 from bayesdict.core.arrays import Floats
 from bayesdict.verify import supports
-from bayesdict.verify.joint import State
+from bayesdict.verify.derivation.integration import integrating
+from bayesdict.verify.derivation.mistakes import explain
 from bayesdict.verify.result import Result, describe_error
 from bayesdict.verify.sampling import seeded
+from bayesdict.verify.states import summed, value_of, varying
 from bayesdict.verify.supports import Probe, nearby_values
 
 # Anything with a ``logpdf`` or a ``logpmf``, and perhaps with an ``rvs`` or a ``draw``.
@@ -27,33 +29,6 @@ def agree(got: ArrayLike, expected: ArrayLike) -> bool:
     return bool(np.allclose(got, expected, rtol=TOLERANCE, atol=TOLERANCE))
 
 
-def value_of(state: State, variable: str) -> np.ndarray:
-    """A copy of a state's variable, whether it is an attribute or a key."""
-    if isinstance(state, Mapping):
-        return np.array(state[variable])
-    return np.array(getattr(state, variable))
-
-
-def replaced(state: State, variable: str, index: Any, value: Any) -> State:
-    """A copy of the state with one part of one variable changed."""
-    changed = deepcopy(state)
-    array = value_of(state, variable)
-    if array.dtype != bool:
-        array = array.astype(np.result_type(array, value))
-    array[index] = value
-    if isinstance(changed, Mapping):
-        return {**changed, variable: array[()]}
-    if hasattr(changed, "_replace"):
-        return changed._replace(**{variable: array[()]})
-    object.__setattr__(changed, variable, array[()])  # Also works on a frozen dataclass.
-    return changed
-
-
-def varying(function: Callable, case: tuple, variable: str, index: Any = ()) -> Callable:
-    """A joint density or objective, as a function of one part of the case's state alone."""
-    return lambda value: function(replaced(case[0], variable, index, value), *case[1:])
-
-
 def log_ratios(
     law: Law, log_joint: Callable[[Any], float], values: Sequence[Any]
 ) -> tuple[Floats, Floats]:
@@ -63,18 +38,25 @@ def log_ratios(
 
 
 def _log_density(law: Law, value: Any) -> float:
-    log_density = law.logpmf if hasattr(law, "logpmf") else law.logpdf
-    return float(np.sum(log_density(value)))
+    if not hasattr(law, "logpmf"):
+        return float(np.sum(law.logpdf(value)))
+    # SciPy's current classes have both methods, and a continuous one's logpmf is always −∞.
+    log_mass = float(np.sum(law.logpmf(value)))
+    if log_mass == -np.inf and hasattr(law, "logpdf"):
+        return float(np.sum(law.logpdf(value)))
+    return log_mass
 
 
 def check_conditional(
-    log_joint: Callable[..., float],
+    log_joint: Callable[..., Any],
     conditional: Callable[..., Law],
     variable: str,
     cases: Iterable[tuple],
     n_indices: int = 0,
     values: Callable[[np.ndarray, Generator], Sequence[Any]] = nearby_values,
     seed: int = 0,
+    *,
+    integrated_out: str | Sequence[str] = (),
 ) -> Result:
     """Check a conditional against a joint density, for any model.
 
@@ -84,7 +66,8 @@ def check_conditional(
     Parameters
     ----------
     log_joint : callable
-        Called as ``log_joint(*case)``.
+        Called as ``log_joint(*case)``. It returns a number, or a dict of named terms, which lets
+        a failure name the term that the conditional lacks.
     conditional : callable
         Called as ``conditional(*case, *index)``. It returns anything with a ``logpdf`` or
         ``logpmf``, such as a SciPy distribution.
@@ -100,13 +83,18 @@ def check_conditional(
         every label and a new one, a simplex, or positive-definite matrices.
     seed : int
         For those values.
+    integrated_out : str or sequence of str
+        For a collapsed step, the variables to integrate out of the joint. Each must be conjugate.
+        Of one that is indexed like ``variable``, only the part at the same index is taken.
 
     Returns
     -------
     Result
         On failure its evidence holds the first failing ``input``, and the ``expected`` and ``got``
-        changes in log-density.
+        changes in log-density. Its ``hint`` compares the conditional with :func:`derive`'s.
     """
+    cases = list(cases)
+    joint_at = integrating(log_joint, integrated_out, variable, cases, n_indices)
     n_cases = n_checked = 0
     with seeded(seed) as rng:
         for case in cases:
@@ -119,8 +107,12 @@ def check_conditional(
                 except Exception as error:
                     summary = f"it raised {describe_error(error)}"
                     return Result(variable, "fail", summary, evidence={"input": given})
-                probes = _probes(law, drawn, log_joint, case, variable, index, values, rng)
+                joint = joint_at(index)
+                probes = _probes(law, drawn, summed(joint), case, variable, index, values, rng)
                 if (failure := _compare(variable, probes, given)) is not None:
+                    density = partial(_log_density, law)
+                    if hint := explain(density, joint, case, variable, index):
+                        failure.evidence["hint"] = hint
                     return failure
                 possible = {str(probe.value) for probe in probes if np.isfinite(probe.joint)}
                 if len(possible) > 1:

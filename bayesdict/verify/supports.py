@@ -44,6 +44,8 @@ def draws_of(law: Any, shape: tuple[int, ...], rng: Generator) -> list[np.ndarra
     """A few of the law's own draws, if it can draw."""
     if hasattr(law, "rvs"):
         drawn = [law.rvs(random_state=rng) for _ in range(N_DRAWS)]
+    elif hasattr(law, "sample") and hasattr(law, "icdf"):  # SciPy's current classes.
+        drawn = [law.sample(rng=rng) for _ in range(N_DRAWS)]
     else:
         drawn = [law.draw(rng) for _ in range(N_DRAWS if hasattr(law, "draw") else 0)]
     if drawn and np.size(drawn[0]) not in (1, np.prod(shape)):

@@ -7,7 +7,7 @@ from scipy.special import logsumexp
 from bayesdict import jbdc
 from bayesdict.jbdc import conditionals
 from bayesdict.jbdc.trace import sums_of, traced_log_joint
-from bayesdict.verify.conditional import replaced
+from bayesdict.verify.states import replaced
 from tests.jbdc.cases import call, problems
 
 

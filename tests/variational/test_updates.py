@@ -16,9 +16,9 @@ from bayesdict.variational import descent, reference, updates
 from bayesdict.variational.model import averaged_hinge_losses
 from bayesdict.verify import check_function
 from bayesdict.verify.catalogue import MODELS
-from bayesdict.verify.conditional import replaced
 from bayesdict.verify.models.isvm.cases import isvm_case
 from bayesdict.verify.models.variational import STEPS, as_variational, variational_descent
+from bayesdict.verify.states import replaced
 from tests.isvm.cases import mixtures
 from tests.strategies import generators, sizes
 from tests.variational.cases import arguments

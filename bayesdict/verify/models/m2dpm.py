@@ -11,12 +11,12 @@ from bayesdict import isvm, m2dpm
 from bayesdict.isvm.families import FAMILIES
 from bayesdict.isvm.model import Partition, class_scores
 from bayesdict.m2dpm.model import SMALLEST_OMEGA
-from bayesdict.verify.conditional import replaced, varying
 from bayesdict.verify.descent import check_descent
 from bayesdict.verify.models import Model, Pair, positive, signed
 from bayesdict.verify.models.isvm.cases import FAMILY_NOTE, ISVMCase, isvm_cases, means_of
 from bayesdict.verify.planting import calls, gives, takes
 from bayesdict.verify.result import Result, verdict
+from bayesdict.verify.states import replaced, varying
 
 M2DPMCase = tuple[m2dpm.State, isvm.Data, m2dpm.Settings]
 STEPS = "update_centres", "update_classifiers", "update_assignments"

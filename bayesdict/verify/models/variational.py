@@ -19,10 +19,10 @@ from bayesdict.isvm.model import class_scores
 from bayesdict.variational import reference
 from bayesdict.variational.expectations import kl_divergence, law_of
 from bayesdict.verify import Result, check_descent
-from bayesdict.verify.conditional import varying
 from bayesdict.verify.models import Model, Pair, positive, signed
 from bayesdict.verify.models.isvm.cases import FAMILY_NOTE, ISVMCase, isvm_cases
 from bayesdict.verify.planting import calls, gives, takes
+from bayesdict.verify.states import varying
 
 VariationalCase = tuple[variational.State, isvm.Data, isvm.Prior]
 STEPS = [

@@ -13,10 +13,11 @@ from bayesdict import isvm
 from bayesdict.core.distributions import MultivariateNormal, Normal
 from bayesdict.isvm import reference
 from bayesdict.isvm.model import NEWTON_TOLERANCE, class_scores, hinge_losses
-from bayesdict.verify.conditional import log_ratios, replaced, varying
+from bayesdict.verify.conditional import log_ratios
 from bayesdict.verify.models import Pair, positive, signed
 from bayesdict.verify.models.isvm import collapsed
 from bayesdict.verify.models.isvm.cases import ISVMCase, means_of
+from bayesdict.verify.states import replaced, varying
 
 
 def _scores(case: ISVMCase) -> np.ndarray:

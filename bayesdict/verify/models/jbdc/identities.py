@@ -10,16 +10,10 @@ import numpy as np
 from numpy.random import Generator
 
 from bayesdict import jbdc
-from bayesdict.verify.conditional import (
-    agree,
-    log_ratios,
-    nearby_values,
-    replaced,
-    value_of,
-    varying,
-)
+from bayesdict.verify.conditional import agree, log_ratios, nearby_values
 from bayesdict.verify.models import Pair, positive, signed
 from bayesdict.verify.result import Result, verdict
+from bayesdict.verify.states import replaced, value_of, varying
 
 JBDCCase = tuple[jbdc.State, jbdc.Data, jbdc.Prior]
 
