@@ -6,8 +6,9 @@ The general kit imports no model. Every check returns a ``result``.
   ``derivation``, which finds the right conditional.
 - From draws alone: ``sampler``, ``invariance`` and ``calibration``. Beneath them, ``fields`` reads
   any state, ``summaries`` picks numbers from it, ``joint`` holds a model's exact draws, ``trial``
-  runs a step from those, ``paired`` is the test, ``sequential`` says when it may stop, and
-  ``report`` names the wrong step.
+  runs a step from those, ``paired`` is the test, and ``sequential`` says when it may stop.
+  ``examination`` chooses a sampler's trials, with ``probes``, ``agreement`` and ``taming``;
+  ``verdicts`` names the wrong step, and ``report`` shows it.
 - ``descent`` checks an optimiser, and ``planting`` makes bugs.
 
 ``models`` applies the kit to each of our models, and ``catalogue`` gathers them. On that stand the

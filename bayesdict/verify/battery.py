@@ -11,14 +11,16 @@ import numpy as np
 from numpy.random import Generator
 
 from bayesdict.core.threads import serial_blas
+from bayesdict.verify.examination import Examination
 from bayesdict.verify.fields import next_state
 from bayesdict.verify.joint import Data, Joint, State, Step
 from bayesdict.verify.models import Battery, Model
-from bayesdict.verify.report import Report, report_on
+from bayesdict.verify.report import Report
 from bayesdict.verify.result import Result, plain
-from bayesdict.verify.sampler import check_steps
+from bayesdict.verify.sampler import USUAL_EFFORT, check_sampler
 from bayesdict.verify.sampling import fresh_noise, seeded
 from bayesdict.verify.trial import LARGEST_BATCH, Trial
+from bayesdict.verify.verdicts import report_on
 
 FALSE_ALARM = 1e-4
 # The problems are sensitive, so half the usual replicates will do. A file gets no more later.
@@ -64,8 +66,9 @@ def check_battery(battery: Battery, sweep: Callable, seed: int = 0) -> Iterator[
     for name, (prior, simulate, summaries) in battery.problems.items():
         steps = {"sweep": as_step(sweep, prior)}
         level = FALSE_ALARM / len(battery.problems)
+        effort = EFFORT / USUAL_EFFORT
         with serial_blas():
-            report = check_steps(simulate, steps, None, summaries, level, seed, EFFORT)
+            report = check_sampler(simulate, steps, None, summaries, level, seed, effort=effort)
         yield _verdict(name, report, battery)
 
 
@@ -134,7 +137,9 @@ def grade_states(battery: Battery, name: str, cases: list, answers: Any) -> Resu
         for first_case in range(0, len(replicates), LARGEST_BATCH):
             trial.add(replicates[first_case : first_case + LARGEST_BATCH])
         trial.take_look()
-        return _verdict(name, report_on({"sweep": trial}, joint), battery)
+        examination = Examination({}, joint, trial.false_alarm, len(replicates))
+        examination.trials["sweep"] = trial
+        return _verdict(name, report_on(examination), battery)
 
 
 def _part(record: Any, key: str) -> Any:

@@ -31,6 +31,12 @@ def attributes_of(value: object) -> dict[str, object]:
     return held | getattr(value, "__dict__", {})
 
 
+def parts_of(state: object) -> dict[str, object]:
+    """What a dict or an object holds, by name."""
+    held = state if isinstance(state, Mapping) else attributes_of(state)
+    return {name: part for name, part in held.items() if isinstance(name, str)}
+
+
 def fields_of(value: object, name: str = "", inside: tuple[int, ...] = ()) -> Fields:
     """Copies of all the numbers in a value. A list of records gives one array for each field.
 
@@ -54,7 +60,10 @@ def fields_of(value: object, name: str = "", inside: tuple[int, ...] = ()) -> Fi
     if isinstance(value, list | set | frozenset):
         return _of_items(list(value), name, inside)
     if hasattr(value, "__array__") and not isinstance(value, type):
-        array = np.asarray(value)
+        try:
+            array = np.asarray(value)
+        except TypeError as error:
+            raise ValueError(f"{name} holds no numbers. Pass ignore=[{name!r}].") from error
         return fields_of(array if array.dtype.kind in "biuf" else array.tolist(), name, inside)
     return _of_parts(attributes_of(value), name, inside)
 

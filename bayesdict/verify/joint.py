@@ -1,6 +1,6 @@
 """A model as the sampling checks see it: exact draws of state and data, and their summaries."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple, TypeAlias
 
@@ -8,7 +8,8 @@ import numpy as np
 from numpy.random import Generator
 
 from bayesdict.core.arrays import Flags, Floats
-from bayesdict.verify.fields import ABSENT, Fields, fields_of, padded
+from bayesdict.verify.fields import ABSENT, Fields, fields_of, padded, parts_of
+from bayesdict.verify.states import summed
 from bayesdict.verify.summaries import Layout, is_data
 
 # The caller's own: a number, an array, a dict or an object, nested in any way.
@@ -17,10 +18,16 @@ Data: TypeAlias = Any
 Simulate = Callable[[Generator], tuple[State, Data]]
 Step = Callable[[State, Data, Generator], State | None]
 Summaries = Callable[[State, Data], Mapping[str, object]]
-LogJoint = Callable[[State, Data], float]
+LogJoint = Callable[[State, Data], Any]  # One number, or a dict of terms.
 # The exact draws that show each field's kind, and each summary's ranks.
 N_EXACT = 400
 LOG_JOINT = "the log joint"
+# Beside a number of this size, all others are lost to rounding.
+HUGE = 1e30
+TAME_THE_PRIOR = (
+    "Let simulate draw from a tamer prior, and pass log_prior_ratio=f, where f(state) is the log "
+    "of that prior over the sampler's own"
+)
 
 
 class Snapshot(NamedTuple):
@@ -34,6 +41,7 @@ class Fault(NamedTuple):
     """A number that no state may hold."""
 
     number: int  #: Of the snapshot.
+    field: str
     what: str
 
 
@@ -46,20 +54,30 @@ class Joint:
         rng: Generator,
         summaries: Summaries | None = None,
         log_joint: LogJoint | None = None,
+        ignore: Collection[str] = (),
     ) -> None:
         self.simulate = simulate
         self.summaries = summaries
-        self.log_joint = log_joint
-        self.ignored: set[str] = set()  #: The settings and counters, which no draw changes.
+        self.log_joint = summed(log_joint) if log_joint else None
+        self.ignore = ignore  #: The parts of the state that are never read.
+        self.constants: set[str] = set()  #: The settings and counters, which no draw changes.
         draws = [self.snapshot(*self.draw(rng)) for _ in range(N_EXACT)]
         states, watched = zip(*draws, strict=True)
+        self.overflow = _overflow(states) or _overflow(watched)  #: Where, if anywhere.
         #: The fields in which NaN or infinity is a fault, and no placeholder.
-        self.finite = [name for name in states[0] if np.isfinite(padded(states, name)).all()]
-        self.check_exact(draws)
+        self.finite = set(states[0])
+        #: Likewise the caller's summaries, in which only NaN is.
+        self.defined = {x for x in watched[0] if summaries and not is_data(x) and x != LOG_JOINT}
+        for name in sorted(self.defined):
+            if np.isnan(padded(watched, name)).reshape(N_EXACT, -1).any(axis=1).mean() > 0.1:
+                raise ValueError(f"Many exact draws from simulate have nan in the summary {name}.")
+        self.n_exact = 0  #: The exact draws that have been searched for placeholders.
+        self.note_placeholders(draws)
         if log_joint and not np.mean(np.isfinite(padded(watched, LOG_JOINT))) > 0.9:
-            raise ValueError("log_joint must be finite at the draws that simulate returns.")
+            problem = "log_joint must be finite at the draws that simulate returns."
+            raise ValueError(f"{problem} {TAME_THE_PRIOR}." if self.overflow else problem)
         self.layout = Layout(watched, kept=summaries is not None)
-        self.ignored = {name for name in watched[0] if name not in self.layout.shapes}
+        self.constants = {name for name in watched[0] if name not in self.layout.shapes}
         self.tables = self.layout.tables(watched)
         found, self.sources = self.layout.summarise(self.tables)
         self.names = list(found)
@@ -70,14 +88,23 @@ class Joint:
 
     def draw(self, rng: Generator) -> tuple[State, Data]:
         """One exact draw."""
-        drawn = self.simulate(rng)
+        try:
+            drawn = self.simulate(rng)
+        except ArithmeticError as error:
+            raise ValueError(f"simulate overflows ({error}). {TAME_THE_PRIOR}.") from error
         if not (isinstance(drawn, tuple | list) and len(drawn) == 2):
             raise ValueError(f"simulate must return (state, data); got {type(drawn).__name__}.")
         return drawn[0], drawn[1]
 
+    def fields(self, state: State) -> Fields:
+        """Copies of a state's numbers."""
+        if self.ignore:
+            state = {key: part for key, part in parts_of(state).items() if key not in self.ignore}
+        return _named(fields_of(state), "state")
+
     def snapshot(self, state: State, data: Data) -> Snapshot:
         """Copy all that will be compared."""
-        fields = _named(fields_of(state), "state")
+        fields = self.fields(state)
         watched = fields_of(data, "data")
         if self.summaries is None:
             watched = fields | watched
@@ -85,7 +112,7 @@ class Joint:
             watched = _read(self.summaries(state, data)) | watched
         if self.log_joint:
             watched[LOG_JOINT] = _one_number(self.log_joint(state, data))
-        for name in self.ignored:
+        for name in self.constants:
             watched.pop(name, None)
         return Snapshot(fields, watched)
 
@@ -94,29 +121,26 @@ class Joint:
         summaries = self.layout.summarise(tables)[0]
         return np.array([summaries[name] for name in self.names]).T
 
-    def check_exact(self, draws: Sequence[Snapshot]) -> None:
-        """A fault in an exact draw is the caller's error, and no step's."""
-        if fault := self.fault(draws):
-            raise ValueError(f"An exact draw from simulate has {fault.what}.")
+    def note_placeholders(self, draws: Sequence[Snapshot]) -> None:
+        """A NaN that an exact draw holds, such as an empty cluster's mean, is no step's fault."""
+        self.n_exact += len(draws)
+        while fault := self.fault(draws):
+            (self.finite if fault.field in self.finite else self.defined).remove(fault.field)
 
     def fault(self, snapshots: Sequence[Snapshot]) -> Fault | None:
         """The first NaN or infinity in a state, or else the first NaN in the caller's summaries."""
         states, watched = zip(*snapshots, strict=True)
-        for name in self.finite:
+        for name in sorted(self.finite):
             table = padded(states, name)
-            if fault := _first_fault(table, ~np.isfinite(table), name):
+            if fault := _first_fault(table, ~np.isfinite(table), name, name):
                 return fault
-        if self.summaries is None:
-            return None
-        for name in watched[0]:
-            if is_data(name) or name == LOG_JOINT:
-                continue
+        for name in sorted(self.defined):
             table = padded(watched, name)
-            if fault := _first_fault(table, np.isnan(table), f"the summary {name}"):
+            if fault := _first_fault(table, np.isnan(table), name, f"the summary {name}"):
                 return fault
         return None
 
-    def misshapen(self, snapshots: Sequence[Snapshot]) -> str:
+    def misshapen(self, snapshots: Sequence[Snapshot]) -> Fault | None:
         """Say which field has mostly lost the size that it has in every exact draw, if one has."""
         for name in sorted(self.layout.fixed):
             due = self.layout.shapes[name]
@@ -124,15 +148,27 @@ class Joint:
             wrong = [each.shape for each in found if each.size != np.prod(due) or ABSENT in each]
             if len(wrong) > len(found) / 4:
                 got = "no number" if wrong[0] == (0,) else f"the shape {wrong[0]}"
-                return f"{got} in {name}, where {'one' if due == (1,) else due} is due"
-        return ""
+                what = f"{got} in {name}, where {'one' if due == (1,) else due} is due"
+                return Fault(0, name, what)
+        return None
 
 
-def _first_fault(table: Floats, is_bad: Flags, where: str) -> Fault | None:
+def _overflow(draws: Sequence[Fields]) -> str:
+    """Name a field that is ever huge, or is nearly always infinite with either sign."""
+    for name in sorted(draws[0].keys() - {LOG_JOINT}):
+        table = padded(draws, name)
+        sizes = np.abs(table[table != ABSENT])
+        is_mostly_infinite = np.isinf(table).sum() > 0.9 * table.size and np.ptp(table) > 0
+        if is_mostly_infinite or np.any(np.isfinite(sizes) & (sizes > HUGE)):
+            return f"{name} reaches {np.nanmax(sizes):.0e}"
+    return ""
+
+
+def _first_fault(table: Floats, is_bad: Flags, field: str, where: str) -> Fault | None:
     if not is_bad.any():
         return None
     index = tuple(np.argwhere(is_bad)[0])
-    return Fault(int(index[0]), f"{table[index]} in {where}, where a finite number is due")
+    return Fault(int(index[0]), field, f"{table[index]} in {where}, where a finite number is due")
 
 
 def _one_number(log_joint: float) -> Floats:

@@ -232,6 +232,13 @@ class Look:
         """One for each single score that varies."""
         return [self._finding(column) for column in np.flatnonzero(self.varies).tolist()]
 
+    def moved(self) -> list[str]:
+        """The summaries of which some score, or the clearest product, has plainly moved."""
+        names = self.comparison.names
+        columns = np.flatnonzero(np.abs(self.z[: len(Kind) * len(names)]) > self.threshold + 1)
+        factors = self.factors if self.product_is_clearest else ()
+        return [names[column % len(names)] for column in (*columns, *factors)]
+
     def clearest_finding(self) -> Finding:
         """The plainest quantity that moved nearly as clearly as any."""
         if self.product_is_clearest:

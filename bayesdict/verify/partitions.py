@@ -15,6 +15,7 @@ from bayesdict.core.arrays import Floats, Integers
 from bayesdict.core.checks import check_count
 from bayesdict.verify.result import Result, describe_error
 from bayesdict.verify.sampling import N_BATCHES, batch_means, judge, seeded
+from bayesdict.verify.states import summed
 
 MOST_ROWS = 8
 # A pass must have been able to see an error of this size in the chance that two rows are together.
@@ -32,7 +33,7 @@ def partitions_of(n_rows: int) -> Iterator[tuple[int, ...]]:
 
 
 def check_partitions(
-    log_joint: Callable[[Integers], float],
+    log_joint: Callable[[Integers], Any],
     step: Callable[[Integers, Generator], Any],
     n_rows: int,
     n_sweeps: int = 20_000,
@@ -47,7 +48,8 @@ def check_partitions(
     Parameters
     ----------
     log_joint : callable
-        ``log_joint(z)``, up to a constant. ``z`` holds each row's cluster, numbered from 0.
+        ``log_joint(z)``, up to a constant, or a dict of its terms. ``z`` holds each row's cluster,
+        numbered from 0.
     step : callable
         ``step(z, rng)`` changes ``z``, or returns a new one. It may number clusters as it likes.
     n_rows : int
@@ -73,7 +75,7 @@ def check_partitions(
     z = partitions[0].copy()
     visited = np.empty((n_sweeps, n_rows))
     with seeded(seed) as rng:
-        log_weights = np.array([float(log_joint(each.copy())) for each in partitions])
+        log_weights = np.array([float(summed(log_joint)(each.copy())) for each in partitions])
         if not np.isfinite(log_weights.max()):
             worst = partitions[log_weights.argmax()]
             raise ValueError(f"log_joint is {log_weights.max()} at the partition {worst}.")

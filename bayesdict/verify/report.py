@@ -1,29 +1,19 @@
-"""The verdict on a whole sampler, from the trials of its steps."""
+"""The report on a whole sampler, as text and as a plot."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from textwrap import shorten
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bayesdict.verify.joint import Joint
 from bayesdict.verify.result import Result
-from bayesdict.verify.summaries import is_data
-from bayesdict.verify.trial import Trial
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-ALL_STEPS = "all in order"
 # In standard errors: 999 of a right step's 1000 quantities stay within it.
 BAND = 3.3
 COLOURS = {"pass": "#0072B2", "fail": "#D55E00", "inconclusive": "0.5"}
-STALE = "each step is right alone, so they share something outside the state that is stale"
-REPAIRED = (
-    "No error shows in the whole sweep: if a step integrates out what the next one draws again, "
-    "give the two as one step"
-)
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,13 +24,18 @@ class Report(Result):
     #: and its ``shift``; that of a pass holds the ``visible_shift``.
     steps: dict[str, Result] = field(default_factory=dict)
     blamed: list[str] = field(default_factory=list)  #: The names of the wrong steps.
+    crashed: list[str] = field(default_factory=list)  #: Those of the steps that raised an error.
+    advice: list[str] = field(default_factory=list)  #: What to pass if a blamed step is right.
 
     def __str__(self) -> str:
         width = max(len(str(name)) for name in self.steps)
         lines = [f"{self.status.upper()}: {self.summary}"]
         for name, result in self.steps.items():
             status = "FAIL" if result.status == "fail" else result.status
+            if name in self.crashed:
+                status = "CRASH"
             lines.append(f"  {name!s:{width}}  {status:4}  {result.summary}")
+        lines += self.advice
         with_input = [result for result in self.steps.values() if "input" in result.evidence]
         if with_input:
             lines.append(str(with_input[0]))
@@ -79,64 +74,3 @@ def _plot_step(ax: "Axes", row: int, result: Result) -> None:
         ax.text(
             0.01, row - 0.22, caption, color=colour, transform=along_row, parse_math=False, size=9
         )
-
-
-def report_on(trials: Mapping[str, Trial], joint: Joint) -> Report:
-    """The verdict on trials that have been run."""
-    results = {name: _result_of(trial) for name, trial in trials.items()}
-    single_steps = {name: result for name, result in results.items() if name != ALL_STEPS}
-    blamed = [name for name, result in single_steps.items() if result.status == "fail"]
-    doubted = [name for name, result in single_steps.items() if result.status == "inconclusive"]
-    changed = {name for trial in trials.values() for name in trial.changed}
-    unmoved = [name for name in joint.unknowns if name not in changed]
-
-    def report(status: str, summary: str) -> Report:
-        evidence = {"unmoved": unmoved}
-        return Report("sampler", status, summary, evidence=evidence, steps=results, blamed=blamed)
-
-    if blamed:
-        summary = f"wrong: {', '.join(map(str, blamed))}"
-        # The sweep would have shown an error as gross as these, unless a later step repaired it.
-        n_calls = max(trials[name].n_replicates * trials[name].repeats for name in blamed)
-        if results.get(ALL_STEPS) and trials[ALL_STEPS].n_replicates >= 4 * n_calls:
-            summary += f". {REPAIRED}"
-        return report("fail", summary)
-    if ALL_STEPS in trials and trials[ALL_STEPS].has_failed:
-        return report("fail", STALE)
-    if doubted:
-        return report("inconclusive", f"{doubted[0]}: {results[doubted[0]].summary}")
-    if entry := _skipped_entry(trials, joint):
-        return report("inconclusive", f"no step ever changed {entry}; is a loop too short?")
-    summary = "every step keeps the joint distribution"
-    if unmoved:
-        summary += f"; none changes {', '.join(unmoved)}"
-    return report("pass", summary)
-
-
-def _result_of(trial: Trial) -> Result:
-    """A single step's pass is inconclusive if some array hardly moves."""
-    result = trial.result()
-    if not result or trial.name == ALL_STEPS:
-        return result
-    if arrays := trial.nearly_constant():
-        summary = f"its moves in {arrays[0]} are too small for an error to show; lengthen them"
-        return replace(result, status="inconclusive", summary=summary)
-    return result
-
-
-def _skipped_entry(trials: Mapping[str, Trial], joint: Joint) -> str:
-    """An entry that is random but never moves, in an array whose other entries often do."""
-    data = [table for name, table in joint.tables.items() if is_data(name)]
-    for name in sorted(joint.layout.fixed - joint.layout.unordered):
-        n_changes = sum(trial.n_changes[name] for trial in trials.values())
-        if is_data(name) or np.max(n_changes) < 1000:
-            continue
-        draws = joint.tables[name]
-        is_random = np.mean(draws != draws[0], axis=0) > 0.1
-        for index in np.argwhere(is_random & (n_changes == 0)):
-            entry = draws[(slice(None), *index)]
-            # An imputed table holds the observed cells too, and those must stay.
-            is_observed = any((entry == table.T).all(axis=-1).any() for table in data)
-            if not is_observed:
-                return f"{name}{index.tolist()}"
-    return ""

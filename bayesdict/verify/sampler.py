@@ -1,18 +1,22 @@
 """One call that checks any sampler from its draws alone, and names the wrong step."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from numbers import Real
 
-from numpy.random import Generator
+import numpy as np
 
-from bayesdict.verify.fields import next_state
-from bayesdict.verify.joint import Data, Joint, LogJoint, Simulate, State, Step, Summaries
-from bayesdict.verify.report import ALL_STEPS, Report, report_on
+from bayesdict.verify.examination import ALL_STEPS, Examination
+from bayesdict.verify.fields import parts_of
+from bayesdict.verify.joint import Joint, LogJoint, Simulate, State, Step, Summaries
+from bayesdict.verify.report import Report
 from bayesdict.verify.sampling import check_false_alarm, seeded
-from bayesdict.verify.sequential import run_until_decided, with_negative_control
-from bayesdict.verify.trial import Trial
+from bayesdict.verify.sequential import with_negative_control
+from bayesdict.verify.taming import LogPriorRatio
+from bayesdict.verify.verdicts import report_on
 
 # The replicates that a step gets, unless it fails sooner or the evidence is borderline.
 USUAL_EFFORT = 4096
+MOST_EFFORT = 256
 
 
 def check_sampler(
@@ -22,6 +26,10 @@ def check_sampler(
     summaries: Summaries | None = None,
     false_alarm: float = 1e-4,
     seed: int = 0,
+    *,
+    log_prior_ratio: LogPriorRatio | None = None,
+    ignore: Collection[str] = (),
+    effort: float = 1,
 ) -> Report:
     """Check that each step of a sampler, and all in order, keep the joint distribution.
 
@@ -32,11 +40,12 @@ def check_sampler(
     ----------
     simulate : callable
         ``simulate(rng)`` returns a state from the prior, and data given that state. Each is a dict,
-        an object or an array. Keep the problem small, and its priors proper.
+        an object or an array. Keep the problem small.
     steps : dict of callables
         By name. ``step(state, data, rng)`` changes the state, or returns a new one.
     log_joint : callable, optional
-        ``log_joint(state, data)``, up to a constant. It is one more summary, and a sensitive one.
+        ``log_joint(state, data)``, up to a constant, or a dict of its terms. ``simulate`` is tested
+        against it, and it is one more summary, a sensitive one.
     summaries : callable, optional
         ``summaries(state, data)`` returns named numbers or arrays, which are watched in place of
         the state's own fields.
@@ -44,6 +53,13 @@ def check_sampler(
         The chance, at most, that a right sampler fails.
     seed : int
         It also seeds the global generators of NumPy and Python, which are put back afterwards.
+    log_prior_ratio : callable, optional
+        For a :ref:`vague or improper prior <tame-prior>`. ``log_prior_ratio(state)`` is the log of
+        the tame prior that ``simulate`` uses, over the sampler's own.
+    ignore : list of str
+        Fields of the state that are not read, such as a trace or a random key.
+    effort : float
+        A multiple of the usual replicates. Four times as many show an error of half the size.
 
     Returns
     -------
@@ -53,57 +69,29 @@ def check_sampler(
         raise ValueError("steps must map names to functions, as in {'mean': draw_mean}.")
     if ALL_STEPS in steps:
         raise ValueError(f"{ALL_STEPS!r} names the whole sweep; give that step another name.")
-    return check_steps(simulate, steps, log_joint, summaries, false_alarm, seed, USUAL_EFFORT)
-
-
-def check_steps(
-    simulate: Simulate,
-    steps: Mapping[str, Step],
-    log_joint: LogJoint | None,
-    summaries: Summaries | None,
-    false_alarm: float,
-    seed: int,
-    effort: int,
-) -> Report:
-    """:func:`check_sampler`, with this usual number of replicates."""
+    if not (isinstance(effort, Real) and 0.1 <= effort <= MOST_EFFORT):
+        raise ValueError(f"effort must be a multiple from 0.1 to {MOST_EFFORT}; got {effort!r}.")
     n_trials = len(steps)
     if len(steps) > 1:
         n_trials += 1  # The whole sweep is tried too.
     level = check_false_alarm(false_alarm) / n_trials  # Bonferroni's correction.
+    n_replicates = round(effort * USUAL_EFFORT)
+    ignore = [ignore] if isinstance(ignore, str) else ignore
 
     with seeded(seed) as rng:
-        joint = Joint(simulate, rng, summaries, log_joint)
-        if not joint.unknowns:
-            raise ValueError("simulate must draw the state from its prior; it never changed.")
-        trials = {name: Trial(name, step, joint, level) for name, step in steps.items()}
-        for trial in trials.values():
-            run_until_decided(trial, effort, rng)
-
-        if len(steps) > 1:
-            sweep = Trial(ALL_STEPS, _in_order(steps), joint, level)
-            run_until_decided(sweep, effort / 2, rng, may_repeat=False)
-            if sweep.has_failed:
-                _find_the_wrong_step(trials, 4 * effort, rng)
-            trials[ALL_STEPS] = sweep
-
-        report = report_on(trials, joint)
-        return with_negative_control(report, joint, level, effort, rng)
+        joint = Joint(simulate, rng, summaries, log_joint, ignore)
+        _check_model(joint, joint.draw(rng)[0], log_prior_ratio)
+        examination = Examination(steps, joint, level, n_replicates, log_prior_ratio)
+        examination.run(rng)
+        return with_negative_control(report_on(examination), joint, level, n_replicates, rng)
 
 
-def _in_order(steps: Mapping[str, Step]) -> Step:
-    """The sweep that makes each step in turn."""
-
-    def sweep(state: State, data: Data, rng: Generator) -> State:
-        for step in steps.values():
-            state = next_state(state, step(state, data, rng))
-        return state
-
-    return sweep
-
-
-def _find_the_wrong_step(trials: Mapping[str, Trial], effort: int, rng: Generator) -> None:
-    """If only the sweep failed, a step may have had too few replicates: give each more in turn."""
-    for trial in trials.values():
-        if any(each.has_failed for each in trials.values()):
-            return
-        run_until_decided(trial, effort, rng)
+def _check_model(joint: Joint, state: State, log_prior_ratio: LogPriorRatio | None) -> None:
+    if joint.ignore and not parts_of(state):
+        raise ValueError("ignore needs a state with named fields, such as a dict.")
+    if not joint.unknowns:
+        raise ValueError("simulate must draw the state from its prior; it never changed.")
+    if log_prior_ratio is not None:
+        ratio = log_prior_ratio(state)
+        if not (np.size(ratio) == 1 and np.isfinite(ratio)):
+            raise ValueError(f"log_prior_ratio must return one finite number; got {ratio!r}.")

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 from types import NoneType
 from typing import NamedTuple
 
@@ -21,6 +22,9 @@ FIRST_BATCH = 64
 LARGEST_BATCH = 512
 # A step with small moves is repeated until its moves are long enough to show an error.
 MOST_REPEATS = 256
+# When a step gives a NaN, so many exact draws for each of its replicates are searched for one.
+EXACT_PER_REPLICATE = 20
+LOOKS_AT_FAULTS = 100
 
 
 class Mixing(NamedTuple):
@@ -57,6 +61,11 @@ class Trial:
         self.comparison = Comparison(joint.names, array_names, joint.exact)
         self.look: Look | None = None  #: The latest look at the evidence.
         self.failure: Result | None = None  #: One that needs no statistics, such as an exception.
+        self.has_crashed = False
+        self.misshapen: list[str] = []  #: A field whose size it changed.
+        self.n_faults = 0  #: The replicates in which it gave a NaN that no exact draw has.
+        self.fault: Result | None = None  #: One of those.
+        self.faulty_field = ""
         self.n_replicates = 0
         self.repeats = 1  #: The calls of the step that make one move.
         self.returned: type = NoneType  #: What the step returned, if that was no state.
@@ -77,12 +86,15 @@ class Trial:
                     self._run_chain(state, data, replicate, rng)
                 except Exception as error:
                     # A NaN from an earlier move says more than the exception that it led to.
-                    self._check_finite([replicate])
+                    summary = f"it raised {describe_error(error)}"
+                    self.failure = self._first_fault(replicate)
                     if self.failure is None:
-                        self._fail(f"it raised {describe_error(error)}", replicate[-1])
+                        self.failure = self._failed(summary, replicate[-1])
+                        self.has_crashed = True
                     return
                 batch.append(replicate)
             self.add(batch)
+            self._seek_placeholders(rng)
         self.take_look()
 
     def _run_chain(self, state: State, data: Data, replicate: Replicate, rng: Generator) -> None:
@@ -117,8 +129,9 @@ class Trial:
         self._check_finite(batch)
         if self.failure is not None:
             return
-        if problem := self.joint.misshapen([replicate[1] for replicate in batch[:16]]):
-            self._fail(f"it left {problem}", before=batch[0][0], after=batch[0][1])
+        if fault := self.joint.misshapen([replicate[1] for replicate in batch[:16]]):
+            self.failure = self._failed(f"it left {fault.what}", batch[0][0], batch[0][1])
+            self.misshapen = [fault.field]
             return
         layout = self.joint.layout
         tables, rows = self._tabulate(batch)
@@ -148,20 +161,48 @@ class Trial:
         return self.joint.layout.tables(records), rows
 
     def _check_finite(self, batch: Sequence[Replicate]) -> None:
-        """Fail at the first move that gave NaN or infinity."""
-        self.joint.check_exact([replicate[0] for replicate in batch])
-        for end in range(1, len(batch[0])):
-            if fault := self.joint.fault([replicate[end] for replicate in batch]):
-                replicate = batch[fault.number]
-                self._fail(f"it gave {fault.what}", before=replicate[end - 1], after=replicate[end])
+        """Fail once NaN is too common after the step, beside exact draws that never have it."""
+        self.joint.note_placeholders([replicate[0] for replicate in batch])
+        if not self.joint.fault([snapshot for replicate in batch for snapshot in replicate[1:]]):
+            return
+        faults = [
+            fault for replicate in batch if (fault := self._first_fault(replicate)) is not None
+        ]
+        self.n_faults += len(faults)
+        self.fault = faults[0]
+        # Under a right step, a NaN is as likely in an exact draw as in any other state.
+        n_states = (self.lag + 1) * (self.n_replicates + len(batch))
+        share = n_states / (n_states + self.joint.n_exact)
+        if share**self.n_faults < self.false_alarm / LOOKS_AT_FAULTS:
+            self.failure = self.fault
+
+    def _seek_placeholders(self, rng: Generator) -> None:
+        """A rare NaN may be one that exact draws hold too, and then it is no fault."""
+        joint = self.joint
+        goal = EXACT_PER_REPLICATE * self.n_replicates
+        while self.fault is not None and self.failure is None:
+            if self.faulty_field not in joint.finite | joint.defined:
+                self.fault, self.n_faults = None, 0
+            elif joint.n_exact < goal:
+                draws = [joint.snapshot(*joint.draw(rng)) for _ in range(LARGEST_BATCH)]
+                joint.note_placeholders(draws)
+            else:
                 return
 
-    def _fail(self, summary: str, before: Snapshot, after: Snapshot | None = None) -> None:
+    def _first_fault(self, replicate: Replicate) -> Result | None:
+        """The first move that gave NaN or infinity."""
+        for before, after in pairwise(replicate):
+            if fault := self.joint.fault([after]):
+                self.faulty_field = fault.field
+                return self._failed(f"it gave {fault.what}", before, after)
+        return None
+
+    def _failed(self, summary: str, before: Snapshot, after: Snapshot | None = None) -> Result:
         data = {name: array for name, array in before.watched.items() if is_data(name)}
         evidence = {"input": before.state | data}
         if after is not None:
             evidence["got"] = after.state
-        self.failure = Result(self.name, "fail", summary, evidence=evidence)
+        return Result(self.name, "fail", summary, evidence=evidence)
 
     def take_look(self) -> None:
         """Compute the p-value of all the replicates so far."""
@@ -179,6 +220,13 @@ class Trial:
     def changed(self) -> list[str]:
         """The fields that the step has ever changed."""
         return [name for name, n in self.n_changes.items() if np.any(n) and name != LOG_JOINT]
+
+    def moved(self) -> list[str]:
+        """The arrays of the state in which the error shows."""
+        if self.failure is not None or self.look is None:
+            return self.misshapen
+        arrays = {self.joint.sources.get(name, LOG_JOINT) for name in self.look.moved()}
+        return sorted(name for name in arrays - {LOG_JOINT} if not is_data(name))
 
     def _mixing(self) -> dict[str, Mixing]:
         """For each array that moves, the medians over its summaries.
@@ -242,7 +290,14 @@ class Trial:
             finding = look.clearest_finding()
             z_scores[finding.quantity] = finding.z
             summary = f"{finding} (p < {max(look.p_value, 1e-300):.0e}, {effort})"
-            return Result(self.name, "fail", summary, evidence=evidence | finding._asdict())
+            moved = self.moved()
+            if len(moved) > 1 or (moved and look.product_is_clearest):
+                summary += f"; it shows in {', '.join(moved)}"
+            evidence |= finding._asdict() | {"moved": moved}
+            return Result(self.name, "fail", summary, evidence=evidence)
+        if self.fault is not None:
+            summary = f"in {self.n_faults} of {effort}, {self.fault.summary}"
+            return Result(self.name, "inconclusive", summary, evidence=self.fault.evidence)
         if reason := self._why_inconclusive(look):
             return Result(self.name, "inconclusive", reason, evidence=evidence)
         visible = max(look.visible_shifts())

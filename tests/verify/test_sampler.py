@@ -39,7 +39,7 @@ def test_the_wrong_step_alone_is_blamed_with_what_moved_and_how_far():
     assert (wrong["quantity"], wrong["shift"]) == ("b", pytest.approx(-0.5, abs=0.15))
     assert wrong["n_replicates"] <= 512 < right["n_replicates"]
     assert 0.05 < right["visible_shift"] < 0.2
-    with pytest.raises(AssertionError, match=r"(?s)FAIL: wrong: b\n.*b +FAIL +b fell by 0\.\d+ sd"):
+    with pytest.raises(AssertionError, match=r"(?s)wrong: b \(.*b +FAIL +b fell by 0\.\d+ sd"):
         report.assert_passed()
     ax = report.plot(Figure().subplots())
     reaches = [np.abs(dots.get_offsets()[:, 0]).max() for dots in ax.collections]
@@ -69,7 +69,7 @@ def test_wealth_seldom_grows_on_fair_bets_however_often_we_look(chance, rng):
 
 @pytest.mark.parametrize("turn", [0.3, 0.002])
 def test_a_step_need_not_be_reversible(turn):
-    steps = {"turn": lambda x, data, rng: (x + turn) % 1}
+    steps = {"turn": lambda x, data, rng: (x + turn * rng.uniform(0.9, 1.1)) % 1}
     assert check_sampler(lambda rng: (rng.random(), None), steps).status == "pass"
 
 
@@ -170,7 +170,7 @@ def redraw(spoil):
 @pytest.mark.parametrize(
     ("spoil", "status", "words"),
     [
-        (lambda x, old, y, rng: x.astype("f4"), "pass", "keeps the joint"),
+        (lambda x, old, y, rng: x.astype("f4"), "pass", "no shift above"),
         (lambda x, old, y, rng: rng.normal(size=20), "fail", "data"),
         (lambda x, old, y, rng: x * (1e9 if rng.random() < 0.02 else 1), "fail", "outliers"),
         (lambda x, old, y, rng: np.append(x[:-1], old[-1]), "inconclusive", "ever changed x[19]"),
@@ -184,12 +184,15 @@ def redraw(spoil):
 )
 def test_each_kind_of_fault_in_an_array(spoil, status, words):
     report = check_sampler(vector, {"the x step": redraw(spoil)})
-    assert (report.status, report.blamed) == (status, ["the x step"] * (status == "fail"))
+    assert report.status == status
+    named = report.crashed if "raised" in words else report.blamed
+    assert named == report.blamed + report.crashed == ["the x step"] * (status == "fail")
     assert words in str(report)
 
 
 def test_a_failing_state_prints_its_fields():
     report = check_sampler(lambda rng: (Table(rng.normal()), None), {"oops": lambda *_: 1 / 0})
+    assert report.summary == "crashed: oops"
     assert "FAIL oops: it raised ZeroDivisionError" in str(report)
     assert "mean = " in str(report)
     assert "0x" not in str(report)
@@ -208,10 +211,10 @@ def test_steps_that_are_wrong_only_in_order():
     assert [each.status for each in report.steps.values()] == ["pass", "pass", "fail"]
 
 
-def test_a_step_that_a_later_one_repairs_gets_that_advice():
+def test_a_step_that_a_later_one_repairs_passes_on_that_condition():
     report = check_sampler(simulate, {"forget": draw("a", bias=3), "redraw": draw("a")})
-    assert report.blamed == ["forget"]
-    assert "give the two as one step" in report.summary
+    assert report.status == "pass"
+    assert "forget only if followed by redraw" in report.summary
 
 
 def test_a_list_of_states_is_not_mistaken_for_a_list_of_their_sums():
@@ -249,6 +252,9 @@ def test_the_log_joint_sees_what_the_other_summaries_leave_out():
         ({"log_joint": lambda s, y: y}, r"one number; got ndarray of the shape \(2,\)"),
         ({"log_joint": lambda s, y: -np.inf}, "log_joint must be finite"),
         ({"false_alarm": 5}, "false_alarm must be between 0 and 1"),
+        ({"effort": 0}, "effort must be a multiple"),
+        ({"log_prior_ratio": lambda s: np.nan}, "must return one finite number"),
+        ({"simulate": lambda rng: (1 / 0, None)}, "simulate overflows.*log_prior_ratio"),
         ({"seed": -1}, "seed must be"),
     ],
 )
