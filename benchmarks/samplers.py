@@ -21,7 +21,7 @@ UNFAIR_TO_GEWEKE = "collapsed", "improper", "vague"
 
 
 def check(model: ModuleType, **options: Any) -> Report:
-    """A sampler with a vague or improper prior also gives the ratio of the tame prior to its own."""
+    """A sampler whose prior cannot be simulated also gives the ratio of a tame one to it."""
     ratio = getattr(model, "log_prior_ratio", None)
     return check_sampler(model.simulate, model.STEPS, log_prior_ratio=ratio, **options)
 

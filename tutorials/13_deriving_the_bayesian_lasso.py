@@ -8,8 +8,10 @@ its own, and that variance is exponential, which makes the weight's prior Laplac
 
 .. math::
 
-   y \sim \N(X\beta, \sigma^2 I), \quad \beta_j \sim \N(0, \sigma^2 \tau_j^2), \quad
-   \tau_j^2 \sim \operatorname{Exp}(\lambda^2 / 2), \quad p(\sigma^2) \propto 1 / \sigma^2.
+   y &\sim \mathcal{N}(X\beta, \sigma^2 I), &
+   \beta_j &\sim \mathcal{N}(0, \sigma^2 \tau_j^2), \\
+   \tau_j^2 &\sim \operatorname{Exp}(\lambda^2 / 2), &
+   p(\sigma^2) &\propto 1 / \sigma^2.
 """
 
 import matplotlib.pyplot as plt
@@ -43,16 +45,15 @@ def log_joint(state, y):
 
 
 # %%
-# The prior of σ² is improper, so nothing can be drawn from it. To make examples, we put
-# a tame InverseGamma(2, 2) in its place.
+# The prior of σ² is improper, so nothing can be drawn from it. To make examples,
+# we put a tame InverseGamma(2, 2) in its place.
 
 
 def simulate(rng):
     sigma2, tau2 = 2 / rng.gamma(2), rng.exponential(2 / LAMBDA2, P)
     beta = rng.normal(0, np.sqrt(sigma2 * tau2))
-    return {"beta": beta, "tau2": tau2, "sigma2": sigma2}, rng.normal(
-        X @ beta, np.sqrt(sigma2)
-    )
+    state = {"beta": beta, "tau2": tau2, "sigma2": sigma2}
+    return state, rng.normal(X @ beta, np.sqrt(sigma2))
 
 
 cases = [simulate(rng) for _ in range(3)]
@@ -68,8 +69,8 @@ print(verify.derive(log_joint, "beta", cases))
 print(verify.derive(log_joint, "sigma2", cases))
 
 # %%
-# The shape has N/2 from the likelihood and P/2 from the weights' prior. The second is
-# easy to forget. If we do, the kit says so:
+# The shape has N/2 from the likelihood and P/2 from the weights' prior. The second
+# is easy to forget. If we do, the kit says so:
 
 
 def forgetful(state, y):
@@ -77,13 +78,12 @@ def forgetful(state, y):
     return stats.invgamma(N / 2, scale=residuals @ residuals / 2)
 
 
-print(
-    verify.check_conditional(log_joint, forgetful, "sigma2", cases).evidence["hint"]
-)
+result = verify.check_conditional(log_joint, forgetful, "sigma2", cases)
+print(result.evidence["hint"])
 
 # %%
-# Each τ² has a generalised inverse Gaussian with p = ½. So its reciprocal is inverse
-# Gaussian, with the mean √(a/b) and the shape a, and NumPy can draw that.
+# Each τ² has a generalised inverse Gaussian with p = ½. So its reciprocal is
+# inverse Gaussian, with the mean √(a/b) and the shape a, and NumPy can draw that.
 
 print(verify.derive(log_joint, "tau2", cases, n_indices=1))
 
@@ -112,8 +112,8 @@ def draw_tau2(state, y, rng):
 # %%
 # The check
 # ---------
-# The steps are for the improper prior, and ``simulate`` uses the tame one. So the kit
-# needs the :ref:`log of their ratio <tame-prior>`.
+# The steps are for the improper prior, and ``simulate`` uses the tame one. So the
+# kit needs the :ref:`log of their ratio <tame-prior>`.
 
 
 def log_prior_ratio(state):

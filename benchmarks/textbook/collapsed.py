@@ -1,4 +1,4 @@
-"""Conjugate regression. The variance is drawn with the weights integrated out, and then they are."""
+"""Conjugate regression. The variance is drawn with the weights integrated out."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""A normal sample under Jeffreys's prior, 1/σ², which cannot be drawn from. A tame one stands in."""
+"""A normal sample under Jeffreys's prior, 1/σ², which has no draws. A tame one stands in."""
 
 import numpy as np
 

@@ -15,7 +15,7 @@ randg ("state", 2);
 while (true)
   [name, numbers] = strtok (input ("", "s"));
   if (strcmp (name, "stop"))
-    break;
+    exit (0);
   end
   x = sscanf (numbers, "%f");
   printf ("%.17g\n", feval (name, x(1), x(2), x(3:end)));

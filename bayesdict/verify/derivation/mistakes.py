@@ -38,7 +38,7 @@ def explain(
         findings = list(_compare(density, joint, kind, variable))
         if is_real and _lacks_jacobian(density, joint):
             findings.append("The two differ by just a Jacobian, so check any change of variable.")
-        return " ".join(findings)
+        return "\n".join(findings)
     return ""
 
 

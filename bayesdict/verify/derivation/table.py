@@ -16,6 +16,11 @@ def number(value: Any) -> str:
     return "[" + ", ".join(map(number, value)) + "]"
 
 
+def _share(part: Any, total: Any) -> str:
+    """What a term adds to a total, with no trace of rounding where it adds nothing."""
+    return number(np.where(np.abs(part) < 1e-9 * np.max(np.abs(total)), 0.0, part)[()])
+
+
 def describe_fit(
     fit: Fit, names: list[str], variable: str, index: tuple[int, ...], has_jacobian: bool
 ) -> str:
@@ -33,7 +38,9 @@ def describe_fit(
     if len(names) > 1 and any(holds):
         rows = [["term", *fit.sums]]
         for j in np.flatnonzero(holds):
-            rows.append([names[j], *(number(each.parts[j]) for each in fit.sums.values())])
+            rows.append(
+                [names[j], *(_share(each.parts[j], each.total) for each in fit.sums.values())]
+            )
         if any(each.offset for each in fit.sums.values()):
             rows.append(["(the family)", *(number(each.offset) for each in fit.sums.values())])
         rows.append(["total", *(number(each.total) for each in fit.sums.values())])
