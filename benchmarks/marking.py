@@ -28,9 +28,9 @@ MISTAKES = [
     ("prior.a / n_atoms + count", "prior.a + count + 0.1"),
 ]
 ACCIDENTS = {
-    7: ("\nwhile True: pass", len(NAMES)),
+    7: ("\nwhile True: pass", 0),
     31: ("\ndef label_precision(*_):\n    while True: pass", 1),
-    43: ("\nimport os; os._exit(0)", len(NAMES)),
+    43: ("\nimport os; os._exit(0)", 0),
 }
 PLOT = "%matplotlib inline\nimport matplotlib.pyplot as plt\nplt.plot([1, 2])\nplt.show()"
 

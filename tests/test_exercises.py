@@ -6,6 +6,9 @@ import io
 import json
 import re
 import runpy
+import shlex
+import subprocess
+import zipfile
 from contextlib import redirect_stdout
 from pathlib import Path
 from types import SimpleNamespace
@@ -146,3 +149,15 @@ def test_chains_from_one_start_agree_with_and_without_split_merge_but_on_differe
         trace = solution_of(22).traces(split_merge, 4, 1000)
         assert diagnose(trace).mixed
         assert np.all(second_half(trace["clusters"]) == n_clusters)
+
+
+@pytest.mark.skipif(not (COURSE.parents[1] / ".git").exists(), reason="it needs a clone")
+def test_the_zip_that_a_class_is_given_holds_the_package_and_no_solution(tmp_path):
+    page = (COURSE.parent / "install.rst").read_text(encoding="utf-8")
+    command = shlex.split(re.search("``(git archive .*?)``", page)[1])
+    command[command.index("bayesdict.zip")] = tmp_path / "given.zip"
+    subprocess.run(command, cwd=COURSE.parents[1], check=True)
+    with zipfile.ZipFile(tmp_path / "given.zip") as given:
+        names = given.namelist()
+    assert {"pyproject.toml", "bayesdict/__init__.py"} <= set(names)
+    assert not [name for name in names if re.search("solution|exercise", name)]

@@ -44,7 +44,7 @@ def add_parser(commands: Any) -> None:
         "--time-limit",
         type=whole_number(1),
         metavar="SECONDS",
-        help="for loading a file, and for each call (default: 10)",
+        help="for each statement of a file, and for each call (default: 10)",
     )
     parser.add_argument(
         "--template", action="store_true", help="write a starter FILE, .py or .ipynb, instead"

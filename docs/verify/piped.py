@@ -24,8 +24,9 @@ def through(program: Popen, field: str) -> Step:
     return step
 
 
-command = ["octave-cli", "--quiet", "--no-init-file", sys.argv[1]]
-with Popen(command, stdin=PIPE, stdout=PIPE, text=True) as octave:
-    steps = {field: through(octave, field) for field in ("mean", "variance")}
-    print(verify.check_sampler(simulate, steps))
-    print("stop", file=octave.stdin)
+if __name__ == "__main__":
+    command = ["octave-cli", "--quiet", "--no-init-file", sys.argv[1]]
+    with Popen(command, stdin=PIPE, stdout=PIPE, text=True) as octave:
+        steps = {field: through(octave, field) for field in ("mean", "variance")}
+        print(verify.check_sampler(simulate, steps))
+        print("stop", file=octave.stdin)

@@ -363,3 +363,16 @@ def test_a_template_has_every_function_unwritten(model):
     assert [each.name for each in results] == list(MODELS[model].identities)
     (sweep,) = grade(template(model), ["sweep"])
     assert ("not written yet" in sweep.summary) == bool(MODELS[model].batteries)
+
+
+@pytest.mark.parametrize("is_off", ["z is False", "not z", "~z", "z is not True"])
+def test_either_kind_of_truth_value_may_be_expected(is_off):
+    source = f"""
+def dictionary_weight(z, phi, r, lambda_s, lambda_y):
+    if {is_off}:
+        return 0.0, lambda_s
+    precision = lambda_s + lambda_y * phi @ phi
+    return lambda_y * phi @ r / precision, precision
+"""
+    assert grade(source)[0].status == "pass"
+    assert grade(source.replace("lambda_s + ", ""))[0].status == "fail"

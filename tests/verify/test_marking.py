@@ -28,6 +28,7 @@ NOISE = (
 )
 BOTH = ATOM + NOISE
 HALF = "import helpers\n" + BOTH.replace("sum() / 2", "sum() * helpers.HALF")
+WITH_TWO = BOTH.replace("/ 2", "/ TWO")
 REQUIRED = ["dictionary_atom", "data_precision"]
 
 
@@ -58,9 +59,27 @@ CLASS = {
     "unwritten.py": (noise_that("raise NotImplementedError"), "10", "required, but not written"),
     "empty.py": ("", "00", "required, but not found"),
     "syntax.py": (BOTH + "def broken(:", "00", "does not load: SyntaxError"),
-    "asks.py": (BOTH + "input()", "00", "nobody can answer input()"),
-    "exits.py": (BOTH + "import os; os._exit(0)", "00", "ended its process, with the exit code 0"),
-    "hangs.py": (BOTH + "while True: print(1)", "00", "no answer within 2 seconds"),
+    "asks.py": (BOTH + "input()", "11", "nobody can answer input()"),
+    "exits.py": (BOTH + "import os; os._exit(0)", "11", "ended its process, with the exit code 0"),
+    "hangs.py": (BOTH + "while True: print(1)", "11", "no answer within 2 seconds"),
+    "stray.py": ("import numpy\nnumpy.loadtxt('mine.txt')" + BOTH, "11", "FileNotFound"),
+    "colab.py": (
+        "# Commented out IPython magic to ensure Python compatibility.\n# %%time"
+        + ATOM.replace("\n", "\n# ")
+        + f"\n\n{NOISE}",
+        "11",
+        "",
+    ),
+    "main.ipynb": (
+        notebook('if __name__ == "__main__":\n    TWO = 2', WITH_TWO),
+        "11",
+        "",
+    ),
+    "subfolder.ipynb": (
+        notebook("%%writefile src/two.py\nTWO = 2", "from src.two import TWO", WITH_TWO),
+        "11",
+        "",
+    ),
     "one hangs.py": (noise_that("sum(range(10**15))"), "10", "no answer within 2 seconds"),
     "one exits.py": (noise_that("os._exit(3)"), "10", "with the exit code 3"),
     "interrupts.py": (noise_that("raise KeyboardInterrupt"), "10", "KeyboardInterrupt at line 9"),

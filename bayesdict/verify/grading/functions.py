@@ -94,6 +94,19 @@ def grade_function(
     name: str, function: Callable, seed: int = 0, refuse_reference: bool = False
 ) -> Result:
     """Compare one function with the reference, from the smallest input up."""
+    result = _compare(name, function, seed, refuse_reference)
+    arguments = trials_for(name, seed)[0].arguments.values()
+    if result or not any(isinstance(each, np.bool_) for each in arguments):
+        return result
+
+    # ``z is True`` needs Python's kind of truth value, and ``~z`` NumPy's. Either is right.
+    def with_python_bools(*given: Any) -> Any:
+        return function(*(bool(each) if isinstance(each, np.bool_) else each for each in given))
+
+    return _compare(name, with_python_bools, seed, refuse_reference) or result
+
+
+def _compare(name: str, function: Callable, seed: int, refuse_reference: bool) -> Result:
     equation, trials = equation_of(name), trials_for(name, seed)
     ask = partial(_ask, name, function, refuse_reference)
     for trial in trials:

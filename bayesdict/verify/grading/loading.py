@@ -8,9 +8,9 @@ from types import ModuleType
 from typing import Any
 
 from bayesdict.verify.grading.finding import NAMES, Submission
-from bayesdict.verify.grading.isolation import Lost, step
-from bayesdict.verify.grading.notebooks import CELL, run_notebook
-from bayesdict.verify.grading.sources import is_notebook, needs_ipython, source_of
+from bayesdict.verify.grading.isolation import Lost
+from bayesdict.verify.grading.notebooks import CELL, run_notebook, run_script
+from bayesdict.verify.grading.sources import is_notebook, needs_ipython
 from bayesdict.verify.result import Result, describe_error
 
 MODULE = "submission"
@@ -30,12 +30,12 @@ def load(submission: Submission, scratch: Path) -> tuple[dict[str, Any], list[Re
             os.chdir(path.parent)
         try:
             if needs_ipython(path):
-                for place, error in run_notebook(path, vars(module), scratch):
-                    summary = f"passed over: {describe_their_error(error)}"
-                    mishaps.append(Result(f"{path.name}, {place}", "skipped", summary))
+                failures = run_notebook(path, vars(module), scratch)
             else:
-                with step(str(path)):
-                    exec(compile(source_of(path), path, "exec"), vars(module))
+                failures = run_script(path, vars(module))
+            for cell, error in failures:
+                summary = f"passed over: {describe_their_error(error, str(path))}"
+                mishaps.append(Result(f"{path.name}, {cell}".rstrip(", "), "skipped", summary))
         except BaseException as error:
             summary = f"it does not load: {describe_their_error(error, str(path))}"
             mishaps.append(Result(path.name, "fail", summary))

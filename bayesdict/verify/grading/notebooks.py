@@ -1,4 +1,4 @@
-"""Running a notebook for the sake of the functions that it defines.
+"""Running a notebook or a script for the sake of the functions that it defines.
 
 IPython turns magics and shell lines into calls on a shell. Ours runs the Python in them and does
 nothing else, so that a student's ``!pip install`` never touches the lecturer's environment.
@@ -38,21 +38,47 @@ def run_notebook(
         (f"cell {n}", error) for n, cell in cells for error in shell.run(cell, f"{CELL} {n}>")
     ]
     # A notebook may write its answers to a file, for ``!bayesdict check``, and never import it.
-    for file in sorted(scratch.glob("*.py")):
+    for file in sorted(scratch.rglob("*.py")):
         if defined_in(source_of(file)) - scope.keys():
             module = _Shell({"__name__": scope["__name__"]}, scratch)
-            failures += [(file.name, error) for error in module.run(source_of(file), str(file))]
+            errors = module.run(source_of(file), str(file))
+            failures += [(file.name, error) for error in errors]
             scope |= module.scope | scope
     return failures
+
+
+def run_script(path: Path, scope: dict[str, Any]) -> list[tuple[str, BaseException]]:
+    """Run every statement of a .py file. Return the errors, or raise that of its syntax."""
+    statements = ast.parse(source_of(path), path).body
+    return [("", error) for error in _run_each(statements, str(path), scope, codeop.Compile())]
+
+
+def _run_each(
+    statements: list[ast.stmt], place: str, scope: dict[str, Any], compiler: Any
+) -> Iterator[BaseException]:
+    """One statement at a time, so that a failed plot does not cost the function below it."""
+    for statement in statements:
+        try:
+            with step(place):
+                exec(compiler(ast.Module([statement], []), place, "exec"), scope)
+        except BaseException as error:
+            yield error
+
+
+def _unguarded(statement: ast.stmt) -> list[ast.stmt]:
+    """A notebook is the main program, so what it keeps for that case is run."""
+    if isinstance(statement, ast.If) and ast.unparse(statement.test) == "__name__ == '__main__'":
+        return statement.body
+    return [statement]
 
 
 class _Shell:
     def __init__(self, scope: dict[str, Any], scratch: Path) -> None:
         self.scope, self.scratch = scope, scratch
-        self.compile: Any = codeop.Compile()  # It remembers a __future__ import.
+        self.compiler = codeop.Compile()  # It remembers a __future__ import.
 
     def run(self, cell: str, place: str) -> Iterator[BaseException]:
-        """One statement at a time, so that a failed plot does not cost the function below it."""
+        """Run a cell, and yield its errors."""
         from IPython.core.inputtransformer2 import TransformerManager
 
         body = re.sub(PREAMBLE, "", cell)
@@ -64,12 +90,9 @@ class _Shell:
         except (SyntaxError, ValueError) as error:
             yield error
             return
-        for statement in statements:
-            try:
-                with step(place):
-                    exec(self.compile(ast.Module([statement], []), place, "exec"), self.scope)
-            except BaseException as error:
-                yield error
+        if place.startswith(CELL):
+            statements = [inner for outer in statements for inner in _unguarded(outer)]
+        yield from _run_each(statements, place, self.scope, self.compiler)
 
     def run_line_magic(self, name: str, line: str) -> Any:
         if name == "time":
@@ -88,7 +111,10 @@ class _Shell:
                 raise error
         elif name in ("writefile", "file"):
             *options, file = shlex.split(line)
-            path = self.scratch / Path(file).name
+            parts = [part for part in Path(file).parts if part not in (Path(file).anchor, "..")]
+            path = self.scratch.joinpath(*parts)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            sys.path.append(str(path.parent))
             with path.open("a" if options else "w", encoding="utf-8") as out:
                 out.write(body)
             invalidate_caches()
