@@ -1,13 +1,14 @@
 """The trials of a whole sampler: of ``simulate``, each step, groups of steps, and the sweep."""
 
 from collections.abc import Mapping, Sequence
+from itertools import combinations
 
 from numpy.random import Generator
 
 from bayesdict.verify.agreement import metropolis_on
 from bayesdict.verify.fields import next_state
 from bayesdict.verify.joint import Data, Joint, State, Step
-from bayesdict.verify.probes import integrated_out
+from bayesdict.verify.probes import integrated_out, reads
 from bayesdict.verify.sequential import run_until_decided
 from bayesdict.verify.taming import LogPriorRatio, Tamed
 from bayesdict.verify.trial import Trial
@@ -39,17 +40,19 @@ class Examination:
         self.trials: dict[str, Trial] = {}
         self.followers: dict[str, list[str]] = {}  #: The steps without which a step fails.
         self.misplaced: set[str] = set()  #: The steps that are not followed by their followers.
+        self.collapsed_over: dict[str, list[str]] = {}  #: The steps that each integrates out.
+        self.doubts: dict[str, str] = {}  #: Why a step is neither blamed nor passed.
         self.agreement: Trial | None = None  #: Of ``simulate`` with the log joint.
 
     def run(self, rng: Generator) -> None:
         """Make all the trials."""
         self._try_simulate(rng)
-        collapsed_over = integrated_out(self.steps, self.joint)
-        for name, over in collapsed_over.items():
+        self.collapsed_over = integrated_out(self.steps, self.joint)
+        for name, over in self.collapsed_over.items():
             self._try_step(name, over, rng)
         for name, alone in list(self.trials.items()):
             if alone.has_failed and alone.failure is None:
-                self._seek_followers(name, collapsed_over[name], rng)
+                self._seek_followers(name, self.collapsed_over[name], rng)
         if len(self.steps) > 1:
             self._try_the_sweep(rng)
 
@@ -67,8 +70,13 @@ class Examination:
 
     def _as_one(self, names: Sequence[str]) -> Step:
         """These steps in turn, corrected for the prior of ``simulate`` if that is another."""
-        step = _in_order([self.steps[name] for name in names])
-        return Tamed(step, self.log_prior_ratio) if self.log_prior_ratio else step
+        if self.log_prior_ratio is None:
+            return _in_order([self.steps[name] for name in names])
+        # Two collapsed steps in a row are not reversible, but each is with its own redraw.
+        redraws = [name for name in names if name in self.collapsed_over[names[0]]]
+        blocks = [[name, *redraws] for name in names if name not in redraws] if redraws else [names]
+        moves = (_in_order([self.steps[name] for name in block]) for block in blocks)
+        return _in_order([Tamed(move, self.log_prior_ratio) for move in moves])
 
     def _try(self, names: Sequence[str], effort: float, rng: Generator) -> Trial:
         trial = Trial(names[0], self._as_one(names), self.joint, self.level)
@@ -87,9 +95,21 @@ class Examination:
         self.followers[name] = followers
         if followers == self._later(name)[: len(followers)]:
             self.trials[name] = together
+            self._doubt_stale_readers(name, followers)
         else:
             self.misplaced.add(name)
         return True
+
+    def _doubt_stale_readers(self, name: str, followers: list[str]) -> None:
+        """A step between a collapsed one and its redraw may cause an error too faint to show."""
+        over = self.collapsed_over[name]
+        for reader, redraw in combinations(followers, 2):
+            is_between = redraw in over and reader not in over
+            if is_between and reads(self.steps[reader], self.steps[redraw], self.joint):
+                self.doubts[name] = (
+                    f"it integrates out what {redraw} draws, but {reader} reads the old value "
+                    f"first; put {redraw} before {reader}"
+                )
 
     def _try_step(self, name: str, over: list[str], rng: Generator) -> None:
         """Try a step with the next ones, if they draw what it integrates out; or else alone."""
@@ -104,6 +124,10 @@ class Examination:
     def _seek_followers(self, name: str, over: list[str], rng: Generator) -> None:
         """A step has failed alone. Would another order repair it, or do the next steps?"""
         alone, later = self.trials[name], self._later(name)
+        for redraw in over:
+            if self.trials[redraw].has_failed and not self.collapsed_over[redraw]:
+                self.doubts[name] = f"it needs {redraw} after it, so mend {redraw} first"
+                return
         if over and over != later[: len(over)] and self._passes_with(name, over, self.effort, rng):
             return
         effort = max(self.effort, EFFORT_TO_ACQUIT * alone.n_replicates * alone.repeats**0.4)

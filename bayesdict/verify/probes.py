@@ -39,7 +39,7 @@ def _differences(a: Fields, b: Fields) -> set[str]:
     return (a.keys() | b.keys()) - equal
 
 
-def _reads(step: Step, earlier: Step, joint: Joint, n_probes: int) -> bool:
+def reads(step: Step, earlier: Step, joint: Joint, n_probes: int = N_PROBES) -> bool:
     """Whether the step's draw changes when the earlier one is made first."""
     for probe in range(n_probes):
         start = _fields_after(joint, probe)
@@ -60,8 +60,8 @@ def integrated_out(steps: Mapping[str, Step], joint: Joint) -> dict[str, list[st
     found: dict[str, list[str]] = {name: [] for name in steps}
     for a, b in permutations(steps, 2):
         with suppress(Exception):  # The trials report a step that crashes.
-            b_reads_a = _reads(steps[b], steps[a], joint, N_PROBES)
-            if b_reads_a and not _reads(steps[a], steps[b], joint, N_TO_CONFIRM):
+            b_reads_a = reads(steps[b], steps[a], joint)
+            if b_reads_a and not reads(steps[a], steps[b], joint, N_TO_CONFIRM):
                 found[a].append(b)
     return found
 

@@ -23,7 +23,7 @@ def report_on(examination: Examination) -> Report:
     results = {name: _result_of(name, examination) for name in trials}
     steps = {name: result for name, result in results.items() if name != ALL_STEPS}
     crashed = [name for name in steps if trials[name].has_crashed]
-    blamed = [name for name in steps if trials[name].has_failed and name not in crashed]
+    blamed = [name for name in steps if results[name].status == "fail" and name not in crashed]
     doubted = [name for name, result in steps.items() if result.status == "inconclusive"]
     changed = {name for trial in trials.values() for name in trial.changed}
     unmoved = [name for name in joint.unknowns if name not in changed]
@@ -38,10 +38,13 @@ def report_on(examination: Examination) -> Report:
         return replace(report, summary=f"{disagreement}; so no step is blamed", crashed=crashed)
     if blamed or crashed:
         summary = _charges(blamed, crashed, examination)
-        advice = [line for name in blamed if (line := _advice(trials[name]))]
+        advice = [line for name in blamed if (line := _advice(name, examination))]
         return replace(report, summary=summary, blamed=blamed, crashed=crashed, advice=advice)
     if has_failed:
         sweep = trials[ALL_STEPS]
+        if examination.doubts:
+            summary = "; ".join(f"{name}: {doubt}" for name, doubt in examination.doubts.items())
+            return replace(report, summary=f"wrong order. {summary}")
         return replace(report, summary=f"crashed: {ALL_STEPS}" if sweep.has_crashed else STALE)
     if doubted:
         summary = f"{doubted[0]}: {results[doubted[0]].summary}"
@@ -69,6 +72,8 @@ def _result_of(name: str, examination: Examination) -> Result:
     """A single step's pass is inconclusive if its moves could show little."""
     trial = examination.trials[name]
     result = trial.result()
+    if name in examination.doubts:
+        return replace(result, status="inconclusive", summary=examination.doubts[name])
     if name == ALL_STEPS or result.status == "fail":
         return result
     doubt = ""
@@ -117,21 +122,27 @@ def _charges(blamed: list[str], crashed: list[str], examination: Examination) ->
     for name in blamed:
         if name in examination.misplaced:
             followers = _listed(examination.followers[name])
-            charges.append(f"wrong order: {name} is right only if followed at once by {followers}")
+            charges.append(f"wrong order: {name} must be followed by {followers}")
     if crashed:
         charges.append(f"crashed: {_listed(crashed)}")
     return "; ".join(charges)
 
 
-def _advice(trial: Trial) -> str:
-    """What to pass if the step is right, where the failure looks like one of two harmless kinds."""
+def _advice(name: str, examination: Examination) -> str:
+    """What to change if the step is right, where its failure may have a harmless cause."""
+    trial, over = examination.trials[name], examination.collapsed_over.get(name)
+    if over and name not in examination.misplaced:
+        return (
+            f"{name} does not read the draw of {_listed(over)}. Either it lacks a term, or it "
+            "integrates that out and needs an exact draw of it next, not a Metropolis step."
+        )
     joint, moved = trial.joint, trial.moved()
     if joint.summaries or not moved:
         return ""
     looked_up = {f"{table}[{labels}]": table for table, labels, *_ in joint.layout.lookups}
     if set(moved) & set(looked_up.values()) and not set(moved) & set(looked_up):
         return f"If {trial.name} renumbers the labels, pass summaries that no numbering changes."
-    fields = [name for name in moved if name in joint.unknowns]
+    fields = [field for field in moved if field in joint.unknowns]
     if fields == moved and (trial.failure is not None or set(trial.changed) - set(fields)):
         return f"If {_listed(fields)} is only book-keeping, pass ignore={fields}."
     return ""

@@ -51,7 +51,7 @@ def test_a_collapsed_step_passes_if_the_next_draws_what_it_left_out():
 def test_the_other_order_fails_and_is_named():
     report = check(simulate, {"mu": draw_mu, "tau": draw_tau_collapsed})
     assert (report.status, report.blamed) == ("fail", ["tau"])
-    assert report.summary == "wrong order: tau is right only if followed at once by mu"
+    assert report.summary == "wrong order: tau must be followed by mu"
 
 
 def test_a_wrong_collapsed_step_is_not_acquitted_by_its_follower():
@@ -59,6 +59,50 @@ def test_a_wrong_collapsed_step_is_not_acquitted_by_its_follower():
     report = check(simulate, steps)
     assert report.blamed == ["tau"]
     assert "order" not in report.summary
+
+
+def test_a_right_collapsed_step_is_not_blamed_for_a_wrong_follower():
+    def too_wide(state, y, rng):
+        state["mu"] = rng.normal(y.sum() / (N + 4), state["tau"] ** -0.5)
+
+    report = check(simulate, {"tau": draw_tau_collapsed, "mu": too_wide})
+    assert report.blamed == ["mu"]
+    assert "mend mu first" in report.steps["tau"].summary
+
+
+def layers(rng):
+    """x lies between two standard normal unknowns and the data."""
+    a, b = rng.normal(size=2)
+    x = rng.normal(a + b)
+    return {"a": a, "b": b, "x": x}, rng.normal(x)
+
+
+def layer_steps(prior_precision):
+    def without_x(own, other):
+        precision = prior_precision + 1 / 2
+        return lambda s, y, rng: {own: rng.normal((y - s[other]) / 2 / precision, precision**-0.5)}
+
+    def draw_x(s, y, rng):
+        s["x"] = rng.normal((s["a"] + s["b"] + y) / 2, 0.5**0.5)
+
+    return {"a": without_x("a", "b"), "b": without_x("b", "a"), "x": draw_x}
+
+
+def test_two_collapsed_steps_in_a_row_pass_under_a_tame_prior():
+    def over_flat(state):
+        return -(state["a"] ** 2 + state["b"] ** 2) / 2
+
+    assert check(layers, layer_steps(0), log_prior_ratio=over_flat).status == "pass"
+
+
+def test_a_step_that_reads_the_stale_value_is_never_endorsed():
+    def b_given_x(s, y, rng):
+        s["b"] = rng.normal((s["x"] - s["a"]) / 2, 0.5**0.5)
+
+    assert check(layers, layer_steps(1)).status == "pass"
+    report = check(layers, layer_steps(1) | {"b": b_given_x}, effort=0.1)
+    assert report.status != "pass"
+    assert "wrong order" in report.summary or "put x before b" in report.summary
 
 
 def over_improper(state):

@@ -37,7 +37,7 @@ def explain(
             return other
         findings = list(_compare(density, joint, kind, variable))
         if is_real and _lacks_jacobian(density, joint):
-            findings.append("The two differ by just a Jacobian, so check any change of variable.")
+            findings.append("If you changed variables: the two differ by just a Jacobian.")
         return "\n".join(findings)
     return ""
 

@@ -154,12 +154,15 @@ class NoFamily(Exception):
 def blame(joint: Slice, tried: list[Regression]) -> str:
     """Blame the terms that are left over by the family that takes most of the others."""
     if any(each.is_exact for each in tried):
-        return "it has a standard form, but is truncated or has no finite integral"
+        return (
+            "its terms are conjugate, but their product has no finite integral, or has bounds that "
+            "only a normal or a gamma may have here"
+        )
     best = max(tried, key=lambda each: np.sum(each.term_is_exact & each.term_varies))
     names = np.array(joint.names)
     breakers = names[best.term_varies & ~best.term_is_exact]
     if len(names) == 1:
-        return "to see which term breaks conjugacy, let log_joint return a dict of named terms"
+        return "to see which term breaks conjugacy, let log_joint return a dict of several terms"
     if not len(breakers):
         return "its support is not one interval"
     listed = " and ".join(f"`{name}`" for name in breakers)
