@@ -160,4 +160,4 @@ def test_the_zip_that_a_class_is_given_holds_the_package_and_no_solution(tmp_pat
     with zipfile.ZipFile(tmp_path / "given.zip") as given:
         names = given.namelist()
     assert {"pyproject.toml", "bayesdict/__init__.py"} <= set(names)
-    assert not [name for name in names if re.search("solution|exercise", name)]
+    assert not [name for name in names if re.search("solution|exercise|course/keys", name)]

@@ -5,15 +5,19 @@ import json
 import os
 from difflib import get_close_matches
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from bayesdict import registry
+from bayesdict.cli.feedback import check_feedback_folder, write_feedback
 from bayesdict.cli.gradebook import check_destination, marks_of, score_of, write_gradebook
 from bayesdict.cli.options import add_command, add_json, add_seed, tell, whole_number
 from bayesdict.cli.report import as_dict, report
 
 if TYPE_CHECKING:
     from bayesdict.verify import Result
+    from bayesdict.verify.grading.finding import Submission
+    from bayesdict.verify.grading.keys import Key
 
 
 def add_parser(commands: Any) -> None:
@@ -24,7 +28,10 @@ def add_parser(commands: Any) -> None:
         "Each submission is run with your permissions. The exit code is 0 if nothing fails, else 1."
     )
     parser.add_argument(
-        "paths", nargs="+", metavar="FILE", help="a .py file, a notebook, or a folder of them"
+        "paths",
+        nargs="+",
+        metavar="FILE",
+        help="a .py file, a notebook, a folder, or a class's zip",
     )
     parser.add_argument(
         "--require",
@@ -37,6 +44,10 @@ def add_parser(commands: Any) -> None:
     parser.add_argument(
         "--gradebook", type=Path, metavar="CSV", help="write a row of marks for each submission"
     )
+    parser.add_argument(
+        "--feedback", type=Path, metavar="FOLDER", help="write a report for each submission"
+    )
+    parser.add_argument("--key", type=Path, metavar="PY", help="mark your own problem, by this key")
     parser.add_argument(
         "--no-reference", action="store_true", help="fail an answer that calls bayesdict's own"
     )
@@ -61,34 +72,76 @@ def add_parser(commands: Any) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     """Grade the submissions or write a template, and return the exit code."""
+    from bayesdict.verify.grading.finding import NAMES
+    from bayesdict.verify.grading.keys import Key
+
+    if arguments.key and (arguments.model or arguments.no_reference):
+        raise ValueError("--model and --no-reference are for our own problems, and not for --key.")
+    key = Key(arguments.key, arguments.seed) if arguments.key else None
+    names = list(key.markers) if key else NAMES
+    required = list(dict.fromkeys(arguments.require))
+    for name in required:
+        if name not in names:
+            near = "".join(f" Did you mean {each}?" for each in get_close_matches(name, names, 1))
+            raise ValueError(f"--require {name} is no function that --template lists.{near}")
+    if arguments.template:
+        return _write_template(arguments, required, key)
+    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        submissions = _find(arguments, names, Path(scratch))
+        return _mark(arguments, submissions, required or (names if key else []))
+
+
+def _is_export(path: str) -> bool:
+    return path.lower().endswith(".zip") and not os.path.isdir(path)
+
+
+def _find(arguments: argparse.Namespace, names: list[str], scratch: Path) -> list["Submission"]:
+    from bayesdict.verify.grading.exports import unpack
+    from bayesdict.verify.grading.finding import find_submissions, submission_at
+
+    if not any(map(_is_export, arguments.paths)):
+        key = [arguments.key.resolve()] if arguments.key else None
+        found = find_submissions(arguments.paths, names)
+        # The key may lie in the class's folder, but is no student.
+        return [each for each in found if [file.resolve() for file in each.files] != key] or found
+    if len(arguments.paths) > 1:
+        raise ValueError("A zip holds a whole class; name it alone.")
+    homes = unpack(Path(arguments.paths[0]), scratch)
+    return [submission_at(str(home), names)._replace(student=who) for who, home in homes.items()]
+
+
+def _mark(
+    arguments: argparse.Namespace, submissions: list["Submission"], required: list[str]
+) -> int:
     from tqdm import tqdm
 
     from bayesdict.verify.grading import grade_submissions
-    from bayesdict.verify.grading.finding import NAMES, find_submissions
+    from bayesdict.verify.grading.finding import NAMES
 
-    required = list(dict.fromkeys(arguments.require))
-    for name in required:
-        if name not in NAMES:
-            near = "".join(f" Did you mean {each}?" for each in get_close_matches(name, NAMES, 1))
-            raise ValueError(f"--require {name} is no function that --template lists.{near}")
-    if arguments.template:
-        return _write_template(arguments, required)
-    submissions = find_submissions(arguments.paths)
     if arguments.gradebook:
         check_destination(arguments.gradebook, submissions)
-    is_class = len(arguments.paths) > 1 or os.path.isdir(arguments.paths[0])
+    if arguments.feedback:
+        check_feedback_folder(arguments.feedback)
+    first = arguments.paths[0]
+    is_class = len(arguments.paths) > 1 or os.path.isdir(first) or _is_export(first)
     options = arguments.seed, required, arguments.no_reference, arguments.time_limit
-    grades = grade_submissions(submissions, *options, arguments.model)
+    key = arguments.key.resolve() if arguments.key else None
+    grades = grade_submissions(submissions, *options, arguments.model, key)
     bar = tqdm(grades, total=len(submissions), disable=None if is_class else True, leave=False)
-    results = {each.path: grade for each, grade in zip(submissions, bar, strict=True)}
+    students = [each.student or each.path for each in submissions]
+    results = dict(zip(students, bar, strict=True))
     tried = {each.name for grade in results.values() for each in grade if each.status != "skipped"}
     required = required or [name for name in NAMES if name in tried]
-    marks = {path: marks_of(grade, required) for path, grade in results.items()}
+    marks = {student: marks_of(grade, required) for student, grade in results.items()}
     try:
         if len(submissions) > 1 or (is_class and arguments.json):
             return _report_class(results, required, marks, arguments.json)
-        return report(results[submissions[0].path], arguments.json)
+        return report(results[students[0]], arguments.json)
     finally:  # Even if the report goes to a pipe that closes.
+        if arguments.feedback:
+            for student, grade in results.items():
+                write_feedback(arguments.feedback, student, grade, marks[student])
+            tell(f"Wrote a report for each submission in {arguments.feedback}")
         if arguments.gradebook:
             write_gradebook(arguments.gradebook, required, marks)
             tell(f"Wrote {arguments.gradebook}")
@@ -122,7 +175,7 @@ def _report_class(
     return 0 if passed else 1
 
 
-def _write_template(arguments: argparse.Namespace, required: list[str]) -> int:
+def _write_template(arguments: argparse.Namespace, required: list[str], key: "Key | None") -> int:
     from bayesdict.verify.grading.sources import is_notebook
     from bayesdict.verify.template import notebook_template, template
 
@@ -132,6 +185,9 @@ def _write_template(arguments: argparse.Namespace, required: list[str]) -> int:
     if path.exists():
         raise ValueError(f"{path} exists already; choose another name for the template.")
     write = notebook_template if is_notebook(path) else template
-    path.write_text(write(arguments.model or "jbdc"), encoding="utf-8")
-    print(f"Wrote {path}. Fill in any function, then: bayesdict check {path}")
+    path.write_text(write(key or arguments.model or "jbdc"), encoding="utf-8")
+    advice = (
+        "It holds no answers." if key else f"Fill in any function, then: bayesdict check {path}"
+    )
+    print(f"Wrote {path}. {advice}")
     return 0

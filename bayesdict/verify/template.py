@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from bayesdict.verify.catalogue import MODELS, reference_of
+from bayesdict.verify.grading.keys import Key
 from bayesdict.verify.grading.trials import trials_for
 
 INSTRUCTIONS = """Replace any "raise NotImplementedError" with your own derivation, then run
@@ -15,6 +16,9 @@ INSTRUCTIONS = """Replace any "raise NotImplementedError" with your own derivati
 
 Functions that you leave alone, or delete, are not graded. Every lambda is a precision, and every
 Gamma has a shape and a rate.
+"""
+HAND_IN = """Replace each "raise NotImplementedError" with your answer, and hand in this file.
+Our Normal(mean, precision) takes a precision, and our Gamma(shape, rate) a rate.
 """
 IMPORTS = """import numpy as np
 
@@ -43,17 +47,24 @@ if not any(distributions(name="bayesdict")):
     %pip install --quiet "{Path(COPY).resolve()}\""""
 
 
-def template(model: str) -> str:
-    """The source of a file with an empty function for each of the model's conditionals."""
-    header = f'"""{INSTRUCTIONS.format("py")}"""\n\n{IMPORTS}{MODELS[model].preamble}'
-    return "\n\n".join([header, *_empty_functions(model)])
+def template(model: str | Key) -> str:
+    """The source of a file with an empty function for each of a model's or a key's questions."""
+    instructions, imports, functions = _parts(model, "py")
+    return "\n\n".join([f'r"""{instructions}"""\n\n{imports}', *functions])
 
 
-def notebook_template(model: str) -> str:
+def _parts(model: str | Key, suffix: str) -> tuple[str, str, list[str]]:
+    if isinstance(model, str):
+        functions = list(_empty_functions(model))
+        return INSTRUCTIONS.format(suffix), IMPORTS + MODELS[model].preamble, functions
+    return f"{model.statement}\n\n{HAND_IN}", IMPORTS, model.starters
+
+
+def notebook_template(model: str | Key) -> str:
     """The same as a Jupyter notebook, with a cell for each function."""
-    code = [INSTALL_CELL, IMPORTS + MODELS[model].preamble, *_empty_functions(model)]
-    cells = [{"cell_type": "markdown", "source": INSTRUCTIONS.format("ipynb")}]
-    cells += [code_cell(each.rstrip()) for each in code]
+    instructions, imports, functions = _parts(model, "ipynb")
+    cells = [{"cell_type": "markdown", "source": instructions}]
+    cells += [code_cell(each.rstrip()) for each in [INSTALL_CELL, imports, *functions]]
     notebook = {
         "cells": [{"id": f"cell-{n}", "metadata": {}} | cell for n, cell in enumerate(cells, 1)],
         "metadata": KERNEL,

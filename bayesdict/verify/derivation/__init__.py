@@ -7,7 +7,6 @@ with someone's own conditional, and ``integration`` uses it to integrate a varia
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
@@ -51,19 +50,27 @@ class Conditional:
         return f"{self.family}({listed})"
 
 
-@dataclass(frozen=True)
 class Derivation:
     """What :func:`derive` found. Print it for the derivation, and call it for a conditional.
 
     It takes the arguments of ``log_joint``, followed by any indices.
     """
 
-    family: str | None  #: Such as "inverse gamma". None if no standard family fits.
-    variable: str  #: The variable's name.
-    _text: str = field(repr=False)
-    _log_joint: Callable[..., Any] = field(repr=False)
-    _kind: Kind = field(repr=False)
-    _n_indices: int = field(repr=False)
+    def __init__(
+        self,
+        family: str | None,
+        variable: str,
+        text: str,
+        log_joint: Callable[..., Any],
+        kind: Kind,
+        n_indices: int,
+    ) -> None:
+        self.family = family
+        self.variable = variable
+        self._text = text
+        self._log_joint = log_joint
+        self._kind = kind
+        self._n_indices = n_indices
 
     def __call__(self, *arguments: Any) -> Conditional:
         if self.family is None:
@@ -85,6 +92,8 @@ class Derivation:
 
     def __str__(self) -> str:
         return self._text
+
+    __repr__ = __str__
 
 
 def derive(

@@ -2,7 +2,8 @@
 
 ``functions`` grades one function: it calls it on ``trials``, reads its ``answers`` (which may be
 ``foreign`` distributions), and looks for ``hints`` and for ``borrowing``. ``sweeps`` grades a whole
-sweep. ``finding`` tells which files make a submission, ``sources`` reads them, ``loading`` and
+sweep, and ``keys`` a lecturer's own problem. ``exports`` unpacks a class's zip.
+``finding`` tells which files make a submission, ``sources`` reads them, ``loading`` and
 ``notebooks`` run them, and ``isolation`` gives each submission a process of its own.
 """
 
@@ -21,6 +22,7 @@ from bayesdict.verify.grading.borrowing import expose_compiled_twins
 from bayesdict.verify.grading.finding import SWEEP, Submission, submission_at
 from bayesdict.verify.grading.functions import grade_scope, unwritten
 from bayesdict.verify.grading.isolation import APART, Lost, run_apart
+from bayesdict.verify.grading.keys import key_at
 from bayesdict.verify.grading.loading import load
 from bayesdict.verify.grading.trials import trials_for
 from bayesdict.verify.result import Result
@@ -59,6 +61,7 @@ def grade_submissions(
     refuse_reference: bool = False,
     seconds: float | None = None,
     model: str | None = None,
+    key: Path | None = None,
 ) -> Iterator[list[Result]]:
     """The results of each submission in turn. If functions are required, only they are graded."""
     if APART in os.environ:  # A submission that grades itself would never end.
@@ -67,10 +70,10 @@ def grade_submissions(
         return
     with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         outcomes = run_apart(
-            partial(_grade, scratch, seed, required, refuse_reference, model),
+            partial(_grade, scratch, seed, required, refuse_reference, model, key),
             submissions,
             seconds or SECONDS_ALLOWED,
-            prepare=partial(_prepare, submissions, seed, required),
+            prepare=partial(_prepare, submissions, seed, required, key),
             quiet=len(submissions) > 1,
         )
         with closing(outcomes):
@@ -80,12 +83,17 @@ def grade_submissions(
                 yield outcome
 
 
-def _prepare(submissions: Sequence[Submission], seed: int, required: Sequence[str]) -> None:
+def _prepare(
+    submissions: Sequence[Submission], seed: int, required: Sequence[str], key: Path | None
+) -> None:
     """Do once what each submission's process would otherwise do again."""
-    if len(submissions) > 1:
+    if key:
+        key_at(key, seed)
+    elif len(submissions) > 1:
         for name in {*required} or {name for each in submissions for name in each.defined}:
             if name != SWEEP:
                 trials_for(name, seed)
+    if len(submissions) > 1:
         for module in "IPython", "matplotlib.pyplot":
             import_module(module)
 
@@ -96,11 +104,15 @@ def _grade(
     required: Sequence[str],
     refuse_reference: bool,
     model: str | None,
+    key: Path | None,
     submission: Submission,
 ) -> list[Result]:
     if refuse_reference:
         expose_compiled_twins()
+    own_problem = key_at(key, seed) if key else None
     scope, mishaps = load(submission, Path(mkdtemp(dir=scratch)))
+    if own_problem:
+        return mishaps + own_problem.grade(scope, required)
     results = mishaps + grade_scope(scope, seed, required, refuse_reference, model)
     if all(result.status == "skipped" for result in results):
         summary = "it implements none of the documented functions; --template lists them"

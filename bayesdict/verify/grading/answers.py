@@ -18,7 +18,9 @@ Outputs = dict[str, np.ndarray]
 
 def outputs_of(name: str, value: Any) -> Outputs:
     """The reference's return value as named arrays."""
-    fields = getattr(value, "_fields", MODEL_OF[name].outputs.get(name))
+    fields = getattr(value, "_fields", None)
+    if type(value) is tuple:
+        fields = MODEL_OF[name].outputs.get(name)
     named = dict(zip(fields, value, strict=True)) if fields else {"value": value}
     return {key: np.asarray(each, dtype=float) for key, each in named.items()}
 

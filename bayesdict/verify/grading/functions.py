@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from copy import deepcopy
 from difflib import get_close_matches
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,15 @@ from bayesdict.verify.result import Result, plain
 
 A_DRAW = "a draw in place of the distribution"
 OVERFLOW = "an exponential overflows or vanishes; stay in logarithms"
+
+
+class Question(NamedTuple):
+    """A function that is asked for."""
+
+    name: str
+    equation: str
+    reference: Callable  #: The right answer.
+    trials: list[Trial]
 
 
 class _Failure(Exception):
@@ -74,9 +83,8 @@ def grade_scope(
 
 def unwritten(name: str) -> Result:
     """The result for a required function that is not there."""
-    return Result(
-        name, "fail", "required, but not found", "" if name == SWEEP else equation_of(name)
-    )
+    equation = equation_of(name) if name in MODEL_OF else ""
+    return Result(name, "fail", "required, but not found", equation)
 
 
 def _as_required(result: Result) -> Result:
@@ -89,13 +97,21 @@ def _is_ours(name: str, function: Any) -> bool:
     return function is reference_of(name) or function is getattr(MODEL_OF[name].compiled, name)
 
 
-@np.errstate(all="ignore")
 def grade_function(
     name: str, function: Callable, seed: int = 0, refuse_reference: bool = False
 ) -> Result:
-    """Compare one function with the reference, from the smallest input up."""
-    result = _compare(name, function, seed, refuse_reference)
-    arguments = trials_for(name, seed)[0].arguments.values()
+    """Compare one function with ours of that name."""
+    question = Question(name, equation_of(name), reference_of(name), trials_for(name, seed))
+    return grade_question(question, function, refuse_reference)
+
+
+@np.errstate(all="ignore")
+def grade_question(
+    question: Question, function: Callable, refuse_reference: bool = False
+) -> Result:
+    """Compare one function with the right answers, from the first input on."""
+    result = _compare(question, function, refuse_reference)
+    arguments = question.trials[0].arguments.values()
     if result or not any(isinstance(each, np.bool_) for each in arguments):
         return result
 
@@ -103,11 +119,11 @@ def grade_function(
     def with_python_bools(*given: Any) -> Any:
         return function(*(bool(each) if isinstance(each, np.bool_) else each for each in given))
 
-    return _compare(name, with_python_bools, seed, refuse_reference) or result
+    return _compare(question, with_python_bools, refuse_reference) or result
 
 
-def _compare(name: str, function: Callable, seed: int, refuse_reference: bool) -> Result:
-    equation, trials = equation_of(name), trials_for(name, seed)
+def _compare(question: Question, function: Callable, refuse_reference: bool) -> Result:
+    name, equation, _, trials = question
     ask = partial(_ask, name, function, refuse_reference)
     for trial in trials:
         evidence: dict[str, Any] = {"input": trial.arguments, "expected": trial.expected}
@@ -119,7 +135,7 @@ def _compare(name: str, function: Callable, seed: int, refuse_reference: bool) -
             if trial.extreme:
                 hint = "" if all(np.isfinite(got[key]).all() for key in wrong) else OVERFLOW
             else:
-                hint = _hint(name, ask, [each for each in trials if not each.extreme])
+                hint = _hint(question, ask)
         except _Failure as failure:
             if isinstance(failure.__cause__, NotImplementedError) and trial is trials[0]:
                 return Result(name, "skipped", "not written yet", equation)
@@ -161,7 +177,8 @@ def _ask(name: str, function: Callable, refuse_reference: bool, trial: Trial) ->
         raise _Failure(f"it raised {describe_their_error(error, filename)}", hint) from error
 
 
-def _hint(name: str, ask: Callable[[Trial], Outputs], trials: list[Trial]) -> str:
+def _hint(question: Question, ask: Callable[[Trial], Outputs]) -> str:
+    trials = [each for each in question.trials if not each.extreme]
     try:
         answers, again = list(map(ask, trials)), ask(trials[0])
     except _Failure:
@@ -170,4 +187,4 @@ def _hint(name: str, ask: Callable[[Trial], Outputs], trials: list[Trial]) -> st
     tosses = all(list(each) == ["log_odds"] and each["log_odds"] in (0, 1) for each in answers)
     if is_a_law(trials[0].answer) and (varies or tosses):
         return A_DRAW
-    return diagnose(name, trials, answers)
+    return diagnose(question.name, question.reference, trials, answers)

@@ -13,7 +13,6 @@ import numpy as np
 from numpy.linalg import inv
 from scipy.special import expit, softmax
 
-from bayesdict.verify.catalogue import reference_of
 from bayesdict.verify.grading.answers import Outputs, read_answer, same_output
 from bayesdict.verify.grading.trials import Trial
 from bayesdict.verify.mutants import MUTANTS
@@ -60,14 +59,16 @@ OMISSIONS = [
 ]
 
 
-def diagnose(name: str, trials: Sequence[Trial], answers: Sequence[Outputs]) -> str:
+def diagnose(
+    name: str, reference: Callable, trials: Sequence[Trial], answers: Sequence[Outputs]
+) -> str:
     """The mistake that gives these answers in every trial, if one does."""
 
     def agrees(suspect: Callable, trial: Trial, theirs: Outputs) -> bool:
         ours = read_answer(name, suspect(*deepcopy(trial.arguments).values()), trial.answer)
         return all(same_output(key, theirs[key], ours[key]) for key in ours)
 
-    for mistake, suspect in _suspects(name, trials[0].arguments):
+    for mistake, suspect in _suspects(name, reference, trials[0].arguments):
         try:
             if all(agrees(suspect, *pair) for pair in zip(trials, answers, strict=True)):
                 return mistake
@@ -76,9 +77,8 @@ def diagnose(name: str, trials: Sequence[Trial], answers: Sequence[Outputs]) -> 
     return ""
 
 
-def _suspects(name: str, arguments: dict[str, Any]) -> Suspects:
+def _suspects(name: str, reference: Callable, arguments: dict[str, Any]) -> Suspects:
     """Wrong versions of the function, each with the mistake that it makes."""
-    reference = reference_of(name)
     for mistake, wrong in MISREADINGS.items():
         yield mistake, partial(wrong, reference)
     for mutant in MUTANTS:
@@ -90,7 +90,10 @@ def _suspects(name: str, arguments: dict[str, Any]) -> Suspects:
 
 
 def _without_halves(reference: Callable) -> Suspects:
+    reference = inspect.unwrap(reference)
     source = inspect.getsource(reference)
+    if not source.startswith("def "):  # A key's answer may be a lambda, or be made by a function.
+        return
     halves = [match.span() for match in re.finditer(r" / 2\b|(?<=/ \()2 \* ", source)]
     for count in range(1, len(halves) + 1):
         for dropped in combinations(reversed(halves), count):
@@ -127,7 +130,7 @@ def _without_z(arguments: dict[str, Any]) -> Suspects:
 def _swaps(arguments: dict[str, Any]) -> Suspects:
     """One constant in another's place, then two that change places, then two such pairs."""
     holder = next((key for key in ("prior", "settings") if key in arguments), "")
-    fields = vars(arguments[holder]) if holder else {}
+    fields = getattr(arguments.get(holder), "__dict__", {})
     names = [f"{holder}.{key}" for key, value in fields.items() if isinstance(value, float)]
     names += [key for key in arguments if key.startswith("lambda_")]
     heading, order = "swapped hyperparameters:", list(arguments)
