@@ -84,7 +84,8 @@ def sound_calls(name):
             [*case[last], Noise(0), how, 1] for case in cases for how in ("printed", "collapsed")
         ]
     if package == "isvm":
-        return [[*case, Noise(0), True, 2] for case in islice(isvm_cases(), 0, None, 3)]
+        rest = [rng, 2] if function == "split_and_merge" else [Noise(0), True, 2]
+        return [[*case, *rest] for case in islice(isvm_cases(), 0, None, 3)]
     cases = m2dpm_cases() if package == "m2dpm" else variational_cases(0)
     return [list(case) for case in islice(cases, 0, None, 3)]
 

@@ -60,7 +60,7 @@ def _is_borderline(trial: Trial, multiple: float) -> bool:
     """
     if trial.look is None or multiple >= MOST_EFFORT:
         return False
-    return trial.look.suspicion > multiple**0.25
+    return trial.fault is not None or trial.look.suspicion > multiple**0.25
 
 
 def with_negative_control(

@@ -170,9 +170,12 @@ class Trial:
         ]
         self.n_faults += len(faults)
         self.fault = faults[0]
-        # Under a right step, a NaN is as likely in an exact draw as in any other state.
-        n_states = (self.lag + 1) * (self.n_replicates + len(batch))
-        share = n_states / (n_states + self.joint.n_exact)
+        self._judge_faults(self.n_replicates + len(batch))
+
+    def _judge_faults(self, n_replicates: int) -> None:
+        """Under a right step, a NaN is as likely in an exact draw as in any other snapshot."""
+        n_snapshots = 3 * n_replicates
+        share = n_snapshots / (n_snapshots + self.joint.n_exact)
         if share**self.n_faults < self.false_alarm / LOOKS_AT_FAULTS:
             self.failure = self.fault
 
@@ -187,6 +190,7 @@ class Trial:
                 draws = [joint.snapshot(*joint.draw(rng)) for _ in range(LARGEST_BATCH)]
                 joint.note_placeholders(draws)
             else:
+                self._judge_faults(self.n_replicates)
                 return
 
     def _first_fault(self, replicate: Replicate) -> Result | None:

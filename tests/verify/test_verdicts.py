@@ -1,5 +1,7 @@
 """check_sampler on the right samplers that are easily blamed, and wrong ones that easily pass."""
 
+from itertools import count
+
 import numpy as np
 import pytest
 from scipy.special import ndtr, ndtri
@@ -184,7 +186,7 @@ def with_rare_nan(state, rng, chance):
 
 @pytest.mark.parametrize(
     ("in_simulate", "in_step", "status"),
-    [(7e-4, 7e-4, "pass"), (0, 7e-4, "inconclusive"), (0, 0.1, "fail")],
+    [(7e-4, 7e-4, "pass"), (0, 2e-3, "fail"), (0, 0.1, "fail")],
 )
 def test_a_nan_is_a_fault_only_if_exact_draws_lack_it(in_simulate, in_step, status):
     def draw(rng):
@@ -274,3 +276,15 @@ def test_more_effort_sees_a_smaller_shift():
     assert many.steps["mu"].evidence["n_replicates"] >= 4096
     assert shifts[1] <= shifts[0] / 2
     assert many.summary.startswith(f"no shift above {shifts[1]:.2g} sd was seen")
+
+
+def test_a_single_nan_is_shown_but_proves_nothing():
+    calls = count()
+
+    def step(state, y, rng):
+        draw_mu(state, y, rng)
+        return state | {"mu": np.nan} if next(calls) == 50 else None
+
+    report = check(simulate, {"mu": step}, effort=0.1)
+    assert report.status == "inconclusive"
+    assert "in 1 of" in report.summary
