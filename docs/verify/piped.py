@@ -1,12 +1,12 @@
 """Check the steps of a script in Octave: python piped.py steps.m"""
 
 import sys
+from collections.abc import Callable
 from subprocess import PIPE, Popen
 
 import numpy as np
 
 from bayesdict import verify
-from bayesdict.verify.joint import Step
 
 
 def simulate(rng: np.random.Generator) -> tuple[dict, np.ndarray]:
@@ -14,11 +14,12 @@ def simulate(rng: np.random.Generator) -> tuple[dict, np.ndarray]:
     return state, rng.normal(state["mean"], state["variance"] ** 0.5, size=5)
 
 
-def through(program: Popen, field: str) -> Step:
+def through(program: Popen, field: str) -> Callable:
     """The step that asks the program for a new value of one field."""
 
     def step(state: dict, y: np.ndarray, rng: np.random.Generator) -> None:
-        print(f"draw_{field}", state["mean"], state["variance"], *y, file=program.stdin, flush=True)
+        numbers = state["mean"], state["variance"], *y
+        print(f"draw_{field}", *numbers, file=program.stdin, flush=True)
         state[field] = float(program.stdout.readline())
 
     return step
