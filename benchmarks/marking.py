@@ -1,7 +1,8 @@
 """Time the marking of a class, and confirm each mark. Usage: python benchmarks/marking.py
 
 Each of sixty students hands in all of JBDC's conditionals, as a file, a notebook or a folder. A
-third make a mistake, and three hang or exit. It needs a system with ``resource``, so not Windows.
+third make a mistake, and three hang or exit. Then sixty hand in a Moodle zip, for a key that
+asks for two conditionals and a sweep. It needs a system with ``resource``, so not Windows.
 """
 
 import csv
@@ -13,6 +14,7 @@ import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from zipfile import ZipFile
 
 from bayesdict.verify.catalogue import MODELS
 from bayesdict.verify.template import code_cell
@@ -32,6 +34,14 @@ ACCIDENTS = {
     31: ("\ndef label_precision(*_):\n    while True: pass", 1),
     43: ("\nimport os; os._exit(0)", 0),
 }
+KEY = Path(__file__).parents[1] / "docs" / "course" / "keys" / "rates.py"
+HOMEWORK = """from bayesdict.core import Gamma
+def b_given_rest(state, data): return Gamma({shape}, 1 + state["rates"].sum())
+def rates_given_rest(state, data): return Gamma(3 + data, state["b"] + 2)
+def sweep(state, data, rng):
+    state["b"] = rng.gamma({shape}) / (1 + state["rates"].sum())
+    state["rates"] = rng.gamma(3 + data) / (state["b"] + 2)
+"""
 PLOT = "%matplotlib inline\nimport matplotlib.pyplot as plt\nplt.plot([1, 2])\nplt.show()"
 
 
@@ -81,5 +91,22 @@ def main() -> None:
     print(f"Marks as they should be: {n_right} of {N_STUDENTS}")
 
 
+def by_a_key() -> None:
+    """Print the time from the export to the reports. Every third student forgets the prior."""
+    is_wrong = [student % 3 == 0 for student in range(N_STUDENTS)]
+    with TemporaryDirectory() as home:
+        export, gradebook, reports = (Path(home, x) for x in ("all.zip", "marks.csv", "reports"))
+        with ZipFile(export, "w") as archive:
+            for student, wrong in enumerate(is_wrong):
+                name = f"Student_{student:02}_assignsubmission_file_/homework.py"
+                archive.writestr(name, HOMEWORK.format(shape=12 if wrong else 14))
+        clock, cpu = timed(export, "--key", KEY, "--gradebook", gradebook, "--feedback", reports)
+        _, *rows = csv.reader(gradebook.read_text(encoding="utf-8-sig").splitlines())
+    due = ["010" if wrong else "111" for wrong in is_wrong]
+    n_right = sum("".join(row[2:]) == marks for row, marks in zip(rows, due, strict=True))
+    print(f"By a key: {clock:.0f} s, CPU {cpu:.0f} s; marks as they should be: {n_right}")
+
+
 if __name__ == "__main__":
     main()
+    by_a_key()

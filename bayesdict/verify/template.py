@@ -17,8 +17,11 @@ INSTRUCTIONS = """Replace any "raise NotImplementedError" with your own derivati
 Functions that you leave alone, or delete, are not graded. Every lambda is a precision, and every
 Gamma has a shape and a rate.
 """
-HAND_IN = """Replace each "raise NotImplementedError" with your answer, and hand in this file.
-Our Normal(mean, precision) takes a precision, and our Gamma(shape, rate) a rate.
+HAND_IN = """Replace each "raise NotImplementedError" with your answer, and hand in this file. Only
+your lecturer's key can mark it.
+
+A distribution may be one of scipy.stats, or of bayesdict.core, whose Normal takes a precision and
+whose Gamma takes a rate. Those have .draw(rng) and .logpdf(x).
 """
 IMPORTS = """import numpy as np
 

@@ -91,12 +91,22 @@ def test_a_wrong_answer_gets_the_usual_hint():
     assert (right.status, result.status, result.evidence["hint"]) == ("pass", "fail", "a missing ½")
 
 
+def test_a_wrong_helper_is_named_and_takes_the_blame_alone():
+    source = (KEYS / "pitman_yor.py").read_text(encoding="utf-8")
+    wrong = scope_of(source.replace("1 / (1 + 1 / precision)", "1 + 1 / precision"))
+    helper, seat = Key(KEYS / "pitman_yor.py").grade(wrong, [])
+    assert helper.evidence["hint"] == "a variance in place of the precision"
+    assert (seat.status, seat.summary) == ("pass", "right once predictive is mended")
+
+
 def test_a_joint_marks_conditionals_and_a_sweep():
     key = Key(KEYS / "rates.py")
     assert statuses(key.grade(scope_of(RATES), [])) == ["pass"] * 3
     results = key.grade(scope_of(RATES.replace("2 + 12", "12")), [])
     assert statuses(results) == ["fail", "pass", "fail"]
-    assert "the shape is 14, and yours is 12" in results[0].evidence["hint"]
+    assert "the shape is 14, and yours is 12" in results[0].summary
+    shifted = scope_of(RATES.replace("scale=", ""))
+    assert "SciPy takes loc before scale" in key.grade(shifted, ["b_given_rest"])[0].summary
     lazy = scope_of(RATES.replace('    state["b"] =', "    _ ="))
     assert key.grade(lazy, ["sweep"])[0].summary == "it never changed b"
 
@@ -183,5 +193,5 @@ def test_from_the_export_to_the_reports(tmp_path, monkeypatch, capsys):
     assert marks == {"Ada_1": "111", "Ben_2": "101", "Cai_3": "000"}
     report = Path("back/Ben_2.txt").read_text(encoding="utf-8")
     assert report.startswith("Ben_2: 2 of 3")
-    assert "FAIL rates_given_rest" in report
+    assert "the shape is" in report
     assert main(command) == 2  # The reports are not overwritten.

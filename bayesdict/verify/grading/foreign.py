@@ -24,11 +24,8 @@ def parameters_of(law: Any, like: Any, due: str) -> tuple:
         if np.allclose(given["precision"], np.diag(diagonal), rtol=1e-9, atol=0):
             parts = given["mean"], diagonal
             return parts if np.ndim(like.mean) else tuple(map(np.squeeze, parts))
-    if kind in ("gamma", "invgamma", "beta") and np.any(given.get("loc", 0)):
-        raise TypeError(
-            f"its {kind} is shifted by loc={given['loc']}: SciPy takes loc before scale, so pass "
-            "scale by name"
-        )
+    if shift := shift_of(law):
+        raise TypeError(shift)
     scale = np.asarray(given.get("scale", 1), dtype=float)
     match kind, ours:
         case "norm", "Normal":
@@ -52,6 +49,17 @@ def parameters_of(law: Any, like: Any, due: str) -> tuple:
     if _has_the_density_of(law, like):
         return tuple(like)
     raise TypeError(f"it returned {kind}, which is not the {due} that is due")
+
+
+def shift_of(law: Any) -> str:
+    """Say so if a SciPy distribution was given a location, where a scale was surely meant."""
+    kind, given = _describe(law)
+    if kind not in ("gamma", "invgamma", "beta") or not np.any(given.get("loc", 0)):
+        return ""
+    return (
+        f"its {kind} is shifted by loc={given['loc']}: SciPy takes loc before scale, so pass "
+        "scale by name"
+    )
 
 
 def _describe(law: Any) -> tuple[str, dict[str, Any]]:

@@ -90,7 +90,6 @@ def _suspects(name: str, reference: Callable, arguments: dict[str, Any]) -> Susp
 
 
 def _without_halves(reference: Callable) -> Suspects:
-    reference = inspect.unwrap(reference)
     source = inspect.getsource(reference)
     if not source.startswith("def "):  # A key's answer may be a lambda, or be made by a function.
         return

@@ -5,19 +5,20 @@ from collections import namedtuple
 from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import replace
-from functools import cache, partial, wraps
+from functools import cache, partial
 from pathlib import Path
 from runpy import run_path
 from typing import Any
 
 import numpy as np
 
+from bayesdict.core.swapping import swapped
 from bayesdict.verify.conditional import check_conditional
 from bayesdict.verify.derivation import derive
 from bayesdict.verify.fields import parts_of
 from bayesdict.verify.grading.answers import outputs_of
 from bayesdict.verify.grading.finding import SWEEP
-from bayesdict.verify.grading.foreign import is_a_law
+from bayesdict.verify.grading.foreign import is_a_law, shift_of
 from bayesdict.verify.grading.functions import Question, grade_question, unwritten
 from bayesdict.verify.grading.isolation import step
 from bayesdict.verify.grading.loading import describe_their_error
@@ -65,7 +66,7 @@ class Key:
         for name in [each.removeprefix(INPUTS) for each in self.scope if each.startswith(INPUTS)]:
             if name not in self.scope:
                 raise ValueError(f"it has {INPUTS}{name}, but no function {name}")
-            answer = _with_named_parts(self.scope[name])
+            answer = self.scope[name]
             trials = list(self._trials(name, answer))
             doc = inspect.getdoc(answer) or "Your answer."
             if is_a_law(example := trials[0].answer):
@@ -80,7 +81,7 @@ class Key:
             if not isinstance(given, tuple):
                 raise ValueError(f"{INPUTS}{name} must return a tuple of arguments")
             arguments = dict(inspect.signature(answer).bind(*given).arguments)
-            right = answer(*deepcopy(given))
+            right = _with_named_parts(answer(*deepcopy(given)))
             if is_a_law(right) and not hasattr(right, "_fields"):
                 raise ValueError(f"{name} must return a distribution of bayesdict.core")
             expected = outputs_of(name, right)
@@ -98,7 +99,9 @@ class Key:
         cases = [self.scope["simulate"](rng) for _ in range(N_CASES)]
         for variable in parts_of(cases[0][0]):
             if derive(self.scope["log_joint"], variable, cases).family not in (None, "point mass"):
-                doc = f"The full conditional of {variable}: ours, or a frozen one of SciPy's."
+                doc = (
+                    f"The full conditional of {variable}: bayesdict's, or a frozen one of SciPy's."
+                )
                 marker = partial(self._mark_conditional, variable, cases)
                 self._ask(variable + GIVEN_REST, "state, data", doc, marker)
 
@@ -111,9 +114,14 @@ class Key:
         timed = _timed(variable + GIVEN_REST, function)
         law = timed(*deepcopy(cases[0]))
         if not is_a_law(law):
-            summary = f"it returned {type(law).__name__}: return the distribution, not a draw"
+            summary = f"it returned {type(law).__name__}, where a distribution object is due"
             return Result(variable, "fail", summary)
-        return check_conditional(self.scope["log_joint"], timed, variable, deepcopy(cases))
+        result = check_conditional(self.scope["log_joint"], timed, variable, deepcopy(cases))
+        if result:
+            return result
+        # Its log-ratios would tell a student little.
+        why = shift_of(law) or result.evidence.get("hint") or result.summary
+        return Result(variable, "fail", " ".join(why.splitlines()))
 
     def _mark_sweep(self, function: Callable) -> Result:
         timed, rng = _timed(SWEEP, function), np.random.default_rng(self.seed)
@@ -135,7 +143,22 @@ class Key:
 
     def grade(self, scope: dict[str, Any], required: Sequence[str]) -> list[Result]:
         """A result for each required function, or for all if none is."""
-        return [self._grade(name, scope.get(name)) for name in required or self.markers]
+        results = {name: self._grade(name, scope.get(name)) for name in required or self.markers}
+        wrong = [name for name, result in results.items() if not result]
+        return [
+            result or self._excuse(name, scope.get(name), wrong) or result
+            for name, result in results.items()
+        ]
+
+    def _excuse(self, name: str, function: Any, wrong: list[str]) -> Result | None:
+        """A pass, if it earns one when the key's answers stand in for the wrong ones beside it."""
+        namespace = getattr(function, "__globals__", {})
+        helpers = [x for x in wrong if x != name and x in namespace and INPUTS + x in self.scope]
+        if not helpers:
+            return None
+        with swapped(namespace, {helper: self.scope[helper] for helper in helpers}):
+            result = self._grade(name, function)
+        return replace(result, summary=f"right once {' and '.join(helpers)} is mended") or None
 
     def _grade(self, name: str, function: Any) -> Result:
         if not callable(function):
@@ -158,18 +181,12 @@ def key_at(path: Path, seed: int) -> Key:
     return Key(path, seed)
 
 
-def _with_named_parts(answer: Callable) -> Callable:
-    """The same function, but that a plain tuple's parts get names for the report."""
-
-    @wraps(answer)
-    def named(*arguments: Any) -> Any:
-        value = answer(*arguments)
-        if type(value) is not tuple:
-            return value
-        kind: Any = namedtuple  # mypy wants the fields written out.
-        return kind("tuple", [f"part_{number + 1}" for number in range(len(value))])(*value)
-
-    return named
+def _with_named_parts(value: Any) -> Any:
+    """The same value, but that a plain tuple's parts get names for the report."""
+    if type(value) is not tuple:
+        return value
+    kind: Any = namedtuple  # mypy wants the fields written out.
+    return kind("tuple", [f"part_{number + 1}" for number in range(len(value))])(*value)
 
 
 def _timed(name: str, function: Callable) -> Callable:
