@@ -11,6 +11,8 @@ from bayesdict.core.machine import memory_limit
 # Products and squares of numbers in this range stay within floating point.
 SMALLEST = 1e-100
 LARGEST = 1e100
+# Of chains or starts.
+MOST_RUNS = 10_000
 
 ColumnNames = Sequence[str] | np.ndarray | None
 
@@ -41,6 +43,14 @@ def check_count(name: str, value: object, least: int) -> int:
     if isinstance(value, bool) or not isinstance(value, (int, Integral)) or int(value) < least:
         raise ValueError(f"{name} must be an integer of at least {least}; got {value!r}.")
     return int(value)
+
+
+def check_runs(name: str, value: object, least: int) -> int:
+    """The same for a number of chains or starts, of which far too many would never end."""
+    n_runs = check_count(name, value, least)
+    if n_runs > MOST_RUNS:
+        raise ValueError(f"{name} must be at most {MOST_RUNS:,}; got {n_runs:,}.")
+    return n_runs
 
 
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:

@@ -19,6 +19,7 @@ from bayesdict.core.threads import serial_blas
 from bayesdict.estimators.mixins import Estimator
 from bayesdict.estimators.plan import Parameters
 
+MOST_CLASSES = 10_000
 AS_FLOATS = {"dtype": np.float64, "order": "C", "ensure_all_finite": False}
 MOST_NAMED = 20
 
@@ -60,6 +61,11 @@ def check_labelled(
     if len(classes) < 2:
         raise ValueError(
             f"y holds one class only ({classes.tolist()[0]!r}); at least two are needed."
+        )
+    if len(classes) > MOST_CLASSES:
+        raise ValueError(
+            f"y holds {len(classes):,} classes, and at most {MOST_CLASSES:,} are allowed. "
+            "Is it an id or a measurement?"
         )
     model.classes_ = classes
     return rows, labels

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
 
 from bayesdict.core.chain import Chain, stack_traces
-from bayesdict.core.checks import check_count, check_not_negative
+from bayesdict.core.checks import check_count, check_not_negative, check_runs
 from bayesdict.core.digest import digest
 from bayesdict.core.files import SavedElsewhere, check_writable, reserved
 from bayesdict.core.noise import as_seed
@@ -73,9 +73,10 @@ class Run:
         self.n_threads = thread_count(model.n_threads)
         self.n_jobs = job_count(model.n_jobs)
         self.last_sweep = check_count("n_sweeps", model.n_sweeps, 0)
-        for name in "n_chains", "n_draws":
-            if getattr(model, name) is not None:
-                check_count(name, getattr(model, name), 1)
+        if model.n_chains is not None:
+            check_runs("n_chains", model.n_chains, 1)
+        if model.n_draws is not None:
+            check_count("n_draws", model.n_draws, 1)
         self.is_warm = model.warm_start and hasattr(model, "plan_")
 
         earlier = copy.copy(model)  # Checking y sets classes_ afresh.

@@ -16,6 +16,7 @@ NUMBERS = float, int, np.integer, np.floating, np.bool_
 ABSENT = -1.2345e308
 # A dict with keys up to this is a table with those rows, as when clusters are kept by label.
 LARGEST_KEY = 2000
+DEEPEST = 150
 # Their objects are tools, such as generators and frozen distributions, and hold no unknowns.
 LIBRARIES = "builtins", "numpy", "scipy", "random", "functools", "logging", "tqdm"
 
@@ -48,6 +49,8 @@ def fields_of(value: object, name: str = "", inside: tuple[int, ...] = ()) -> Fi
         return {name: np.array(crc32(value.encode(errors="replace")) + 0.5)}
     if id(value) in inside:
         return {}
+    if len(inside) >= DEEPEST:
+        raise ValueError(f"A state or its data may be nested at most {DEEPEST} deep.")
     inside = *inside, id(value)
     if isinstance(value, Mapping):
         if isinstance(next(iter(value), ""), str):

@@ -166,9 +166,10 @@ def test_a_bad_parameter_is_named(parameter):
         quick(**parameter).fit(*blobs())
 
 
-def test_chains_that_cannot_fit_in_memory_are_refused():
+def test_chains_that_cannot_fit_in_memory_are_refused(monkeypatch):
+    monkeypatch.setattr("bayesdict.core.checks.memory_limit", lambda: 2**24)
     with pytest.raises(MemoryError, match="n_atoms_per_class"):
-        quick(n_chains=10**9).fit(*blobs())
+        quick(n_chains=10_000).fit(*blobs())
 
 
 def test_the_commands_fit_and_use_it_on_a_file_with_a_gap(tmp_path, capsys):

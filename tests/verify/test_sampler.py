@@ -4,6 +4,7 @@ import io
 import random
 import sys
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 import pytest
@@ -252,6 +253,10 @@ def test_the_log_joint_sees_what_the_other_summaries_leave_out():
         ({"log_joint": lambda s, y: y}, r"one number; got ndarray of the shape \(2,\)"),
         ({"log_joint": lambda s, y: -np.inf}, "log_joint must be finite"),
         ({"false_alarm": 5}, "false_alarm must be between 0 and 1"),
+        (
+            {"simulate": lambda rng: (reduce(lambda x, _: {"x": x}, range(5000), 1.0), None)},
+            "nested at most 150 deep",
+        ),
         ({"effort": 0}, "effort must be a multiple"),
         ({"log_prior_ratio": lambda s: np.nan}, "must return one finite number"),
         ({"simulate": lambda rng: (1 / 0, None)}, "simulate overflows.*log_prior_ratio"),

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from bayesdict.baselines.dpsvm import minimise_in_two_stages
 from bayesdict.core.arrays import Flags, Integers
-from bayesdict.core.checks import check_choice, check_count
+from bayesdict.core.checks import check_choice, check_runs
 from bayesdict.core.noise import Noise, as_seed
 from bayesdict.core.progress import stage
 from bayesdict.estimators.folds import group_rows
@@ -114,7 +114,7 @@ class M2DPMClassifier(MixtureClassifier):
         Rows with the same entry in ``groups``, such as a subject's, are held out together.
         """
         check_choice("gate", self.gate, ("soft", "hard"))
-        check_count("n_starts", self.n_starts, 0)
+        check_runs("n_starts", self.n_starts, 0)
         noise = Noise(as_seed(self.random_state))
         with fitting(self):
             X, labels = check_labelled(self, X, y)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayesdict.core.arrays import Flags, Floats, Integers
-from bayesdict.core.checks import check_count
+from bayesdict.core.checks import check_count, check_runs
 from bayesdict.core.noise import Noise, as_seed
 from bayesdict.estimators.folds import group_rows
 from bayesdict.estimators.inputs import check_labelled, fitting, parameters_of
@@ -124,7 +124,7 @@ class VariationalISVMClassifier(MixtureClassifier):
 
         Rows with the same entry in ``groups``, such as a subject's, are held out together.
         """
-        n_starts = check_count("n_starts", self.n_starts, 1)
+        n_starts = check_runs("n_starts", self.n_starts, 1)
         check_count("max_clusters", self.max_clusters, 1)
         noise = Noise(as_seed(self.random_state))
         with fitting(self):
