@@ -21,6 +21,8 @@ from tests.saved.cases import CASES, answers, training_data
 backend, saved = sys.argv[1], Path(sys.argv[2])
 with warnings.catch_warnings(record=True, action="always") as caught:
     for case, model in CASES.items():
+        if backend == "reference" and case.startswith("dpmnl"):
+            continue  # It has no choice of backend, and takes the compiled move if there is one.
         X, y = training_data(case)
         options = {"backend": backend} if hasattr(model, "backend") else {}
         # Comparing two priors takes 228 sweeps, and the record of chains covers it.

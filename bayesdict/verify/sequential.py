@@ -35,6 +35,8 @@ def run_until_decided(trial: Trial, effort: float, rng: Generator, may_repeat: b
     with closing(StatusLine()) as status:
         while not trial.has_failed:
             if spent >= goal:
+                if goal == effort:
+                    trial.planned_look = trial.look
                 if not _is_borderline(trial, spent / effort):
                     return
                 goal = 2 * spent

@@ -60,6 +60,8 @@ class Trial:
         array_names = list(joint.layout.distances(joint.tables, joint.tables))
         self.comparison = Comparison(joint.names, array_names, joint.exact)
         self.look: Look | None = None  #: The latest look at the evidence.
+        #: The look at which it would have ended, had its evidence not been borderline.
+        self.planned_look: Look | None = None
         self.failure: Result | None = None  #: One that needs no statistics, such as an exception.
         self.has_crashed = False
         self.misshapen: list[str] = []  #: A field whose size it changed.
@@ -304,7 +306,9 @@ class Trial:
             return Result(self.name, "inconclusive", summary, evidence=self.fault.evidence)
         if reason := self._why_inconclusive(look):
             return Result(self.name, "inconclusive", reason, evidence=evidence)
-        visible = max(look.visible_shifts())
+        # Replicates that were added by chance would not have been there to see another error.
+        planned = self.planned_look or look
+        visible = max(planned.visible_shifts() or look.visible_shifts())
         summary = f"a shift of {visible:.2g} sd in any summary would have shown ({effort})"
         return Result(self.name, "pass", summary, evidence=evidence | {"visible_shift": visible})
 

@@ -274,7 +274,7 @@ def test_more_effort_sees_a_smaller_shift():
     few, many = (check(simulate, {"mu": draw_mu}, effort=effort) for effort in (0.25, 1))
     shifts = [report.steps["mu"].evidence["visible_shift"] for report in (few, many)]
     assert many.steps["mu"].evidence["n_replicates"] >= 4096
-    assert shifts[1] <= shifts[0] / 2
+    assert shifts[1] == pytest.approx(shifts[0] / 2, rel=0.25)
     assert many.summary.startswith(f"no shift above {shifts[1]:.2g} sd was seen")
 
 

@@ -12,8 +12,9 @@ PRIOR = isvm.Prior(isvm.families.Gaussian(np.zeros(30), 9), nu=0.3)
 
 
 def traces(split_merge, n_chains, n_sweeps):
+    options = {"split_merge": split_merge, "scheme": "printed"}
     chains = [
-        list(isvm.sample(X, y, PRIOR, n_sweeps, seed=seed, split_merge=split_merge))
+        list(isvm.sample(X, y, PRIOR, n_sweeps, seed=seed, **options))
         for seed in range(n_chains)
     ]
     quantities = {

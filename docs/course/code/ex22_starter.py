@@ -17,8 +17,8 @@ PRIOR = isvm.Prior(isvm.families.Gaussian(np.zeros(30), 9), nu=0.3)
 def traces(split_merge, n_chains, n_sweeps):
     """Return a dict of arrays, chains × sweeps, from isvm.sample with seed=0, 1, ….
 
-    "clusters" is their number, and "misfit" is the mean squared difference between
-    a cell of X and that of its cluster's mean.
+    Pass it scheme="printed". "clusters" is their number, and "misfit" is the mean
+    squared difference between a cell of X and that of its cluster's mean.
     """
     raise NotImplementedError
 
