@@ -86,21 +86,30 @@ def check_function(
     return Result(name, "pass", f"exact on {n_cases} cases", equation)
 
 
-def blame(functions: dict[str, Callable], check: Callable[[str, Callable], Result]) -> list[Result]:
+def blame(
+    functions: dict[str, Any],
+    check: Callable[[str, Callable], Result],
+    right_of: Callable[[str], Callable | None] = reference_of,
+) -> list[Result]:
     """Check each function. One that fails only because it calls a wrong one is not blamed."""
     results = {name: check(name, function) for name, function in functions.items()}
     wrong = [name for name, result in results.items() if not result]
     for name in wrong:
         others = [other for other in wrong if other != name]
         again = partial(check, name, functions[name])
-        results[name] = excuse(functions[name], others, again) or results[name]
+        results[name] = excuse(functions[name], others, again, right_of) or results[name]
     return list(results.values())
 
 
-def excuse(function: Callable, wrong: Iterable[str], check: Callable[[], Result]) -> Result | None:
-    """A pass, if the function earns one when ours stand in for the ``wrong`` ones beside it."""
+def excuse(
+    function: Callable,
+    wrong: Iterable[str],
+    check: Callable[[], Result],
+    right_of: Callable[[str], Callable | None] = reference_of,
+) -> Result | None:
+    """A pass, if the function earns one when right ones stand in for the ``wrong`` beside it."""
     namespace = getattr(function, "__globals__", {})
-    ours = {name: reference_of(name) for name in wrong if name in namespace}
+    ours = {name: right for name in wrong if name in namespace and (right := right_of(name))}
     if not ours:
         return None
     with swapped(namespace, ours):

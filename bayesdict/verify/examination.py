@@ -48,11 +48,11 @@ class Examination:
         """Make all the trials."""
         self._try_simulate(rng)
         self.collapsed_over = integrated_out(self.steps, self.joint)
-        for name, over in self.collapsed_over.items():
-            self._try_step(name, over, rng)
+        for name in self.steps:
+            self._try_step(name, rng)
         for name, alone in list(self.trials.items()):
             if alone.has_failed and alone.failure is None:
-                self._seek_followers(name, self.collapsed_over[name], rng)
+                self._seek_followers(name, rng)
         if len(self.steps) > 1:
             self._try_the_sweep(rng)
 
@@ -111,8 +111,9 @@ class Examination:
                     f"first; put {redraw} before {reader}"
                 )
 
-    def _try_step(self, name: str, over: list[str], rng: Generator) -> None:
+    def _try_step(self, name: str, rng: Generator) -> None:
         """Try a step with the next ones, if they draw what it integrates out; or else alone."""
+        over = self.collapsed_over[name]
         later = self._later(name)
         if over and set(over) <= set(later):
             followers = later[: later.index(over[-1]) + 1]
@@ -121,8 +122,9 @@ class Examination:
         multiple = EFFORT_IF_COLLAPSED if over else 1
         self.trials[name] = self._try([name], multiple * self.effort, rng)
 
-    def _seek_followers(self, name: str, over: list[str], rng: Generator) -> None:
+    def _seek_followers(self, name: str, rng: Generator) -> None:
         """A step has failed alone. Would another order repair it, or do the next steps?"""
+        over = self.collapsed_over[name]
         alone, later = self.trials[name], self._later(name)
         for redraw in over:
             if self.trials[redraw].has_failed and not self.collapsed_over[redraw]:

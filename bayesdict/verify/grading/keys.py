@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesdict.core.swapping import swapped
+from bayesdict.verify.catalogue import blame
 from bayesdict.verify.conditional import check_conditional
 from bayesdict.verify.derivation import derive
 from bayesdict.verify.fields import parts_of
@@ -143,22 +143,12 @@ class Key:
 
     def grade(self, scope: dict[str, Any], required: Sequence[str]) -> list[Result]:
         """A result for each required function, or for all if none is."""
-        results = {name: self._grade(name, scope.get(name)) for name in required or self.markers}
-        wrong = [name for name, result in results.items() if not result]
-        return [
-            result or self._excuse(name, scope.get(name), wrong) or result
-            for name, result in results.items()
-        ]
+        functions = {name: scope.get(name) for name in required or self.markers}
+        return blame(functions, self._grade, self._answer)
 
-    def _excuse(self, name: str, function: Any, wrong: list[str]) -> Result | None:
-        """A pass, if it earns one when the key's answers stand in for the wrong ones beside it."""
-        namespace = getattr(function, "__globals__", {})
-        helpers = [x for x in wrong if x != name and x in namespace and INPUTS + x in self.scope]
-        if not helpers:
-            return None
-        with swapped(namespace, {helper: self.scope[helper] for helper in helpers}):
-            result = self._grade(name, function)
-        return replace(result, summary=f"right once {' and '.join(helpers)} is mended") or None
+    def _answer(self, name: str) -> Callable | None:
+        """The key's own function of this name, if it is one that students write."""
+        return self.scope[name] if INPUTS + name in self.scope else None
 
     def _grade(self, name: str, function: Any) -> Result:
         if not callable(function):
