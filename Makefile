@@ -4,7 +4,7 @@ BIN := .venv/bin
 SPHINX := $(BIN)/sphinx-build -q -W --keep-going
 BUILD_INPUTS := pyproject.toml setup.py $(shell find bayesdict -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
 
-.PHONY: demo test test-slow test-all lint docs check-site sanitize
+.PHONY: demo test test-slow test-all lint docs check-site bundle book sanitize
 
 demo: .venv/built
 	$(BIN)/bayesdict demo
@@ -33,6 +33,15 @@ docs: .venv/has-docs
 
 check-site: docs
 	$(BIN)/python docs/check_site.py docs/_build/html
+
+bundle: docs
+	$(BIN)/python docs/bundle.py docs/_build/student docs/_build/bayesdict-course.zip
+
+book: docs
+	$(SPHINX) -b latex -d docs/_build/doctrees docs docs/_build/book
+	$(SPHINX) -b latex -t student -d docs/_build/student-doctrees docs docs/_build/student-book
+	for edition in book student-book; do \
+		(cd docs/_build/$$edition && latexmk -xelatex -silent bayesdict.tex >/dev/null) || exit; done
 
 # In a copy, so that the slow build does not replace the usual one.
 sanitize: .venv/has-test .venv/has-lint

@@ -15,10 +15,14 @@ extensions = [
     "sphinx.ext.mathjax",
     "sphinx-mathjax-offline",
     "matplotlib.sphinxext.plot_directive",
+    "sphinx_copybutton",
+    "book",
     "implementation",
     "api_entries",
     "notebooks",
+    "players",
     "shared_sidebar",
+    "slides",
     "student_edition",
 ]
 exclude_patterns = ["_build"]
@@ -47,12 +51,31 @@ mathjax3_config = {
     }
 }
 
-plot_formats = ["svg"]
+plot_formats = ["svg", "pdf"]
 plot_rcparams, plot_apply_rcparams = {"savefig.bbox": "tight"}, True
 plot_html_show_source_link = plot_html_show_formats = False
 
 html_theme = "furo"
 html_title = "bayesdict"
 html_static_path = ["_static"]
-html_css_files = ["custom.css"]
-html_show_copyright = False
+html_css_files = ["custom.css", "player.css"]
+html_js_files = ["fit.js"]
+templates_path = ["_templates"]
+html_show_copyright = html_copy_source = False
+# Prompts and outputs are not copied.
+copybutton_exclude = ".linenos, .gp, .go"
+copybutton_selector = "div:not(.output) > div.highlight > pre"
+
+
+latex_engine = "xelatex"
+latex_documents = [("book", "bayesdict.tex", project, "The bayesdict developers", "manual", True)]
+latex_domain_indices = False
+latex_elements = {
+    "papersize": "a4paper",
+    "pointsize": "11pt",
+    "extraclassoptions": "oneside,openany",
+    "figure_align": "H",
+    "printindex": "",
+    "makeindex": "",
+    "preamble": r"\setcounter{secnumdepth}{0}\setcounter{tocdepth}{0}",
+}

@@ -1,9 +1,11 @@
 """The docs build must fail on a gap between code and equations, in either direction."""
 
 import os
+import runpy
 import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -83,3 +85,14 @@ def test_the_api_reference_must_list_each_public_name_and_describe_each_paramete
     assert "make_hidden_rules is public" not in build.stderr
     assert "datasets.make_hidden_rules nor parameters.toml describes n_features" in build.stderr
     assert "The number of rows." in (tmp_path / "_build" / "index.txt").read_text(encoding="utf-8")
+
+
+def test_the_search_for_leaks_finds_each_kind_of_secret_even_inside_a_wheel(tmp_path):
+    check = runpy.run_path(str(ROOT / "docs" / "check_student_edition.py"))
+    lines, course = check["telltales"](), ROOT / "docs" / "course"
+    secrets = [*course.glob("keys/*.py"), *course.glob("code/*_solution.py"), course / "exam.rst"]
+    starters = list(course.glob("code/*_starter.py"))
+    for number, path in enumerate(secrets + starters):
+        with zipfile.ZipFile(wheel := tmp_path / f"{number}.whl", "w") as archive:
+            archive.write(path, "innocent.py")
+        assert bool(check["leaks"]([wheel], lines)) == (path in secrets), path

@@ -140,3 +140,10 @@ plt.show()
 # :math:`\rho^2`. At :math:`P = 100`, our 20,000 sweeps fix the mean only to about
 # ±0.05. Some 200 draws of both at once, from the theorem, would do as well.
 # *Precise data make a Gibbs sampler slow*. A :ref:`block <blocking>` is the cure.
+#
+# Something to try
+# ----------------
+# - Measure :math:`x_1 - x_2` as well, by a second row in ``A``. Predict the shape
+#   of the posterior before you draw it.
+# - Set the noise precision to 10,000. By the formula above, how many sweeps are
+#   then worth one independent draw?

@@ -254,3 +254,10 @@ controls = {
     "lasso": lasso.fit(Y).components_,
 }
 show({f"{name}: {bars_found(each)} bars": each for name, each in controls.items()})
+
+# %%
+# Something to try
+# ----------------
+# - Raise ``NOISE`` until the sampler loses bars. Does the lasso lose them sooner?
+# - Give the sampler room for only 8 atoms. What does it do with the two bars that
+#   are left over?

@@ -135,3 +135,9 @@ plt.show()
 # %%
 # Would more atoms close the gap? :doc:`04_what_is_not_identified` tries more atoms
 # than rows, and :doc:`/accuracy` has the comparison on larger sets.
+#
+# Something to try
+# ----------------
+# - Fit 16 atoms, and then 200. How do the atoms' pictures and the gap to the
+#   control change?
+# - Use ``scheme="collapsed"``. Which rule suffers when the chain moves more freely?

@@ -131,3 +131,10 @@ entrants = {
 }
 for name, entrant in entrants.items():
     print(f"{name:14} {entrant.score(X_test, y_test):.1%}")
+
+# %%
+# Something to try
+# ----------------
+# - Raise the chance of a flip from 0.03 to 0.5. How soon does the linear rule fail,
+#   and why does the refit rule not?
+# - Double one atom, and halve its weights. Which terms of the log joint change?

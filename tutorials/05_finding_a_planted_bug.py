@@ -88,3 +88,11 @@ for spacing, ax in zip([1, 40], axes, strict=True):
     result = verify.check_calibration(simulate, sampler(spacing), misfit, 200)
     plot_rank_ecdf(result, ax=ax).set_title(f"spacing {spacing}: {result.status}")
 plt.show()
+
+# %%
+# Something to try
+# ----------------
+# - Find the least spacing at which the ranks pass. Compare it with the
+#   autocorrelation of the misfit.
+# - Plant a bug of your own in a copy of one conditional, and ask a friend to find
+#   it.

@@ -177,3 +177,8 @@ plt.show()
 # - Data with gaps use ``masked_dictionary_atom``. The sampler warns if its first
 #   sweep never calls one of your functions.
 # - The plain sweep is slow: :doc:`09_what_cython_buys` measures by how much.
+#
+# Something to try
+# ----------------
+# - Give the weights a prior mean of 1 in place of 0. Which conditionals change?
+#   Check each before you run the sampler.

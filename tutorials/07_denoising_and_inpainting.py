@@ -119,3 +119,10 @@ ax.set(xlabel="stated standard deviation", ylabel="root mean squared error")
 ax.legend()
 plt.show()
 print(f"90% intervals cover {np.mean(np.abs(errors) < 1.645 * stds):.0%}")
+
+# %%
+# Something to try
+# ----------------
+# - Lose 90% of the pixels in place of 60%. Do the intervals still cover?
+# - Cut out one square of 20 pixels. Why is that harder than as many scattered
+#   pixels?

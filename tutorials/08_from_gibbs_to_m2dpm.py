@@ -136,7 +136,7 @@ plt.show()
 # chain's split-merge moves [Jain2007]_ can go on to a lower one. At
 # :math:`\beta = 1`, where :math:`\sigma^2` is the truth, the count is four. The
 # sharpest chains often cut a true cluster in two, and
-# :ref:`exercise 17 <exercise-17>` asks why.
+# :ref:`exercise 27 <exercise-27>` asks why.
 #
 # What does the limit cost?
 # -------------------------
@@ -166,3 +166,10 @@ for name, entrant in entrants.items():
 # of one another. The limit gives up the posterior's uncertainty, and little
 # accuracy. These clusters show without their labels, so learning the clusters and
 # the SVMs together gains little or nothing over DP+SVM.
+#
+# Something to try
+# ----------------
+# - Halve the penalty, and then double it. Does the sharpest chain still agree with
+#   M2DPM on the number of clusters?
+# - Compare the entrants on ``make_hidden_rules``, whose clusters show only through
+#   their labels.

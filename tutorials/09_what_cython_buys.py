@@ -186,3 +186,7 @@ print(f"and Cython a further {middle / fast:.1f}×.")
 # each row's draw, :eq:`isvm-z`, changes the cluster sizes that the next row sees.
 # :doc:`/jbdc/kernel` walks through the compiled sweep, and :doc:`/speed` has
 # measurements at full size.
+#
+# Something to try
+# ----------------
+# - Set ``K`` to 128. Does the gap between NumPy and Cython grow or shrink, and why?

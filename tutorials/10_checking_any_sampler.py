@@ -126,3 +126,11 @@ print(report)
 # check, and what it cannot see.
 
 report.assert_passed()
+
+# %%
+# Something to try
+# ----------------
+# - In ``draw_noise``, pass the rate where NumPy wants the scale. Does the trace
+#   show it? Does the check?
+# - Halve only the prior's part of the rate. How much ``effort`` does the check need
+#   to see that?

@@ -253,8 +253,8 @@ print(verify.check_partitions(log_joint, step, len(few), 3000, seed=SEED))
 # .. math::
 #
 #    \text{old:} \quad & \tfrac12 \lVert x_i - \mu_k \rVert^2
-#      - \frac{\ln n_k + \frac{d}{2} \ln (\beta / 2\pi)}{\beta}
-#      \;\to\; \tfrac12 \lVert x_i - \mu_k \rVert^2, \\
+#      - \frac{\ln n_k + \frac{d}{2} \ln (\beta / 2\pi)}{\beta} \\
+#      & \to\; \tfrac12 \lVert x_i - \mu_k \rVert^2, \\
 #    \text{new:} \quad & \lambda
 #      - \frac{\ln \mathcal{N}(x_i \mid 0, (B + 1/\beta) I)}{\beta} \;\to\; \lambda.
 #
@@ -340,3 +340,10 @@ plt.show()
 # %%
 # :doc:`08_from_gibbs_to_m2dpm` gives each cluster a classifier, and takes the same
 # limit.
+#
+# Something to try
+# ----------------
+# - Learn :math:`\sigma^2`, by a Gamma prior on its reciprocal. Add the step, and
+#   extend the simulator to check it.
+# - Move the two touching groups closer. At what distance does the posterior give up
+#   on one of them?

@@ -148,3 +148,8 @@ plt.show()
 # nothing left to summarise, and the accuracy is the rule's, not the chain's. So
 # report sweep 0 beside any result of a sampler. :doc:`/accuracy` does that on eight
 # data sets.
+#
+# Something to try
+# ----------------
+# - Train on 100 digits in place of 600. At what size of dictionary does sampling
+#   stop paying now?

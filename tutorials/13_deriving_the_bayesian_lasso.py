@@ -130,3 +130,10 @@ print(report)
 # %%
 report.plot()
 plt.show()
+
+# %%
+# Something to try
+# ----------------
+# - Make a mistake in ``draw_tau2``, and see which step the report blames.
+# - Drop :math:`\sigma^2` from the prior of :math:`\beta`, and derive the
+#   conditionals again. Which of them change?

@@ -93,9 +93,16 @@ def _value(data: dict[str, str]) -> str:
     return "" if re.match(r"\[?(<|Text\()", text) else text
 
 
+def _numbered(opening: str, number: int) -> str:
+    title, _, rest = opening.split("\n", 2)
+    title = f"Tutorial {number}: {title}"
+    return "\n".join([title, "=" * len(title), rest])
+
+
 def _write_page(script: Path, page: Path, may_run: bool) -> str:
     """Write one tutorial's page, and return its card for the index."""
     blocks, name = blocks_of(script), script.stem
+    blocks[0] = _numbered(blocks[0][0], int(name[:2])), blocks[0][1]
     code = [each for _, each in blocks if each]
     outputs = iter(outputs_of(name, code, page.with_suffix(".run"), may_run))
     parts: list[str] = []

@@ -12,6 +12,7 @@ from pkgutil import resolve_name
 
 from docutils import nodes
 from sources import ROOT, Function, functions_by_equation, place_of, tests_of, uncited
+from sphinx import addnodes
 from sphinx.application import Sphinx
 from sphinx.environment import BuildEnvironment
 from sphinx.util import logging
@@ -74,7 +75,7 @@ class Implementation(SphinxDirective):
             *body,
             nodes.raw("", "</details>", format="html"),
         )
-        return [nodes.container("", *parts, implements=label)]
+        return [nodes.container("", addnodes.only("", *parts, expr="html"), implements=label)]
 
 
 class EquationIndex(SphinxDirective):

@@ -1,4 +1,4 @@
-"""With ``-t student``, the site has no solutions.
+"""With ``-t student``, the site has no solutions and no exam.
 
 They leave after the sources are found, and not by ``exclude_patterns``. So the build can start from
 a copy of the full edition's doctrees, and need not draw every figure again.
@@ -9,21 +9,24 @@ import re
 from sphinx.application import Sphinx
 from sphinx.environment import BuildEnvironment
 
-COURSE, SOLUTIONS = "course/", "course/solutions"
-# Its line in the table of contents, and each paragraph that is only a link to it.
-MENTIONS = re.compile(r"^( +solutions|:ref:`Solution <solution-\d+>`)$", re.MULTILINE)
+SECRET = {"course/solutions", "course/exam"}
+MENTIONING = {"book", "course/index", "course/exercises"}
+# Their lines in a table of contents, and each paragraph that is only a link to a solution.
+MENTIONS = re.compile(
+    r"^( +(course/)?(solutions|exam)|:ref:`Solution <solution-\d+>`)$", re.MULTILINE
+)
 
 
 def _leave_out(app: Sphinx, env: BuildEnvironment, to_read: list[str]) -> None:
-    env.found_docs.discard(SOLUTIONS)
-    app.emit("env-purge-doc", env, SOLUTIONS)
-    env.clear_doc(SOLUTIONS)
-    course = {name for name in env.found_docs if name.startswith(COURSE)}
-    to_read[:] = sorted({*to_read, *course} - {SOLUTIONS})
+    for name in SECRET:
+        env.found_docs.discard(name)
+        app.emit("env-purge-doc", env, name)
+        env.clear_doc(name)
+    to_read[:] = sorted({*to_read, *MENTIONING} - SECRET)
 
 
 def _drop_mentions(app: Sphinx, name: str, source: list[str]) -> None:
-    if name.startswith(COURSE):
+    if name in MENTIONING:
         source[0] = MENTIONS.sub("", source[0])
 
 

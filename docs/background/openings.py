@@ -3,6 +3,20 @@
 import matplotlib.pyplot as plt
 import numpy as np
 from scipy.stats import norm
+from sklearn.datasets import load_iris
+
+
+def finite_mixture() -> None:
+    """The irises' petal lengths, under a normal density for each species."""
+    iris, x = load_iris(), np.linspace(0.5, 7.5, 400)
+    ax = plt.subplots(figsize=(6.2, 2.6), layout="constrained")[1]
+    ax.hist(iris.data[:, 2], np.arange(0.95, 7, 0.2), density=True, color="0.85")
+    species = iris.data[:, 2].reshape(3, 50)
+    curves = np.array([norm.pdf(x, each.mean(), each.std()) / 3 for each in species])
+    ax.plot(x, curves.sum(axis=0), "k", lw=3)
+    ax.plot(x, curves.T, label=iris.target_names)
+    ax.set(xlabel="petal length, cm", ylabel="density")
+    ax.legend()
 
 
 def dirichlet_process() -> None:

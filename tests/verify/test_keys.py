@@ -34,7 +34,7 @@ def sweep(state, data, rng):
 
 
 def scope_of(source):
-    exec(compile(source, "mine.py", "exec"), scope := {})
+    exec(compile(source, "mine.py", "exec"), scope := {"__name__": "mine"})
     return scope
 
 
@@ -84,6 +84,15 @@ def test_the_tied_weights_odds_are_those_of_quadrature(rng):
     assert found == pytest.approx(logit_pi + np.log(ratio[0]), abs=1e-5)
 
 
+def test_the_change_points_conditional_is_that_of_the_likelihood(rng):
+    scope = runpy.run_path(str(KEYS / "change_point.py"))
+    data, before, after = scope["inputs_change"](rng)
+    rates = np.where(np.arange(len(data)) < np.c_[1 : len(data)], before, after)
+    likelihoods = stats.poisson.pmf(data, rates).prod(axis=1)
+    found = scope["change"](data, before, after).probabilities
+    assert found == pytest.approx(likelihoods / likelihoods.sum())
+
+
 def test_a_wrong_answer_gets_the_usual_hint():
     source = (KEYS / "tied_weights.py").read_text(encoding="utf-8")
     wrong = scope_of(source.replace("mean**2 / 2", "mean**2"))
@@ -92,9 +101,10 @@ def test_a_wrong_answer_gets_the_usual_hint():
 
 
 def test_a_wrong_helper_is_named_and_takes_the_blame_alone():
-    source = (KEYS / "pitman_yor.py").read_text(encoding="utf-8")
-    wrong = scope_of(source.replace("1 / (1 + 1 / precision)", "1 + 1 / precision"))
-    helper, seat = Key(KEYS / "pitman_yor.py").grade(wrong, [])
+    key = KEYS.parent / "code" / "ex08_solution.py"
+    source = key.read_text(encoding="utf-8")
+    wrong = scope_of(source.replace("1 / (1 / precision + 1 / lam)", "1 / precision + 1 / lam"))
+    helper, seat = Key(key).grade(wrong, ["predictive", "assignment"])
     assert helper.evidence["hint"] == "a variance in place of the precision"
     assert (seat.status, seat.summary) == ("pass", "right once predictive is mended")
 

@@ -1,19 +1,93 @@
-"""Exercise 8: a coin and its bias."""
+"""Exercise 8: the finite mixture, collapsed.
+
+The model is exercise 7's, with lam fixed, and with pi and mu integrated out. So
+the state is z alone. Run this file to check your sweep in two ways.
+"""
 
 import numpy as np
+from scipy import stats
+from scipy.special import gammaln
 
-from bayesdict.core import Bernoulli, Beta
+from bayesdict import verify
+from bayesdict.core import Categorical, Normal
 
-
-def inclusion(logit_pi, s, t, phi, psi, r, q, lambda_y, lambda_h):
-    def log_likelihood(z):
-        misfit_y = np.sum((r - z * s * phi) ** 2)
-        misfit_h = np.sum((q - z * t * psi) ** 2)
-        return -(lambda_y * misfit_y + lambda_h * misfit_h) / 2
-
-    return Bernoulli(logit_pi + log_likelihood(1) - log_likelihood(0))
+# Your sweep is checked and marked under this prior, so leave it as it is.
+SMALL = {"M": 3, "alpha": 2.4, "m": 0.6, "lambda_0": 0.7, "lam": 1.8}
 
 
-def inclusion_probability(count, class_size, n_atoms, prior):
-    a, b = prior.a / n_atoms, prior.b * (n_atoms - 1) / n_atoms
-    return Beta(a + count, b + class_size - count)
+def predictive(rows, lam, m, lambda_0):
+    """The Normal of a cluster's next row, given its rows, which may be none."""
+    precision = lambda_0 + len(rows) * lam
+    mean = (lambda_0 * m + lam * rows.sum()) / precision
+    return Normal(mean, 1 / (1 / precision + 1 / lam))
+
+
+def assignment(i, x, z, M, alpha, lam, m, lambda_0):
+    """The conditional of z[i], as a Categorical over the M clusters."""
+    others, labels = np.delete(x, i), np.delete(z, i)
+    log_weights = np.zeros(M)
+    for k in range(M):
+        rows = others[labels == k]
+        fit = predictive(rows, lam, m, lambda_0).logpdf(x[i])
+        log_weights[k] = np.log(len(rows) + alpha / M) + fit
+    return Categorical(log_weights)
+
+
+def sweep(state, x, rng, prior=SMALL):
+    """Draw each entry of state["z"] in turn, in place."""
+    z = state["z"]
+    for i in range(len(x)):
+        z[i] = assignment(i, x, z, **prior).draw(rng)
+
+
+def simulate(rng):
+    """Four rows and their clusters, drawn from the model."""
+    M = SMALL["M"]
+    z = rng.choice(M, size=4, p=rng.dirichlet(np.full(M, SMALL["alpha"] / M)))
+    mu = rng.normal(SMALL["m"], SMALL["lambda_0"] ** -0.5, size=M)
+    return {"z": z}, rng.normal(mu[z], SMALL["lam"] ** -0.5)
+
+
+def log_joint(z, x):
+    """ln p(partition, x) up to a constant, by no formula that the sweep uses."""
+    M, share = SMALL["M"], SMALL["alpha"] / SMALL["M"]
+    sizes = np.bincount(z)
+    if len(sizes) > M:
+        return -np.inf
+    numberings = gammaln(M + 1) - gammaln(M - len(sizes) + 1)
+    log_prior = numberings + np.sum(gammaln(sizes + share) - gammaln(share))
+    together = z[:, None] == z
+    covariance = together / SMALL["lambda_0"] + np.eye(len(z)) / SMALL["lam"]
+    return log_prior + stats.multivariate_normal.logpdf(
+        x - SMALL["m"], cov=covariance
+    )
+
+
+def against_enumeration():
+    """Compare a chain's visits with the exact posterior of four rows."""
+    x = np.array([-1.0, -0.3, 0.9, 2.1])
+
+    def step(z, rng):
+        state = {"z": z.copy()}
+        sweep(state, x, rng)
+        return state["z"]
+
+    return verify.check_partitions(lambda z: log_joint(z, x), step, len(x), 3000)
+
+
+def inputs_predictive(rng):
+    rows = rng.normal(size=rng.integers(5))
+    return rows, rng.gamma(2), rng.normal(), rng.gamma(2)
+
+
+def inputs_assignment(rng):
+    M = int(rng.integers(2, 5))
+    rows = int(rng.integers(5)), rng.normal(size=5), rng.integers(M, size=5)
+    return *rows, M, rng.gamma(2), rng.gamma(2), rng.normal(), rng.gamma(2)
+
+
+if __name__ == "__main__":
+    rng = np.random.default_rng(0)
+    sweep(*simulate(rng), rng)  # An error is easier to read outside the check.
+    print(verify.check_sampler(simulate, {"sweep": sweep}))
+    print(against_enumeration())

@@ -1,23 +1,19 @@
-"""Exercise 15: a Gibbs step for an SVM."""
+"""Exercise 15: a coin and its bias."""
 
 import numpy as np
 
-from bayesdict.core import MultivariateNormal
-from bayesdict.isvm.laws import ReciprocalInverseGaussian
+from bayesdict.core import Bernoulli, Beta
 
 
-def hinge_loss(scores, label, margin):
-    rivals = np.delete(scores, label)
-    return max(0, rivals.max() + margin - scores[label])
+def inclusion(logit_pi, s, t, phi, psi, r, q, lambda_y, lambda_h):
+    def log_likelihood(z):
+        misfit_y = np.sum((r - z * s * phi) ** 2)
+        misfit_h = np.sum((q - z * t * psi) ** 2)
+        return -(lambda_y * misfit_y + lambda_h * misfit_h) / 2
+
+    return Bernoulli(logit_pi + log_likelihood(1) - log_likelihood(0))
 
 
-def augmentation(slack, prior):
-    return ReciprocalInverseGaussian(prior.c * abs(slack))
-
-
-def cluster_classifier(U, signs, margins, omega, prior):
-    A, P = prior.c * signs[:, None] * U, np.diag(1 / omega)
-    measured = omega + prior.c * margins
-    precision = np.eye(U.shape[1]) / prior.nu**2 + A.T @ P @ A
-    mean = np.linalg.solve(precision, A.T @ P @ measured)
-    return MultivariateNormal(mean, precision)
+def inclusion_probability(count, class_size, n_atoms, prior):
+    a, b = prior.a / n_atoms, prior.b * (n_atoms - 1) / n_atoms
+    return Beta(a + count, b + class_size - count)

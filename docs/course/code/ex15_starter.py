@@ -1,32 +1,24 @@
-"""Exercise 15: a Gibbs step for an SVM.
+"""Exercise 15: a coin and its bias.
 
 Grade it with: bayesdict check ex15_starter.py
 """
 
 import numpy as np
 
-from bayesdict.core import MultivariateNormal
-from bayesdict.isvm.laws import ReciprocalInverseGaussian
+from bayesdict.core import Bernoulli, Beta
 
 
-def hinge_loss(scores, label, margin):
-    """Return one row's loss. scores has an entry for each class."""
-    raise NotImplementedError
+def inclusion(logit_pi, s, t, phi, psi, r, q, lambda_y, lambda_h):
+    """Return Bernoulli(log_odds) for one entry of z.
 
-
-def augmentation(slack, prior):
-    """Return ReciprocalInverseGaussian(a) for one row's ω.
-
-    Its density is proportional to exp(−(ω − a)² / 2ω) / √ω, with a ≥ 0. The weight
-    of the hinge loss is prior.c.
+    phi and r have L entries, and psi and q have C. The rest are numbers.
     """
     raise NotImplementedError
 
 
-def cluster_classifier(U, signs, margins, omega, prior):
-    """Return MultivariateNormal(mean, precision) for one cluster's η.
+def inclusion_probability(count, class_size, n_atoms, prior):
+    """Return Beta(a, b) for one entry of π.
 
-    U has a row u for each of the cluster's rows, and signs, margins and omega have
-    its y, ℓ and ω. Each weight has the prior standard deviation prior.nu.
+    Of the class's rows, count use the atom. The prior has prior.a and prior.b.
     """
     raise NotImplementedError

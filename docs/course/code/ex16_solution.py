@@ -1,29 +1,19 @@
-"""Exercise 16: M2DPM's choice for one row."""
+"""Exercise 16: three mistakes."""
 
 import numpy as np
 
-from bayesdict.isvm import reference
+from bayesdict.core import Gamma, Normal
 
 
-def newborn(u, label, n_classes, settings):
-    if n_classes == 2:
-        direction = np.array([2.0 * label - 1])
-    else:
-        direction = np.full(n_classes, -1 / (n_classes - 1))
-        direction[label] = 1
-    q = (u @ u) * (direction @ direction)
-    tau = min(2 * settings.c * settings.nu**2, settings.margin / q) if q else 0
-    eta = tau * np.outer(direction, u)
-    loss = 2 * settings.c * (settings.margin - tau * q)
-    return eta, settings.penalty + loss + np.sum(eta**2) / (2 * settings.nu**2)
+def classifier_weight(z, psi, q, lambda_t, lambda_h):
+    p = lambda_t + lambda_h * z * (psi @ psi)
+    return Normal(lambda_h * z * (psi @ q) / p, p)
 
 
-def assignment_costs(x, u, label, mu, eta, settings):
-    costs = []
-    for centre, weights in zip(mu, eta, strict=True):
-        scores = weights @ u if len(weights) > 1 else np.append(0, weights @ u)
-        distance = reference.divergence(settings.family, x, centre)
-        loss = reference.hinge_loss(scores, label, settings.margin)
-        costs.append(settings.gate_weight * distance + 2 * settings.c * loss)
-    n_classes = max(eta.shape[1], 2)
-    return np.array([*costs, newborn(u, label, n_classes, settings)[1]])
+def dictionary_weight_precision(s, prior):
+    return Gamma(prior.c + s.size / 2, prior.d + np.sum(s**2) / 2)
+
+
+def label_precision(residuals, prior):
+    squares = np.sum(residuals**2)
+    return Gamma(prior.e + residuals.size / 2, prior.f + squares / 2)

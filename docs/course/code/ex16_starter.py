@@ -1,28 +1,25 @@
-"""Exercise 16: M2DPM's choice for one row.
+"""Exercise 16: three mistakes.
 
-Grade it with: bayesdict check ex16_starter.py
+Each function has one. Grade it with: bayesdict check ex16_starter.py
 """
 
 import numpy as np
 
-from bayesdict.isvm import reference
+from bayesdict.core import Gamma, Normal
 
 
-def newborn(u, label, n_classes, settings):
-    """Return the best η for a cluster of this row alone, and the cost Q(new).
-
-    η has one row if there are two classes, and otherwise a row for each class. The
-    labels 0 and 1 stand for y = −1 and +1. settings has c, nu, margin and penalty.
-    """
-    raise NotImplementedError
+def classifier_weight(z, psi, q, lambda_t, lambda_h):
+    """The conditional of one entry of t. psi and q have C entries."""
+    p = lambda_t + lambda_h * z * (psi @ psi)
+    return Normal(lambda_h * z * (psi @ q) / p, 1 / p)
 
 
-def assignment_costs(x, u, label, mu, eta, settings):
-    """Return an array of Q(k) for each cluster, and last Q(new).
+def dictionary_weight_precision(s, prior):
+    """The conditional of one class's λ_s. s holds its weights, n_c × K."""
+    return Gamma(prior.c + s.size / 2, 1 / (prior.d + np.sum(s**2) / 2))
 
-    mu[k] and eta[k] belong to cluster k, and settings.gate_weight is s. You may
-    call reference.divergence(settings.family, x, mu[k]) and
-    reference.hinge_loss(scores, label, margin). With two classes the scores are
-    (0, η·u).
-    """
-    raise NotImplementedError
+
+def label_precision(residuals, prior):
+    """The conditional of λ_h. The residuals are N × C."""
+    squares = np.sum(residuals**2)
+    return Gamma(prior.e + len(residuals) / 2, prior.f + squares / 2)

@@ -1,31 +1,32 @@
-"""Exercise 22: four chains that agree.
+"""Exercise 22: a Gibbs step for an SVM.
 
-Run it with: python ex22_starter.py
+Grade it with: bayesdict check ex22_starter.py
 """
 
 import numpy as np
 
-from bayesdict import isvm
-from bayesdict.diagnostics import diagnose
-
-rng = np.random.default_rng(0)
-X = rng.normal(size=(60, 30)) + np.repeat([-0.5, 0.5], 30)[:, None]
-y = rng.integers(2, size=60)
-PRIOR = isvm.Prior(isvm.families.Gaussian(np.zeros(30), 9), nu=0.3)
+from bayesdict.core import MultivariateNormal
+from bayesdict.isvm.laws import ReciprocalInverseGaussian
 
 
-def traces(split_merge, n_chains, n_sweeps):
-    """Return a dict of arrays, chains × sweeps, from isvm.sample with seed=0, 1, ….
+def hinge_loss(scores, label, margin):
+    """Return one row's loss. scores has an entry for each class."""
+    raise NotImplementedError
 
-    Pass it scheme="printed". "clusters" is their number, and "misfit" is the mean
-    squared difference between a cell of X and that of its cluster's mean.
+
+def augmentation(slack, prior):
+    """Return ReciprocalInverseGaussian(a) for one row's ω.
+
+    Its density is proportional to exp(−(ω − a)² / 2ω) / √ω, with a ≥ 0. The weight
+    of the hinge loss is prior.c.
     """
     raise NotImplementedError
 
 
-if __name__ == "__main__":
-    for split_merge in 0, 20:
-        trace = traces(split_merge, 4, 1000)
-        print(f"split_merge={split_merge}:", diagnose(trace))
-        for name, values in trace.items():
-            print(f"  each chain's {name}:", values[:, 500:].mean(axis=1).round(2))
+def cluster_classifier(U, signs, margins, omega, prior):
+    """Return MultivariateNormal(mean, precision) for one cluster's η.
+
+    U has a row u for each of the cluster's rows, and signs, margins and omega have
+    its y, ℓ and ω. Each weight has the prior standard deviation prior.nu.
+    """
+    raise NotImplementedError

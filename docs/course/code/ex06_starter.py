@@ -1,4 +1,7 @@
-"""Exercise 20: four sick chains."""
+"""Exercise 6: four sick chains.
+
+Run it with: python ex06_starter.py
+"""
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -8,13 +11,8 @@ from bayesdict.plots import plot_trace
 
 
 def metropolis(log_p, start, width, n_steps, rng):
-    x, trace = start, []
-    for _ in range(n_steps):
-        proposal = rng.normal(x, width)
-        if np.log(rng.random()) < log_p(proposal) - log_p(x):
-            x = proposal
-        trace.append(x)
-    return np.array(trace)
+    """Return x after each step. The proposal has the standard deviation width."""
+    raise NotImplementedError
 
 
 def one_hill(x):
@@ -36,12 +34,6 @@ CASES = {
     "B": (one_hill, [-9, -3, 3, 9], 300),
     "C": (two_hills, [4, 5, 6, 7], 1),
     "D": (log_of_gamma, [-2, 0, 1, 2], 2),
-}
-MENDED = {
-    "A": (one_hill, [-9, -3, 3, 9], 2.5),
-    "B": (one_hill, [-9, -3, 3, 9], 2.5),
-    "C": (two_hills, [-9, -3, 3, 9], 10),
-    "D": (lambda x: log_of_gamma(x) + x, [-2, 0, 1, 2], 2),
 }
 
 

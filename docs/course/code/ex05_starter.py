@@ -1,6 +1,6 @@
-"""Exercise 19: what a chain is worth.
+"""Exercise 5: what a chain is worth.
 
-Run it with: python ex19_starter.py
+Run it with: python ex05_starter.py
 """
 
 import numpy as np

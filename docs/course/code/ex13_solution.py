@@ -1,4 +1,4 @@
-"""Exercise 4: two cases of Theorem 1."""
+"""Exercise 13: two cases of Theorem 1."""
 
 from bayesdict.core import Normal
 

@@ -1,6 +1,6 @@
-"""Exercise 4: two cases of Theorem 1.
+"""Exercise 13: two cases of Theorem 1.
 
-Grade it with: bayesdict check ex04_starter.py
+Grade it with: bayesdict check ex13_starter.py
 """
 
 from bayesdict.core import Normal

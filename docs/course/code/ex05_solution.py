@@ -1,4 +1,4 @@
-"""Exercise 19: what a chain is worth."""
+"""Exercise 5: what a chain is worth."""
 
 import numpy as np
 

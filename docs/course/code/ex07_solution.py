@@ -1,0 +1,89 @@
+"""Exercise 7: a finite mixture of M clusters.
+
+    pi ~ Dirichlet(alpha / M, ..., alpha / M),    z[i] ~ pi,
+    mu[k] ~ N(m, 1 / lambda_0),                   lam ~ Gamma(shape, rate),
+    x[i] ~ N(mu[z[i]], 1 / lam).
+
+Dirichlet takes its M parameters. Categorical takes log-weights, which may be out
+by any one constant. Run this file to check your sweep, and to try it on the irises.
+"""
+
+import numpy as np
+from sklearn.datasets import load_iris
+
+from bayesdict import verify
+from bayesdict.core import Categorical, Dirichlet, Gamma, Normal
+
+# Your sweep is checked and marked under this prior, so leave it as it is.
+SMALL = {"alpha": 2.4, "m": 0.6, "lambda_0": 0.7, "shape": 3.0, "rate": 2.5}
+
+
+def shares(z, M, alpha):
+    """The conditional of pi, as a Dirichlet."""
+    return Dirichlet(alpha / M + np.bincount(z, minlength=M))
+
+
+def assignment(row, pi, mu, lam):
+    """The conditional of one row's cluster, as a Categorical."""
+    return Categorical(np.log(pi) - lam * (row - mu) ** 2 / 2)
+
+
+def sweep(state, x, rng, prior=SMALL):
+    """Draw the state's "z", "pi", "mu" and "lam" in place."""
+    z, mu, lam = state["z"], state["mu"], state["lam"]
+    for i, row in enumerate(x):
+        z[i] = assignment(row, state["pi"], mu, lam).draw(rng)
+    state["pi"] = shares(z, len(mu), prior["alpha"]).draw(rng)
+    for k in range(len(mu)):
+        precision = prior["lambda_0"] + lam * np.sum(z == k)
+        total = prior["lambda_0"] * prior["m"] + lam * x[z == k].sum()
+        mu[k] = Normal(total / precision, precision).draw(rng)
+    errors = x - mu[z]
+    law = Gamma(prior["shape"] + len(x) / 2, prior["rate"] + errors @ errors / 2)
+    state["lam"] = law.draw(rng)
+
+
+def simulate(rng):
+    """Three clusters and five rows, drawn from the model."""
+    pi = rng.dirichlet(np.full(3, SMALL["alpha"] / 3))
+    z = rng.choice(3, size=5, p=pi)
+    mu = rng.normal(SMALL["m"], SMALL["lambda_0"] ** -0.5, size=3)
+    lam = rng.gamma(SMALL["shape"], 1 / SMALL["rate"])
+    return {"z": z, "pi": pi, "mu": mu, "lam": lam}, rng.normal(mu[z], lam**-0.5)
+
+
+def petal_lengths(rng, n_sweeps=200):
+    """One chain's draws of three mean petal lengths. It never sees the species."""
+    x = load_iris().data[:, 2]
+    prior = {"alpha": 3.0, "m": 4.0, "lambda_0": 0.25, "shape": 1.0, "rate": 0.1}
+    state = {
+        "z": np.zeros(len(x), dtype=int),
+        "pi": np.full(3, 1 / 3),
+        "mu": rng.permutation([2.0, 4.0, 6.0]),
+        "lam": 1.0,
+    }
+    draws = []
+    for _ in range(n_sweeps):
+        sweep(state, x, rng, prior)
+        draws.append(state["mu"].copy())
+    return np.array(draws[n_sweeps // 2 :])
+
+
+def inputs_shares(rng):
+    M = int(rng.integers(2, 6))
+    return rng.integers(M, size=6), M, rng.gamma(2)
+
+
+def inputs_assignment(rng):
+    pi = rng.dirichlet(np.ones(3))
+    return rng.normal(), pi, rng.normal(size=3), rng.gamma(2)
+
+
+if __name__ == "__main__":
+    rng = np.random.default_rng(0)
+    sweep(*simulate(rng), rng)  # An error is easier to read outside the check.
+    print(verify.check_sampler(simulate, {"sweep": sweep}))
+    chains = [petal_lengths(np.random.default_rng(seed)) for seed in range(4)]
+    for number, mu in enumerate(chains):
+        print(f"chain {number}:", mu.mean(axis=0).round(2))
+    print("pooled: ", np.vstack(chains).mean(axis=0).round(2))
