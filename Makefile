@@ -2,6 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 SPHINX := $(BIN)/sphinx-build -q -W --keep-going
+LATEXMK := latexmk -cd -xelatex -silent -Werror
 BUILD_INPUTS := pyproject.toml setup.py $(shell find bayesdict -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
 
 .PHONY: demo test test-slow test-all lint docs check-site bundle book sanitize
@@ -40,8 +41,8 @@ bundle: docs
 book: docs
 	$(SPHINX) -b latex -d docs/_build/doctrees docs docs/_build/book
 	$(SPHINX) -b latex -t student -d docs/_build/student-doctrees docs docs/_build/student-book
-	for edition in book student-book; do \
-		(cd docs/_build/$$edition && latexmk -xelatex -silent bayesdict.tex >/dev/null) || exit; done
+	$(LATEXMK) docs/_build/book/bayesdict.tex
+	$(LATEXMK) docs/_build/student-book/bayesdict.tex
 
 # In a copy, so that the slow build does not replace the usual one.
 sanitize: .venv/has-test .venv/has-lint

@@ -77,5 +77,9 @@ latex_elements = {
     "figure_align": "H",
     "printindex": "",
     "makeindex": "",
-    "preamble": r"\setcounter{secnumdepth}{0}\setcounter{tocdepth}{0}",
+    "preamble": r"""
+\setmonofont{DejaVu Sans Mono}[Scale=0.84]
+\setcounter{secnumdepth}{0}
+\setcounter{tocdepth}{0}
+""",
 }

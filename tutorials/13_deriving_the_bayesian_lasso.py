@@ -8,10 +8,10 @@ its own, and that variance is exponential, which makes the weight's prior Laplac
 
 .. math::
 
-   y &\sim \mathcal{N}(X\beta, \sigma^2 I), &
-   \beta_j &\sim \mathcal{N}(0, \sigma^2 \tau_j^2), \\
-   \tau_j^2 &\sim \operatorname{Exp}(\lambda^2 / 2), &
-   p(\sigma^2) &\propto 1 / \sigma^2.
+   y &\sim \mathcal{N}(X\beta, \sigma^2 I), \qquad
+   \beta_j \sim \mathcal{N}(0, \sigma^2 \tau_j^2), \\
+   \tau_j^2 &\sim \operatorname{Exp}(\lambda^2 / 2), \qquad
+   p(\sigma^2) \propto 1 / \sigma^2.
 """
 
 import matplotlib.pyplot as plt

@@ -126,6 +126,8 @@ def _depth(node: nodes.Element) -> int:
 
 
 def _write_notebooks(app: Sphinx, builder: Builder) -> None:
+    if builder.format != "html":
+        return
     for path in Path(app.srcdir, FOLDER).glob("*.ipynb"):
         if (name := f"{FOLDER}/{path.stem}") in app.env.found_docs:
             page = app.env.get_and_resolve_doctree(name, builder, tags=builder.tags)

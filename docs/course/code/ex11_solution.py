@@ -68,5 +68,5 @@ if __name__ == "__main__":
             )
             expected = expected_clusters(n, 2, discount)
             print(
-                f"d = {discount}, n = {n}: K = {mean:.1f}, by formula {expected:.1f}"
+                f"d = {discount}, n = {n}: K = {mean:.1f}, expected {expected:.1f}"
             )
