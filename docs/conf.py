@@ -74,11 +74,12 @@ latex_elements = {
     "papersize": "a4paper",
     "pointsize": "11pt",
     "extraclassoptions": "oneside,openany",
+    "fncychap": "",
     "figure_align": "H",
     "printindex": "",
     "makeindex": "",
     "preamble": r"""
-\setmonofont{DejaVu Sans Mono}[Scale=0.84]
+\setmonofont{DejaVu Sans Mono}[Scale=0.78]
 \setcounter{secnumdepth}{0}
 \setcounter{tocdepth}{0}
 """,

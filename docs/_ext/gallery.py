@@ -113,7 +113,8 @@ def _write_page(script: Path, page: Path, may_run: bool) -> str:
             parts.append(_directive("code-block:: python", ":class: cell", each))
             parts += _shown(next(outputs), page, pictures)
     links = f":download:`a notebook <{name}.ipynb>` or :download:`a script <{name}.py>`"
-    parts.append(_directive("container:: downloads", "", f"Download this tutorial as {links}."))
+    downloads = _directive("container:: downloads", "", f"Download this tutorial as {links}.")
+    parts.append(_directive("only:: html", "", downloads))
     write_if_changed(page, "\n\n".join(parts) + "\n")
     write_if_changed(page.with_suffix(".py"), script.read_bytes())
     if not page.with_suffix(".ipynb").exists():  # It is filled in once references are resolved.
