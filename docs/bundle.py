@@ -18,8 +18,11 @@ SOURCE_SUFFIXES = ".py", ".pyx", ".pxd", ".h", ".bug", ".typed"
 README = """\
 The bayesdict course
 
-1. With Python 3.11 or later, install the package from this folder:
+1. With Python 3.11 or later, make an environment in this folder, and install the package there.
+   On Windows the second line is .venv\\Scripts\\activate
 
+       python3 -m venv .venv
+       source .venv/bin/activate
        pip install {wheel}
 
    If pip says that this wheel does not suit your computer, build the package yourself. That takes
@@ -30,8 +33,12 @@ The bayesdict course
 2. Open site/course/index.html in a browser. It leads to the slides, the chapters and the
    exercises, and needs no network.
 
-3. The exercises' files are in starters, and the tutorials in notebooks. To open a notebook you
-   need Jupyter (pip install notebook), or Colab, where you upload bayesdict.zip beside it.
+3. The exercises' files are in starters. Fill one in, and then run it:
+
+       python starters/ex03_starter.py
+
+4. The tutorials are in notebooks. To open one you need Jupyter
+   (pip install notebook), or Colab, where you upload bayesdict.zip beside it.
 """
 
 

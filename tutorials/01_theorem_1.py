@@ -143,7 +143,7 @@ plt.show()
 #
 # Something to try
 # ----------------
-# - Measure :math:`x_1 - x_2` as well, by a second row in ``A``. Predict the shape
-#   of the posterior before you draw it.
-# - Set the noise precision to 10,000. By the formula above, how many sweeps are
-#   then worth one independent draw?
+# - Let the second reading measure :math:`x_1` alone. Predict the shape of the
+#   posterior before you draw it.
+# - Set the noise precision to 10,000. By :math:`\rho^2` and :eq:`gibbs-ess`, how
+#   many sweeps are then worth one independent draw?

@@ -259,5 +259,5 @@ show({f"{name}: {bars_found(each)} bars": each for name, each in controls.items(
 # Something to try
 # ----------------
 # - Raise ``NOISE`` until the sampler loses bars. Does the lasso lose them sooner?
-# - Give the sampler room for only 8 atoms. What does it do with the two bars that
-#   are left over?
+# - Plant two more atoms, the picture's diagonals. Does the sampler find them,
+#   although each crosses every bar?

@@ -124,5 +124,5 @@ print(f"90% intervals cover {np.mean(np.abs(errors) < 1.645 * stds):.0%}")
 # Something to try
 # ----------------
 # - Lose 90% of the pixels in place of 60%. Do the intervals still cover?
-# - Cut out one square of 20 pixels. Why is that harder than as many scattered
+# - Cut out one square of 20 × 20 pixels. Why is that harder than as many scattered
 #   pixels?

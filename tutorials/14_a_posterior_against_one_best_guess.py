@@ -2,7 +2,7 @@
 A posterior against one best guess
 ==================================
 
-An optimiser returns the one state that it finds most probable, and a sampler
+An optimiser returns one state, at a peak of the density, and a sampler
 returns hundreds. Are the others worth having? We hide half of the pixels of some
 digits, and fill them in both ways, under the same model. :doc:`/jbdc/missing` has
 the mathematics.
@@ -68,9 +68,10 @@ print(f"the guess's log joint is {gain:.0f} above that of any draw")
 # %%
 # Which fills better?
 # -------------------
-# The guess is far more probable than any draw. Now score both on the hidden cells,
-# beside a control that fills each column with its mean. The guess knows of no doubt
-# but the noise, so that is all that its intervals can use.
+# The guess has a far higher density than any draw, though it is only the peak for
+# one :math:`z`. Now score both on the hidden cells, beside a control that fills
+# each column with its mean. The guess knows of no doubt but the noise, so that is
+# all that its intervals can use.
 
 entrants = {
     "posterior mean": (fills.mean(axis=0), fills.var(axis=0) + noise),
@@ -87,11 +88,13 @@ for name, (fill, variance) in entrants.items():
 
 # %%
 # The guess fits what it saw about as well as the posterior mean does, and what it
-# did not see much worse. Many states explain the seen cells, and they disagree on
-# the hidden ones. The guess stakes everything on one of them, and claims to be
-# sure. The average cancels their disagreements, and their spread measures the
-# doubt. Even so its intervals are a little short, since one chain's draws are
-# alike; the estimators :ref:`calibrate theirs <calibrated-intervals>`.
+# did not see no better than the draw that it began from.
+#
+# Many states explain the seen cells, and they disagree on the hidden ones. The
+# guess stakes everything on one of them, and claims to be sure. The average cancels
+# their disagreements, and their spread measures the doubt. Even so its intervals
+# are a little short, since one chain's draws are alike; the estimators
+# :ref:`calibrate theirs <calibrated-intervals>`.
 
 pictures = {"truth": Y, "seen": holed, "guess": guess, "mean": fills.mean(axis=0)}
 axes = plt.subplots(4, 8, figsize=(7, 3.6), layout="constrained")[1]
@@ -106,6 +109,6 @@ plt.show()
 # Something to try
 # ----------------
 # - Show 90% of the pixels. Does the posterior's lead shrink?
-# - Average only 2, 5 and 20 draws. How many does it take to beat the guess?
+# - Average only 2, 5 and 20 draws. How many give half of the lead?
 # - Climb from ten different draws, and average the ten guesses. How much of the
 #   lead was the averaging alone?

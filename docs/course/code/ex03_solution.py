@@ -4,7 +4,7 @@
     x[i] ~ N(mu[z[i]], 1 / lam),   with z[i] given.
 
 Normal takes a mean and a precision, and each distribution has .draw(rng).
-Run this file to check your sweep, and then to try it on the irises.
+Run this file with Python to check your sweep, and then to try it on the irises.
 """
 
 import numpy as np
@@ -73,7 +73,9 @@ def inputs_noise_precision(rng):
 if __name__ == "__main__":
     rng = np.random.default_rng(0)
     sweep(*simulate(rng), rng)  # An error is easier to read outside the check.
-    print(verify.check_sampler(simulate, {"sweep": sweep}))
+    print(report := verify.check_sampler(simulate, {"sweep": sweep}))
+    if not report or report.evidence["unmoved"]:
+        raise SystemExit("NOT YET: the sweep must pass, and draw every unknown.")
     mu = sepal_widths(rng)
     print("posterior means:", mu.mean(axis=0).round(2))
     low, high = np.quantile(mu[:, 2] - mu[:, 1], [0.025, 0.975])

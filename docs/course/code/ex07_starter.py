@@ -4,8 +4,11 @@
     mu[k] ~ N(m, 1 / lambda_0),                   lam ~ Gamma(shape, rate),
     x[i] ~ N(mu[z[i]], 1 / lam).
 
-Dirichlet takes its M parameters. Categorical takes log-weights, which may be out
-by any one constant. Run this file to check your sweep, and to try it on the irises.
+Normal takes a mean and a precision, and Dirichlet its M parameters. Categorical
+takes log-weights, which may be out by any one constant. Each has .draw(rng). Mind
+that .logpdf(x) returns one sum, and not a value for each entry.
+
+Run this file with Python to check your sweep, and to try it on the irises.
 """
 
 import numpy as np
@@ -62,7 +65,9 @@ def petal_lengths(rng, n_sweeps=200):
 if __name__ == "__main__":
     rng = np.random.default_rng(0)
     sweep(*simulate(rng), rng)  # An error is easier to read outside the check.
-    print(verify.check_sampler(simulate, {"sweep": sweep}))
+    print(report := verify.check_sampler(simulate, {"sweep": sweep}))
+    if not report or report.evidence["unmoved"]:
+        raise SystemExit("NOT YET: the sweep must pass, and draw every unknown.")
     chains = [petal_lengths(np.random.default_rng(seed)) for seed in range(4)]
     for number, mu in enumerate(chains):
         print(f"chain {number}:", mu.mean(axis=0).round(2))

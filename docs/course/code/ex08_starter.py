@@ -1,7 +1,7 @@
 """Exercise 8: the finite mixture, collapsed.
 
 The model is exercise 7's, with lam fixed, and with pi and mu integrated out. So
-the state is z alone. Run this file to check your sweep in two ways.
+the state is z alone. Run this file with Python to check your sweep in two ways.
 """
 
 import numpy as np
@@ -68,5 +68,7 @@ def against_enumeration():
 if __name__ == "__main__":
     rng = np.random.default_rng(0)
     sweep(*simulate(rng), rng)  # An error is easier to read outside the check.
-    print(verify.check_sampler(simulate, {"sweep": sweep}))
+    print(report := verify.check_sampler(simulate, {"sweep": sweep}))
+    if not report or report.evidence["unmoved"]:
+        raise SystemExit("NOT YET: the sweep must pass, and draw every unknown.")
     print(against_enumeration())

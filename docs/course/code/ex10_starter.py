@@ -3,8 +3,9 @@
     z ~ the restaurant with alpha,    mu[k] ~ N(m, 1 / lambda_0),
     x[i] ~ N(mu[z[i]], 1 / lam),      with lam fixed and mu integrated out.
 
-Labels always run from 0 to K − 1, with no gap. Run this file to check your sweep,
-and then to estimate the density of the irises' petal lengths.
+Labels always run from 0 to K − 1, so call without_gaps after taking a row out.
+Run this file with Python to check your work, and then to estimate the density of
+the irises' petal lengths.
 """
 
 import matplotlib.pyplot as plt
@@ -13,15 +14,23 @@ from scipy import stats
 from sklearn.datasets import load_iris
 
 from bayesdict import verify
-from bayesdict.core import Categorical
+from bayesdict.core import Categorical, Normal
 
 # Your sweep is checked and marked under this prior, so leave it as it is.
 SMALL = {"alpha": 1.5, "m": 0.6, "lambda_0": 0.7, "lam": 1.8}
 IRIS = {"alpha": 1.0, "m": 4.0, "lambda_0": 0.25, "lam": 0.25**-2}
 
 
+def predictive(rows, lam, m, lambda_0):
+    """As in exercise 8: the Normal of a cluster's next row, given its rows."""
+    raise NotImplementedError
+
+
 def assignment(row, others, labels, alpha, lam, m, lambda_0):
-    """A Categorical over the K clusters of the other rows, and then a new one."""
+    """A Categorical over the K clusters of the other rows, and then a new one.
+
+    others holds those rows' values, and labels their clusters.
+    """
     raise NotImplementedError
 
 
@@ -70,7 +79,7 @@ def held_out_scores(x, new, draws):
     each = densities(new, x, draws)
     return {
         "the average over draws": np.log(each.mean(axis=0)).mean(),
-        "one draw, typically": np.log(each).mean(),
+        "the draws' mean score": np.log(each).mean(),
         "a kernel estimate": stats.gaussian_kde(x).logpdf(new).mean(),
         "one normal": stats.norm.logpdf(new, x.mean(), x.std()).mean(),
     }
@@ -79,10 +88,18 @@ def held_out_scores(x, new, draws):
 if __name__ == "__main__":
     rng = np.random.default_rng(0)
     sweep(*simulate(rng), rng)  # An error is easier to read outside the check.
-    print(verify.check_sampler(simulate, {"sweep": sweep}))
+    print(report := verify.check_sampler(simulate, {"sweep": sweep}))
+    if not report or report.evidence["unmoved"]:
+        raise SystemExit("NOT YET: the sweep must pass, and draw every unknown.")
     lengths = load_iris().data[:, 2]
     x, new = lengths[::2], lengths[1::2]
     draws = partitions(x, rng)
+    wide = np.linspace(-8, 16, 500)
+    area = np.trapezoid(densities(wide, x, draws[:1])[0], wide)
+    if not np.isclose(area, 1):
+        raise SystemExit(
+            f"NOT YET: the density integrates to {area:.4g}, and not 1."
+        )
     print("clusters in each draw:", *(z.max() + 1 for z in draws))
     for name, score in held_out_scores(x, new, draws).items():
         print(f"{name:24}{score:.2f}")
