@@ -1,6 +1,7 @@
 """From scaled rows to those that the dictionaries see: :eq:`bpfa-embedding`."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -41,12 +42,34 @@ class Embedding(NamedTuple):
 
     def unseen(self, columns: Integers) -> Floats:
         """For each row of missing columns, the directions that they span: :eq:`bpfa-gaps`."""
-        L = len(self.axes)
-        directions = (columns[..., None] == np.arange(L)).astype(float)
+        units = (columns[..., None] == np.arange(len(self.axes))).astype(float)
+        return self._whitened_basis(units, self.axes[columns])
+
+    def narrowed(self, missing: Integers) -> tuple[Callable[[Floats], Floats], Floats]:
+        """For one row with more gaps than there are axes: shorter rows, and its unseen directions.
+
+        Whitening leaves alone what is at right angles to the axes. So of the gaps' directions, all
+        but one for each axis can simply be dropped, from the row and from the atoms.
+        """
+        L, r = self.axes.shape
+        basis, along_axes = np.linalg.qr(self.axes[missing])
+        kept = np.setdiff1d(np.arange(L + 1), missing)
+
+        def shorten(rows: Floats) -> Floats:
+            return np.hstack([rows.take(kept, axis=1), rows.take(missing, axis=1) @ basis])
+
+        directions = np.zeros((r, L))
+        directions[:, missing] = basis.T
+        return shorten, shorten(self._whitened_basis(directions, along_axes))
+
+    def _whitened_basis(self, directions: Floats, along_axes: Floats) -> Floats:
+        """An orthonormal basis, among embedded rows, of where these orthonormal directions go."""
         if len(self.factors):
-            directions = self.whitened(directions.reshape(-1, L)).reshape(directions.shape)
-            directions = np.linalg.qr(directions.mT)[0].mT
-        return np.pad(directions, ((0, 0), (0, 0), (0, 1)))
+            changes = along_axes * (self.factors - 1)
+            gram = along_axes * (self.factors**2 - 1) @ along_axes.mT + np.eye(changes.shape[-2])
+            whitened = directions + changes @ self.axes.T
+            directions = np.linalg.inv(np.linalg.cholesky(gram)) @ whitened
+        return np.concatenate([directions, np.zeros((*directions.shape[:-1], 1))], axis=-1)
 
 
 class Training(NamedTuple):

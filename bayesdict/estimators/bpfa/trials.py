@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesdict.bpfa.chain import draw_of
+from bayesdict.bpfa.chain import Draw, draw_of
 from bayesdict.bpfa.start import default_prior, start_states
 from bayesdict.core.arrays import Floats, Integers
 from bayesdict.core.build import steps_of
@@ -69,7 +69,7 @@ class Trials:
         ]
         prior = default_prior(by_fold[0][0].Y.shape[1], setting.noise_cap)
 
-        def run(task: tuple[int, int]) -> Floats:
+        def run(task: tuple[int, int]) -> Draw:
             chain, fold = task
             data = by_fold[fold]
             noise = Noise(self.seed + fold, chain)
@@ -77,10 +77,16 @@ class Trials:
             for number in range(1, n_sweeps + 1):
                 sweep(states, data, prior, noise._replace(sweep=number))
                 check_interrupt()
-            held_out = self.splits[fold].held_out
-            draws = [draw_of(states, prior)]
-            return dictionary_scores(held_out, embeddings[fold], draws, self.backend)
+            return draw_of(states, prior)
 
-        tasks = list(product(range(n_chains), range(len(self.splits))))
-        scores = np.vstack(map_stage("short chains", run, tasks, self.n_threads, "chain"))
-        return scores.reshape(n_chains, len(self.labels), -1).mean(axis=0)
+        def score(fold: int) -> Floats:
+            # All chains at once, since preparing a row's gaps costs more than searching for it.
+            own = draws[fold :: len(folds)]
+            n_threads = max(self.n_threads // len(folds), 1)
+            held_out = self.splits[fold].held_out
+            return dictionary_scores(held_out, embeddings[fold], own, self.backend, n_threads)
+
+        folds = range(len(self.splits))
+        tasks = list(product(range(n_chains), folds))
+        draws = map_stage("short chains", run, tasks, self.n_threads, "chain")
+        return np.vstack(map_stage("scoring", score, folds, self.n_threads, "fold"))
