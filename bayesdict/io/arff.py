@@ -42,7 +42,7 @@ def read_arff(text: str, request: Request) -> Table:
     notes: list[str] = []
     # What a sparse row omits is 0, which for a nominal attribute is its first value.
     zeros = [categories[0] if categories else "0" for categories in declared]
-    rows = Rows(_read_rows(lines, zeros, notes), "line", ",")
+    rows = Rows.of(_read_rows(lines, zeros, notes), "line", ",")
     table = Table([], len(rows), rows.place, notes)
     for j, name in enumerate(made_distinct(names)):
         column = parse_column(name, j, rows.column(j, np.arange(len(rows))), request, declared[j])

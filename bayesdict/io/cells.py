@@ -36,6 +36,8 @@ DIGITS = {
     mark: re.compile(rf"([0-9]*|[1-9][0-9]{{0,2}}([{other} '’][0-9]{{3}})+)([{mark}][0-9]*)?")
     for mark, other in (".,", ",.")
 }
+# What may make float() misread a cell. A caller may know that its cells lack some of them.
+MARKS = "_,."
 # A later cell that contradicts these is reported as a dirty cell.
 N_DECIMAL_WITNESSES = 20_000
 
@@ -104,12 +106,17 @@ def find_decimal(columns: list[np.ndarray], suspect_points: bool) -> str:
 
 
 def parse_column(
-    name: str, position: int, cells: np.ndarray, request: Request, declared: list[str] | None = None
+    name: str,
+    position: int,
+    cells: np.ndarray,
+    request: Request,
+    declared: list[str] | None = None,
+    marks: str = MARKS,
 ) -> Column:
     """A column of stored numbers or of text. A file may declare it text, with these categories."""
     decimal, missing = request.decimal or ".", request.missing
     column = Column(name, position, categories=declared)
-    column.numbers = plain_numbers(cells, decimal) if declared is None else None
+    column.numbers = plain_numbers(cells, decimal, marks) if declared is None else None
     if column.numbers is None:
         gaps = {cell for cell in set(cells.tolist()) if MISSING.fullmatch(cell)}
         # "NA" is a category if the file or the model says so.
@@ -122,18 +129,21 @@ def parse_column(
         for number, _ in filter(None, (parse_number(mark, decimal) for mark in missing)):
             column.numbers[column.numbers == number] = np.nan
         if column.written is None and cells.dtype == TEXT:
-            column.written = np.where(np.isnan(column.numbers), "", cells)
+            is_gap = np.isnan(column.numbers)
+            column.written = np.where(is_gap, "", cells) if is_gap.any() else cells
     return column
 
 
-def plain_numbers(cells: np.ndarray, decimal: str) -> np.ndarray | None:
+def plain_numbers(cells: np.ndarray, decimal: str, marks: str = MARKS) -> np.ndarray | None:
     """The numbers, if NumPy can read them all. It is much faster than ``parse_number``."""
     if cells.dtype != TEXT:
         return cells
-    if not any((np.strings.find(cells, c) >= 0).any() for c in ("_" if decimal == "." else "_.")):
+    spoilers = {*marks} & ({"_"} if decimal == "." else {"_", "."})
+    if not any((np.strings.find(cells, mark) >= 0).any() for mark in spoilers):
         with suppress(ValueError), np.errstate(over="ignore"):
             plain = cells if decimal == "." else np.strings.replace(cells, ",", ".")
-            return np.where(plain == "", "nan", plain).astype(float)
+            is_empty = plain == ""
+            return (np.where(is_empty, "nan", plain) if is_empty.any() else plain).astype(float)
     return None
 
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import islice
 
 from bayesdict.io.cells import any_number, is_blank
+from bayesdict.io.plain import split_plain
 from bayesdict.io.rows import N_HEAD_ROWS, Rows, is_comment, usual_length
 from bayesdict.io.text import lines_of
 
@@ -24,7 +25,9 @@ def split_text(text: str, separator: str | None) -> Rows:
     separator = SEPARATOR_WORDS.get(separator, separator)
     if not isinstance(separator, str) or len(separator) != 1 or separator in '"\r\n':
         raise ValueError(f"--separator must be one character, tab or space; got {separator!r}.")
-    return Rows(_split(lines_of(text), separator), "line", separator)
+    if (rows := split_plain(text, separator)) is not None:
+        return rows
+    return Rows.of(_split(lines_of(text), separator), "line", separator)
 
 
 def _split(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:

@@ -34,7 +34,7 @@ def tabulate(rows: Rows, request: Request) -> Table:
     check_table(len(kept), width)
 
     header = [after_names - 1] if names else []
-    skipped = np.setdiff1d(np.arange(len(rows)), np.r_[kept, header])
+    skipped = np.delete(np.arange(len(rows)), np.append(kept, header).astype(int))
     if request.header is None:
         _refuse_names_elsewhere(rows, names or [], skipped[skipped < kept[0]], request)
         refuse_names_among_data(head, kept, rows.lines[header[0]] if names else 0)
@@ -45,14 +45,17 @@ def tabulate(rows: Rows, request: Request) -> Table:
     notes += _skipping(rows, skipped)
 
     cells = [rows.column(position, kept) for position in range(width)]
-    decimal = request.decimal or find_decimal(cells, suspect_points=rows.separator == ";")
+    marks = rows.marks_from(kept[0])
+    decimal = request.decimal or "."
+    if not request.decimal and ("," in marks or rows.separator == ";"):
+        decimal = find_decimal(cells, suspect_points=rows.separator == ";")
     request = request._replace(decimal=decimal)
     if decimal == ",":
         notes.append("decimal commas")
     columns = []
     for position, name in enumerate(made_distinct(names or [""] * width)):
         if name or (cells[position] != "").any() or (not names and position < width - 1):
-            columns.append(parse_column(name, position, cells[position], request))
+            columns.append(parse_column(name, position, cells[position], request, marks=marks))
     return Table(columns, len(kept), lambda row: rows.place(kept[row]), notes)
 
 
@@ -96,12 +99,9 @@ def _data_rows(
     while end > first + 1 and _is_footnote(head, end - 1):
         end -= 1
     candidates = np.arange(first, end)
-    firsts = rows.column(0, candidates)
-    is_odd = rows.lengths[candidates] != width
-    for start in COMMENT_MARKS:
-        is_odd |= np.strings.startswith(firsts, start)
+    is_odd = (rows.lengths[candidates] != width) | rows.begin_with(COMMENT_MARKS, candidates)
     if names:
-        is_odd |= firsts == names[0]
+        is_odd |= rows.column(0, candidates) == names[0]
     # A separator at the end of most lines need not be on all of them.
     filled = [names or [], *(rows[row] for row in head.regular if row >= first)]
     least = max((j + 1 for cells in filled for j, cell in enumerate(cells) if cell), default=width)
@@ -123,12 +123,12 @@ def _data_rows(
             keep[row - first] = False
         elif rows.separator == "\t" and len(cells) > width >= len(values) == least:
             # Doubled tabs, typed to line the columns up.
-            rows.replace(row, values)
+            rows.drop_empty_cells(row)
         elif is_long or is_short:
             ragged.append(row)
     data = without_totals(rows, candidates[keep], notes)
     # A line of totals often lacks its last cells.
-    if len(faulty := np.intersect1d(ragged, data)):
+    if len(faulty := data[np.isin(data, ragged)]):
         raise _ragged(rows, int(faulty[0]), width)
     return data
 
@@ -155,10 +155,10 @@ def _ragged(rows: Rows, row: int, width: int) -> ValueError:
 def _is_on_its_side(rows: Rows, request: Request) -> bool:
     """Whether the first column holds the model's features, or names a row of classes."""
     full = np.flatnonzero(rows.lengths >= max(rows.width(), 2))
+    if any(any_number(name) is not None for name in rows.column(0, full[1:20]).tolist()):
+        return False
     firsts = rows.column(0, full).tolist()
     if request.header is not None or 3 * len(set(firsts)) < 2 * len(firsts):
-        return False
-    if any(any_number(name) is not None for name in firsts[1:20]):
         return False
     if len(request.model_names) > 1:
         return request.loose_model_names <= set(map(loose, made_distinct(firsts)))
@@ -187,4 +187,4 @@ def _transposed(rows: Rows, request: Request, notes: list[str]) -> Rows:
     check_table(head.width, len(kept))
     notes += _skipping(rows, np.setdiff1d(np.arange(len(rows)), np.r_[first, kept]))
     columns = ((j + 1, [top[j], *rows.column(j, kept).tolist()]) for j in range(head.width))
-    return Rows(columns, "column", rows.separator)
+    return Rows.of(columns, "column", rows.separator)

@@ -35,6 +35,11 @@ def check_shape(what: str, *shape: int, bytes_each: int = 24) -> None:
         check_memory(n_values * bytes_each, what, "Use fewer samples or features.")
 
 
+def check_cells(n_cells: int) -> None:
+    """Refuse more cells of text than can be held."""
+    check_shape("A table", n_cells, bytes_each=64)
+
+
 def check_table(n_samples: int, n_features: int) -> None:
     """Refuse a table that is too wide or too large."""
     if n_features > MAX_FEATURES:

@@ -1,53 +1,92 @@
 """The rows of a text table or a sheet, of whatever lengths they have."""
 
+from array import array
 from collections import Counter
 from collections.abc import Iterable
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from bayesdict.core.arrays import Integers
-from bayesdict.io.limits import check_shape
+from bayesdict.core.arrays import Flags, Integers
+from bayesdict.io.cells import MARKS
+from bayesdict.io.limits import check_cells
 from bayesdict.io.table import TEXT
 
 N_HEAD_ROWS = 200
 COMMENT_MARKS = ("#", "//", "%", "```")
+# A column of cells up to this long is copied out all at once. Row n of the masks keeps n bytes.
+WIDEST_WINDOW = 64
+MASKS = np.tri(WIDEST_WINDOW + 1, WIDEST_WINDOW, -1, dtype=np.uint8)
 
 
 class Rows:
-    """The rows that are not blank, end to end in one array: a quarter of the memory of lists."""
+    """The rows that are not blank. Each cell is a span of one run of UTF-8 bytes."""
 
     def __init__(
-        self, numbered: Iterable[tuple[int, list[str]]], noun: str, separator: str | None
+        self,
+        content: bytearray,
+        spans: Integers,
+        lengths: Integers,
+        lines: Integers,
+        noun: str,
+        separator: str | None,
     ) -> None:
+        if not len(lines):
+            raise ValueError("It is empty.")
+        self.content = content + bytes(WIDEST_WINDOW)  # So that the last cell has a window too.
+        self.windows = sliding_window_view(np.frombuffer(self.content, np.uint8), WIDEST_WINDOW)
+        self.spans = spans  # where each cell begins, and in a second row where it ends
+        self.starts = np.cumsum(lengths) - lengths  # each row's first cell
+        self.lengths = lengths
+        self.lines = lines  # each row's number in the file, from 1
         self.noun = noun  # what the file calls a row
         self.separator = separator  # None in a sheet, where a row ends at its last value
-        chunks, lengths, lines = [], [], []
-        pending: list[str] = []
+
+    @classmethod
+    def of(
+        cls, numbered: Iterable[tuple[int, list[str]]], noun: str, separator: str | None
+    ) -> "Rows":
+        """From each line's number and cells."""
+        content = bytearray()
+        sizes, lengths, lines = array("q"), array("q"), array("q")
+        n_checked = 0
         for line, row in numbered:
-            if any(map(str.strip, row)):
-                pending += map(str.strip, row)
+            cells = [cell.strip().encode() for cell in row]
+            if any(cells):
+                content += b"".join(cells)
+                sizes.extend(map(len, cells))
                 lengths.append(len(row))
                 lines.append(line)
-            if len(pending) > 2**16:
-                chunks.append(np.array(pending, dtype=TEXT))
-                check_shape("A table", sum(map(len, chunks)), bytes_each=64)
-                pending = []
-        if not lines:
-            raise ValueError("It is empty.")
-        self.cells = np.concatenate([*chunks, np.array(pending, dtype=TEXT)])
-        self.starts, self.lengths = np.cumsum(lengths) - lengths, np.array(lengths)
-        self.lines = np.array(lines)  # each row's number in the file, from 1
+            if len(sizes) > n_checked + 2**16:
+                n_checked = len(sizes)
+                check_cells(n_checked)
+        ends = np.cumsum(sizes)
+        spans = np.array([ends - sizes, ends])
+        return cls(content, spans, np.array(lengths), np.array(lines), noun, separator)
 
     def __len__(self) -> int:
         return len(self.starts)
 
     def __getitem__(self, row: int) -> list[str]:
-        return self.cells[self.starts[row] : self.starts[row] + self.lengths[row]].tolist()
+        return self._texts(self._spans_of(row))
 
-    def replace(self, row: int, cells: list[str]) -> None:
-        """Overwrite a row with one that is no longer."""
-        self.cells[self.starts[row] : self.starts[row] + len(cells)] = cells
-        self.lengths[row] = len(cells)
+    def _spans_of(self, row: int) -> Integers:
+        return self.spans[:, self.starts[row] : self.starts[row] + self.lengths[row]]
+
+    def _texts(self, spans: Integers) -> list[str]:
+        return [self.content[begin:end].decode() for begin, end in spans.T.tolist()]
+
+    def drop_empty_cells(self, row: int) -> None:
+        """Close up the row's other cells."""
+        spans = self._spans_of(row)
+        filled = spans[:, spans[0] < spans[1]]
+        self.lengths[row] = filled.shape[1]
+        self._spans_of(row)[:] = filled
+
+    def marks_from(self, row: int) -> str:
+        """Of the marks that can spoil a plain number, those that this row or a later one has."""
+        begin = self.spans[0, self.starts[row]]
+        return "".join(mark for mark in MARKS if self.content.find(ord(mark), begin) >= 0)
 
     def place(self, row: int) -> str:
         """Where a row is in the file."""
@@ -64,9 +103,21 @@ class Rows:
     def column(self, position: int, rows: Integers) -> np.ndarray:
         """One cell of each of these rows, empty where the row is too short."""
         present = self.lengths[rows] > position
-        cells = self.cells[self.starts[rows] + position * present]
-        cells[~present] = ""
-        return cells
+        spans = self.spans.take(self.starts[rows] + position * present, axis=1)
+        spans *= present
+        sizes = spans[1] - spans[0]
+        widest = sizes.max(initial=1)
+        if widest > WIDEST_WINDOW:
+            return np.array(self._texts(spans), dtype=TEXT)
+        cells = self.windows[spans[0], :widest] * MASKS[sizes, :widest]
+        return cells.view(f"S{widest}").ravel().astype(TEXT)
+
+    def begin_with(self, prefixes: tuple[str, ...], rows: Integers) -> Flags:
+        """Whether each of these rows has a first cell that begins in one of these ways."""
+        initials = self.windows[self.spans[0, self.starts[rows]], 0]
+        found = np.isin(initials, [prefix.encode()[0] for prefix in prefixes])
+        found[found] = [cell.startswith(prefixes) for cell in self.column(0, rows[found]).tolist()]
+        return found
 
     def width(self, first: int = 0) -> int:
         """The number of columns, judging by the rows from ``first`` on."""

@@ -9,6 +9,8 @@ from charset_normalizer import from_bytes
 ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 # Beside prose, a table is all mess. At 4, even a NUL in every second byte would pass.
 MOST_MESS = 3
+INVISIBLE = dict.fromkeys("\x00\x1a\u200b\ufeff", "") | dict.fromkeys("\u00a0\u2009\u202f", " ")
+INVISIBLE |= {"\r\n": "\n", "\r": "\n"}
 
 
 def decode(data: bytes, encoding: str | None) -> tuple[str, str]:
@@ -31,8 +33,10 @@ def decode(data: bytes, encoding: str | None) -> tuple[str, str]:
 
 def tidy(text: str) -> str:
     """Text without the differences that nobody can see."""
-    text = re.sub("[\u00a0\u2009\u202f]", " ", re.sub("[\x00\x1a\u200b\ufeff]", "", text))
-    return unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n"))
+    for old, new in INVISIBLE.items():
+        if old[0] in text:  # Far quicker than a search for two characters.
+            text = text.replace(old, new)
+    return unicodedata.normalize("NFC", text)
 
 
 def lines_of(text: str) -> Iterator[str]:

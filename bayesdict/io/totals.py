@@ -23,7 +23,7 @@ N_LAST_ROWS = 10
 
 def without_totals(rows: Rows, data: Integers, notes: list[str]) -> Integers:
     """The rows of data, less the subtotals among them and the totals at their end."""
-    is_subtotal = np.strings.startswith(rows.column(0, data), "Subtotal")
+    is_subtotal = rows.begin_with(("Subtotal",), data)
     is_last = np.arange(len(data)) >= len(data) - N_LAST_ROWS
     keep = np.ones(len(data), dtype=bool)
     section = 0

@@ -37,7 +37,7 @@ def read_xlsx(path: Path, request: Request) -> Table:
     if not request.decimal and any(re.search(r"\.\d{3}$", number) for number in stored):
         request = request._replace(decimal=".")
     texts = (_text_row(row, request.decimal or ".") for row in values)
-    table = tabulate(Rows(enumerate(texts, 1), "row", None), request)
+    table = tabulate(Rows.of(enumerate(texts, 1), "row", None), request)
     if len(sheets) > 1:
         table.notes.insert(0, f"sheet {quoted(sheet.title)}")
     return table
