@@ -96,7 +96,7 @@ class Schema:
 
     def build(self, cls: type[Estimator], tree: Node) -> Estimator:
         """The estimator, if the tree is sound."""
-        place = Place("model", {}, {})
+        place = Place(("model",), {}, {})
         parts = build(Node(self.name, tree.fields), self.name, place)
         for part, needed in NEEDS.items():
             place.require(parts[needed] or not parts[part], f"have {needed} with its {part}")

@@ -5,6 +5,9 @@ tree; ``format_1`` and ``format_2`` bring an old tree up to date; ``schema`` che
 builds the objects. Each estimator names its own schema, so nothing here imports one.
 """
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,11 +17,24 @@ from bayesdict.modelfile import format_1, format_2
 from bayesdict.modelfile.archive import Refused, read_archive, write_archive
 from bayesdict.modelfile.values import Node
 
-FORMAT = 3
-# Each brings a tree of its format to the next format.
-MIGRATIONS = {1: format_1.upgrade, 2: format_2.upgrade}
+FORMAT = 4
+# Each brings a tree of its format to the next. Format 4 only packs the same tree more tightly.
+MIGRATIONS = {1: format_1.upgrade, 2: format_2.upgrade, 3: lambda tree: tree}
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A tree has no cycles, and searching it for them as it grows takes a third of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def save(model: Any, path: str | PathLike, *, resumable: bool = True) -> None:
     """Write one of our estimators to a file, which :doc:`/saving` describes.
 
@@ -40,6 +56,7 @@ def save(model: Any, path: str | PathLike, *, resumable: bool = True) -> None:
     write_archive(Path(path), FORMAT, tree)
 
 
+@_collector_paused()
 def load(path: str | PathLike) -> Any:
     """Read an estimator that :func:`save` wrote, in this release or an earlier one.
 

@@ -20,12 +20,14 @@ class Node:
     fields: dict[str, Any]
 
 
-def encode(value: Any, store: Callable[[np.ndarray], int]) -> Any:
-    """The value as JSON. ``store`` takes each array and returns its number."""
+def encode(value: Any, store: Callable[[np.ndarray], dict[str, Any]]) -> Any:
+    """The value as JSON. ``store`` takes each array, and returns the JSON that stands for it."""
 
     def each(items: Any) -> list[Any]:
         return [encode(item, store) for item in items]
 
+    if type(value) is np.ndarray and value.dtype.kind not in "OT":
+        return store(value)
     if isinstance(value, Node):
         fields = {name: encode(field, store) for name, field in value.fields.items()}
         return {"type": value.type, "fields": fields}
@@ -42,8 +44,7 @@ def encode(value: Any, store: Callable[[np.ndarray], int]) -> Any:
     if isinstance(value, np.ndarray) and value.dtype.kind in "OT":
         return {"objects": each(value.ravel()), "shape": list(value.shape)}
     if hasattr(value, "__array__"):
-        array = np.asarray(value)
-        return {"array": store(array), "dtype": array.dtype.name, "shape": list(array.shape)}
+        return store(np.asarray(value))
     if isinstance(value, list | tuple):
         return each(value) if isinstance(value, list) else {"tuple": each(value)}
     if isinstance(value, dict):
@@ -58,11 +59,15 @@ def encode(value: Any, store: Callable[[np.ndarray], int]) -> Any:
     )
 
 
-def decode(node: Any, fetch: Callable[[int], np.ndarray]) -> Any:
+def decode(node: Any, fetch: Callable[..., np.ndarray]) -> Any:
     """The inverse of :func:`encode`. It calls nothing that the file names."""
+    if isinstance(node, list):
+        return [decode(item, fetch) for item in node]
+    if not isinstance(node, dict):
+        return node
+    if "piece" in node:
+        return fetch(*node["piece"])
     match node:
-        case list():
-            return [decode(item, fetch) for item in node]
         case {"type": name, "fields": fields}:
             return Node(name, {key: decode(each, fetch) for key, each in fields.items()})
         case {"float": text}:
@@ -95,9 +100,7 @@ def decode(node: Any, fetch: Callable[[int], np.ndarray]) -> Any:
             return np.random.Generator(_bit_generator(decode(state, fetch)))
         case {"random_state": state}:
             return np.random.RandomState(_bit_generator(decode(state, fetch)))
-        case dict():
-            raise ValueError(f"it holds an unknown kind of value, with the keys {list(node)}")
-    return node
+    raise ValueError(f"it holds an unknown kind of value, with the keys {list(node)}")
 
 
 def _bit_generator(state: dict[str, Any]) -> Any:

@@ -138,6 +138,20 @@ def test_an_unfitted_model_keeps_its_generator(kind, tmp_path):
     assert load(tmp_path / "model").random_state.random() == kind(3).random()
 
 
+def test_small_arrays_share_members_and_every_array_comes_back_as_it_was(tmp_path, rng):
+    model = JBDCClassifier()
+    large, small = rng.normal(size=(100, 100)), rng.normal(size=(3, 4))
+    odd = [small.T, small[::2], small[:0], np.array(2.5), small > 0, np.array(["é", "abc"])]
+    model.arrays = [large, small, small, *odd, *rng.normal(size=(500, 2))]
+    save(model, tmp_path / "model")
+    assert len(zipfile.ZipFile(tmp_path / "model").namelist()) == 7
+    loaded = load(tmp_path / "model").arrays
+    assert loaded[1] is loaded[2]
+    for back, array in zip(loaded, model.arrays, strict=True):
+        assert_array_equal(back, array, strict=True)
+        assert back.flags.writeable
+
+
 def test_a_compact_file_is_smaller_and_says_that_it_cannot_go_on(tmp_path):
     save(load(SOUND), tmp_path / "compact", resumable=False)
     assert (tmp_path / "compact").stat().st_size < SOUND.stat().st_size

@@ -10,6 +10,7 @@ import pytest
 
 from bayesdict import load
 from bayesdict.modelfile import FORMAT, MIGRATIONS
+from bayesdict.modelfile.archive import fetcher
 from bayesdict.modelfile.values import decode
 from bayesdict.registry import estimator_class
 from tests.modelfile.test_saving import SAVED, altered, short_name
@@ -30,7 +31,22 @@ def contents(path):
     with zipfile.ZipFile(path) as archive:
         names = [name for name in archive.namelist() if name.endswith(".npy")]
         arrays = {int(name[:-4]): np.load(io.BytesIO(archive.read(name))) for name in names}
-        return json.loads(archive.read("model.json")), arrays
+        fetch, numbers = fetcher(dict(arrays).__getitem__), {}
+        used = {}
+
+        def unpacked(node):
+            """Each piece becomes an array of its own, so that it can be damaged alone."""
+            if "array" in node:
+                used[node["array"]] = arrays[node["array"]]
+            elif "rows" in node and len(node) == 1:
+                used[node["rows"]] = arrays[node["rows"]]
+            elif "piece" in node:
+                number = numbers.setdefault(str(node), len(arrays) + len(numbers))
+                array = used[number] = fetch(*node["piece"])
+                return {"array": number, "dtype": array.dtype.name, "shape": list(array.shape)}
+            return node
+
+        return json.loads(archive.read("model.json"), object_hook=unpacked), used
 
 
 def rebuild(index, arrays):
@@ -96,7 +112,24 @@ def test_a_refusal_names_the_place(place, value, message, tmp_path):
         load(path)
 
 
-@pytest.mark.parametrize("folder", ["format-1", "format-2", "format-3"])
+@pytest.mark.parametrize(
+    ("piece", "message"),
+    [
+        (lambda number, start, K, L: [number, start, K, L + 1], "phi must have the shape"),
+        (lambda number, start, K, L: [number, 10**6, K, L], "has no piece"),
+        (lambda number, start, K, L: [number, -K * L - 1, K, L], "has no piece"),
+        (lambda number, start, K, L: [number, start, -1, L], "has no piece"),
+    ],
+)
+def test_a_piece_must_fit_its_member_and_its_place(piece, message, tmp_path):
+    def damage(index):
+        change(index, "chains/0/state/phi", lambda state: {"piece": piece(*state["phi"]["piece"])})
+
+    with pytest.raises(ValueError, match=f"damaged: .*{message}"):
+        load(altered(tmp_path / "model", damage, sound=SAVED / "format-4" / "jbdc.bayesdict"))
+
+
+@pytest.mark.parametrize("folder", ["format-1", "format-2", "format-3", "format-4"])
 @pytest.mark.parametrize(("value", "message"), [(np.nan, "be finite"), (3, "lie from 0 to 2")])
 def test_values_are_checked_too(folder, value, message):
     index, arrays = contents(SAVED / folder / "jbdc.bayesdict")
