@@ -1,6 +1,6 @@
 """Prediction from one mixture of classifiers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,10 +8,12 @@ from scipy.special import softmax
 
 from bayesdict.core.arrays import Floats, Integers
 from bayesdict.isvm.families import Family
-from bayesdict.isvm.model import Partition, State, class_scores
+from bayesdict.isvm.model import Partition, State
 
 # From each row's class scores to its class probabilities.
 Link = Callable[[Floats], Floats]
+# Mixtures are taken a block at a time, whose arrays hold about this many numbers.
+BLOCK_NUMBERS = 2**17
 
 
 class Mixture(NamedTuple):
@@ -36,24 +38,59 @@ class Mixture(NamedTuple):
 
     def gate(self, family: Family, X: Floats, hard: bool = False) -> Floats:
         """Each row's weight on each cluster. It never sees a label: :eq:`isvm-prediction`."""
-        energies = family.energy(X, self.mu)
         if hard:
-            nearest = energies.argmin(axis=1)
+            nearest = family.energy(X, self.mu).argmin(axis=1)
             return (nearest[:, None] == np.arange(len(self.mu))).astype(float)
-        return softmax(np.log(self.sizes) - self.sharpness * energies, axis=1)
+        return soft_gates([self], family, X)
 
-    def probabilities(self, gate: Floats, U: Floats, link: Link) -> Floats:
-        """Each cluster's class probabilities, mixed by the gate: :eq:`isvm-prediction`."""
-        total = np.zeros((len(U), max(self.eta.shape[1], 2)))
-        for weights, eta in zip(gate.T, self.eta, strict=True):
-            near = np.flatnonzero(weights > 1e-17)
-            total[near] += weights[near, None] * link(class_scores(U[near], eta))
-        return total
+
+def soft_gates(mixtures: Sequence[Mixture], family: Family, X: Floats) -> Floats:
+    """The gates of several mixtures, side by side: :eq:`isvm-prediction`."""
+    counts = np.array([len(each.sizes) for each in mixtures])
+    firsts = np.cumsum(counts) - counts
+    sizes = np.concatenate([each.sizes for each in mixtures])
+    sharpness = np.repeat([each.sharpness for each in mixtures], counts)
+    energies = family.energy(X, np.concatenate([each.mu for each in mixtures]))
+    logits = np.log(sizes) - sharpness * energies
+    # A softmax over each mixture's own clusters.
+    weights = np.exp(logits - np.maximum.reduceat(logits, firsts, axis=1).repeat(counts, axis=1))
+    return weights / np.add.reduceat(weights, firsts, axis=1).repeat(counts, axis=1)
+
+
+def summed_probabilities(
+    mixtures: Sequence[Mixture], family: Family, X: Floats, U: Floats, link: Link, hard: bool = False
+) -> Floats:
+    """Each cluster's class probabilities times its gate, added up: :eq:`isvm-prediction`."""
+    largest = max(len(each.sizes) for each in mixtures) * mixtures[0].eta.shape[1]
+    n_at_once = max(BLOCK_NUMBERS // (largest * (len(U) + U.shape[1])), 1)
+    total = np.zeros((len(U), max(mixtures[0].eta.shape[1], 2)))
+    for first in range(0, len(mixtures), n_at_once):
+        block = mixtures[first : first + n_at_once]
+        if hard:
+            gate = np.hstack([each.gate(family, X, hard) for each in block])
+        else:
+            gate = soft_gates(block, family, X)
+        total += _mixed(gate, U, np.concatenate([each.eta for each in block]), link)
+    return total
+
+
+def _mixed(gate: Floats, U: Floats, eta: Floats, link: Link) -> Floats:
+    near = np.flatnonzero(gate > 1e-17)  # The pairs of a row and a cluster that count.
+    # The classes come first in memory, because NumPy is slow to reduce along a short axis.
+    scores = (U @ eta.transpose(1, 2, 0)).reshape(-1, gate.size).take(near, axis=1)
+    if len(scores) == 1:
+        scores = np.vstack([np.zeros_like(scores), scores])
+    weighted = link(scores.T).T * gate.take(near)
+    rows = near // gate.shape[1]
+    return np.transpose([np.bincount(rows, each, len(U)) for each in weighted])
 
 
 def label_probabilities(scores: Floats, c: float, margin: float) -> Floats:
     """φ(y | η) for every class y, divided by their sum: :eq:`isvm-prediction`."""
-    runner_up, best = np.partition(scores, -2, axis=1)[:, -2:].T
-    rival = np.where(scores == best[:, None], runner_up[:, None], best[:, None])
+    best = scores.max(axis=1, keepdims=True)
+    leads_alone = scores == best
+    leads_alone &= leads_alone.sum(axis=1, keepdims=True) == 1
+    runner_up = np.where(leads_alone, -np.inf, scores).max(axis=1, keepdims=True)
+    rival = np.where(leads_alone, runner_up, best)
     losses = np.maximum(rival + margin - scores, 0)
     return softmax(-2 * c * losses, axis=1)

@@ -42,6 +42,9 @@ cdef int SADDLE_STEPS = model.SADDLE_STEPS
 cdef int MOST_MOVES = model.MOST_MOVES
 cdef double SHORTFALL_TOLERANCE = model.SHORTFALL_TOLERANCE
 
+cdef enum:
+    BLOCK_ROWS = 128  # A Hessian takes so many rows in one matrix product.
+
 
 @cython.final
 cdef class Views:
@@ -115,12 +118,13 @@ def update_classifiers(state: State, data: Data, prior: Prior) -> None:
     cdef const Py_ssize_t[::1] in_use = np.flatnonzero(state.r.any(axis=0))
     cdef double[:, :, ::1] roots = np.empty((len(in_use), views.svm.width, views.svm.width))
     cdef double[:, ::1] hessian = np.empty((views.svm.width, views.svm.width))
+    cdef double[::1] block = np.empty(BLOCK_ROWS * views.svm.width)
     cdef double[:, ::1] scratch = np.empty((3, views.svm.n_classes))
     cdef double squared_norm, losses, cost
     cdef double lowest = INFINITY
     with nogil:
         for j in range(in_use.shape[0]):
-            factorise_hessian(views, &roots[j, 0, 0], &hessian[0, 0], in_use[j], kappa)
+            factorise_hessian(views, &roots[j, 0, 0], &hessian[0, 0], in_use[j], kappa, &block[0])
         for _ in range(SADDLE_STEPS):
             # Move every row's duals, and add up the trial's cost on the way.
             memset(&next_trial[0, 0, 0], 0, size * sizeof(double))
@@ -140,18 +144,22 @@ def update_classifiers(state: State, data: Data, prior: Prior) -> None:
 
 
 cdef int factorise_hessian(
-    Views views, double* root, double* hessian, Py_ssize_t k, double kappa
+    Views views, double* root, double* hessian, Py_ssize_t k, double kappa, double* block
 ) except -1 nogil:
     """Set `root` to the Cholesky factor of I + M_k/κ, which serves all the steps of a round."""
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, n_held = 0
     cdef Py_ssize_t width = views.svm.width
+    cdef double r[BLOCK_ROWS]
     set_scaled_identity(hessian, width, 1)
     for i in range(views.n):
         if views.r[i, k]:
-            add_to_classifier_step_hessian(
-                &views.svm, hessian, views.r[i, k], &views.U[i, 0], kappa
-            )
-            check_interrupt_after(&views.work_done, width * width)
+            r[n_held] = views.r[i, k]
+            memcpy(block + n_held * width, &views.U[i, 0], width * sizeof(double))
+            n_held += 1
+        if n_held == BLOCK_ROWS or (n_held and i == views.n - 1):
+            add_to_classifier_step_hessian(&views.svm, hessian, r, block, n_held, kappa)
+            check_interrupt_after(&views.work_done, n_held * width * width)
+            n_held = 0
     cholesky(root, hessian, width)
     return check_interrupt_after(&views.work_done, (<double> width) ** 3 / 6)
 

@@ -8,7 +8,7 @@ from libc.string cimport memset
 from scipy.special.cython_special cimport psi
 
 from bayesdict.core.draws cimport GammaLaw
-from bayesdict.core.linalg cimport solve
+from bayesdict.core.linalg cimport add_weighted_squares, solve
 from bayesdict.core.vectors cimport add_scaled, short_dot
 from bayesdict.isvm.conditionals cimport Svm, gate_variance_law
 from bayesdict.isvm.families cimport (
@@ -153,12 +153,10 @@ cdef inline void set_averaged_scores(
 
 
 cdef inline void add_to_classifier_step_hessian(
-    const Svm* svm, double* hessian, double r, const double* u, double kappa
+    const Svm* svm, double* hessian, const double* r, double* U, int n_rows, double kappa
 ) noexcept nogil:
-    """Add one row's r u uᵀ/κ to the upper triangle of I + M_k/κ: :eq:`variational-classifier`."""
-    cdef Py_ssize_t a
-    for a in range(svm.width):
-        add_scaled(hessian + a * svm.width + a, svm.width - a, u + a, r * u[a] / kappa)
+    """Add some rows' r u uᵀ/κ to I + M_k/κ, and use up `U`: :eq:`variational-classifier`."""
+    add_weighted_squares(hessian, svm.width, 1 / kappa, r, U, n_rows, svm.width, U)
 
 
 cdef inline void add_to_classifier_step_sum(

@@ -116,11 +116,13 @@ def classifier_step(
     cdef double[:, ::1] result = np.zeros_like(weights)
     cdef double[:, ::1] hessian = np.empty((svm.width, svm.width))
     cdef double[:, ::1] root = np.empty((svm.width, svm.width))
+    cdef double[::1] u = np.empty(svm.width)
     cdef Py_ssize_t i
     kappa = check_positive("kappa", kappa)
     set_scaled_identity(&hessian[0, 0], svm.width, 1)
     for i in range(len(rows)):
-        add_to_classifier_step_hessian(&svm, &hessian[0, 0], shares[i], &rows[i, 0], kappa)
+        u[:] = rows[i]
+        add_to_classifier_step_hessian(&svm, &hessian[0, 0], &shares[i], &u[0], 1, kappa)
         add_to_classifier_step_sum(&svm, &result[0, 0], shares[i], &rows[i, 0], &a[i, 0])
     cholesky(&root[0, 0], &hessian[0, 0], svm.width)
     set_classifier_step(&svm, &result[0, 0], &weights[0, 0], &root[0, 0])

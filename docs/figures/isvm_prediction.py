@@ -6,7 +6,7 @@ import numpy as np
 from drawing import COLOURS, four_clouds, panels
 
 from bayesdict import isvm
-from bayesdict.isvm.predict import Mixture, label_probabilities
+from bayesdict.isvm.predict import Mixture, label_probabilities, summed_probabilities
 
 data, prior = four_clouds()
 states = list(isvm.sample(data.X, data.labels, prior, 100, seed=0, U=data.U))[51::4]
@@ -16,8 +16,8 @@ U = np.column_stack([X, np.full(len(X), data.U[0, -1])])
 link, chances = partial(label_probabilities, c=prior.c, margin=prior.margin), []
 for state in states:
     mixture = Mixture.of(state, 1 / state.variance)
-    gate = mixture.gate(prior.family, X)
-    chances.append(mixture.probabilities(gate, U, link)[:, 1])
+    chances.append(summed_probabilities([mixture], prior.family, X, U, link)[:, 1])
+gate = mixture.gate(prior.family, X)
 
 left, right = panels("which cluster answers", "the prediction")
 for colour, k in zip(COLOURS, np.argsort(-mixture.sizes), strict=False):

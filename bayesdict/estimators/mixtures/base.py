@@ -26,7 +26,7 @@ from bayesdict.isvm.families import Family, Gaussian
 from bayesdict.isvm.laws import halves
 from bayesdict.isvm.model import Data, Partition
 from bayesdict.isvm.partitions import expected_binder_losses
-from bayesdict.isvm.predict import Mixture, label_probabilities
+from bayesdict.isvm.predict import Mixture, label_probabilities, summed_probabilities
 from bayesdict.variational.predict import AveragedMixture
 
 BATCH_ROWS = 4096
@@ -63,10 +63,12 @@ class Fitted(NamedTuple):
         if self.hinge:
             c, margin = self.hinge
             link = partial(label_probabilities, c=c, margin=margin)
-        total = sum(
-            mixture.probabilities(mixture.gate(family, X, self.hard_gate), U, link)
-            for mixture in self.mixtures
-        )
+        if isinstance(self.shown, Mixture):
+            mixtures = cast("Sequence[Mixture]", self.mixtures)
+            total = summed_probabilities(mixtures, family, X, U, link, self.hard_gate)
+        else:
+            averaged = cast("Sequence[AveragedMixture]", self.mixtures)
+            total = np.sum([m.probabilities(m.gate(family, X), U, link) for m in averaged], axis=0)
         return np.log(np.maximum(total, 1e-300) / len(self.mixtures))
 
 
