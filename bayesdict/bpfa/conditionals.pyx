@@ -56,4 +56,5 @@ def class_score(
         unseen = np.empty((N, 0, L))
     search = Search(X, as_floats("unseen", unseen, N, None, L), len(phi))
     supports = np.zeros((N, len(phi)), dtype=bool)
-    return search.run(phi, logit_pi, lambda_s, lambda_y, supports.view(np.uint8)), supports
+    (scores,) = search.scores([(phi, logit_pi, lambda_s, lambda_y)], supports.view(np.uint8))
+    return scores, supports

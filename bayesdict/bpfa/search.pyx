@@ -56,16 +56,24 @@ cdef class Search:
         self.v = np.empty((m + K) * K)
         self.overlaps = np.empty(m + K)
 
-    def run(
-        self, const double[:, ::1] phi, const double[::1] logit_pi, double lambda_s,
-        double lambda_y, unsigned char[:, ::1] supports=None,
+    def scores(self, dictionaries, unsigned char[:, ::1] supports=None):
+        """Each dictionary's score of each row, :eq:`bpfa-score`. It marks any ``supports``."""
+        cdef Py_ssize_t number = 0
+        result = np.empty((len(dictionaries), self.X.shape[0]))
+        cdef double[:, ::1] scores = result
+        for phi, logit_pi, self.lambda_s, self.lambda_y in dictionaries:
+            self.score_rows(phi, logit_pi, &scores[number, 0], supports)
+            number += 1
+        return result
+
+    cdef score_rows(
+        self, const double[:, ::1] phi, const double[::1] logit_pi, double* scores,
+        unsigned char[:, ::1] supports,
     ):
-        """Each row's score under one dictionary: :eq:`bpfa-score`. It marks any ``supports``."""
         cdef Py_ssize_t i, k, N = self.X.shape[0], K = phi.shape[0], m = self.unseen.shape[1]
         if K > self.S.shape[0] or K != logit_pi.shape[0] or phi.shape[1] != self.width:
             raise ValueError("The dictionary does not fit the rows.")
-        result = np.empty(N)
-        cdef double[::1] scores = result
+        cdef double lambda_y = self.lambda_y
         cdef unsigned char* support = NULL
         # ln p(x, A | c) of the empty support: noise alone, and every atom off.
         cdef double shared = (self.width - m) * log(lambda_y / (2 * M_PI)) / 2
@@ -74,11 +82,9 @@ cdef class Search:
         for i in range(N):
             scores[i] = shared - lambda_y * self.squares[i] / 2
         if N == 0 or K == 0 or self.width == 0:
-            return result
+            return
         self.phi = &phi[0, 0]
         self.n_atoms = K
-        self.lambda_s = lambda_s
-        self.lambda_y = lambda_y
         with nogil:
             memset(&self.is_filled[0], 0, K)
             for k in range(K):
@@ -88,7 +94,6 @@ cdef class Search:
                 if supports is not None:
                     support = &supports[i, 0]
                 self.add_gains(i, &logit_pi[0], &scores[i], support)
-        return result
 
     cdef void project(self, double* out, const double* rows, int n_rows) noexcept nogil:
         """out[i, k] = rows[i] · φ_k. For one row, a matrix product would first copy all of Φ."""

@@ -68,7 +68,7 @@ def marginal_log_densities(moments: Moments, Y: Floats, g: float, epsilon: float
         form = CovarianceForm(centred, g, ridge)
         for pattern in others:
             check_interrupt()
-            scores[pattern.rows] = _scores(form.whiten(Y[pattern.rows], pattern.observed))
+            scores[pattern.rows] = _scores(form.whiten(Y[pattern.rows], pattern))
     return scores
 
 

@@ -114,14 +114,15 @@ class CovarianceForm:
             self.by_feature = self.axes @ self.stacked.T
             self.shared = (self.axes * self.variances) @ self.axes.T
 
-    def whiten(self, Y: Floats, observed: Integers) -> Whitened:
-        """Rows of one pattern, and the classes, on the ``observed`` features."""
-        X = Y[:, observed].T
+    def whiten(self, Y: Floats, pattern: Pattern) -> Whitened:
+        """Rows of one pattern, with 0 in their gaps, and the classes, on the observed features."""
+        observed = pattern.observed
         if self.spans_all_features:
+            X = Y[:, observed].T
             stacked = self.by_feature[observed]
             covariance = self.shared[observed].take(observed, axis=1)
         else:
-            X, R = _in_span(self.axes[observed], X)
+            X, R = _in_span(self.axes, Y, pattern)
             stacked = R @ self.stacked.T
             covariance = (R * self.variances) @ R.T
         covariance[np.diag_indices_from(covariance)] += self.ridge
@@ -165,13 +166,20 @@ class PrecisionForm:
         return with_mean, rest
 
 
-def _in_span(A: Floats, X: Floats) -> tuple[Floats, Floats]:
-    """QᵀX and R, where A = QR. Unless A's columns are dependent, Q need not be formed."""
-    R, is_singular = dpotrf(A.T @ A)
-    if is_singular or len(A) < len(R):
-        Q, R = np.linalg.qr(A)
-        return Q.T @ X, R
-    return dtrtrs(R, A.T @ X, trans=1)[0], R
+def _in_span(axes: Floats, Y: Floats, pattern: Pattern) -> tuple[Floats, Floats]:
+    """QᵀY and R, where QR is the axes' observed part. If that has full rank, Q is never formed."""
+    _, observed, missing = pattern
+    if len(missing) < len(observed):  # The whole axes are orthonormal.
+        lost = axes[missing]
+        gram = np.eye(axes.shape[1]) - lost.T @ lost
+    else:
+        kept = axes[observed]
+        gram = kept.T @ kept
+    R, is_singular = dpotrf(gram)
+    if is_singular or len(observed) < len(R):
+        Q, R = np.linalg.qr(axes[observed])
+        return Q.T @ Y[:, observed].T, R
+    return dtrtrs(R, (Y @ axes).T, trans=1)[0], R
 
 
 # LAPACK is called directly, since SciPy's checks outlast the small problem of one pattern.

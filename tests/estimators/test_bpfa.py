@@ -11,6 +11,7 @@ from bayesdict import BetaProcessClassifier
 from bayesdict.bpfa import reference
 from bayesdict.cli import main
 from bayesdict.estimators.bpfa.embedding import Training
+from bayesdict.estimators.bpfa.scores import dictionary_scores
 from bayesdict.jbdc import NoDictionaryControl
 from tests.estimators.test_estimators import awkward_data
 from tests.problems import blobs
@@ -111,6 +112,23 @@ def test_gaps_are_integrated_out_in_fit_and_in_predict(whitening, rng):
     assert_allclose(probabilities[0], 0.5)
     assert_allclose(model.predict_proba(new[7:8]), probabilities[7:8])
     assert_allclose(model.set_params(backend="reference").predict_proba(new[:3]), probabilities[:3])
+
+
+@pytest.mark.parametrize("backend", ["cython", "reference"])
+@pytest.mark.parametrize("whitening", [0, 1, 1e6])
+@pytest.mark.parametrize("n_gaps", [3, 40, 100])
+def test_a_wide_row_is_scored_on_just_the_features_that_it_has(backend, whitening, n_gaps, rng):
+    """:eq:`bpfa-gaps`, whether each gap gets a direction or the row is shortened."""
+    X, y = rng.normal(size=(10, 120)), np.arange(10) % 2
+    rule = quick(whitening=whitening, rule="dictionaries").fit(X, y)._fitted
+    row, missing = X[:1] / 11 + rng.normal(0, 0.02, 120), rng.permutation(120)[:n_gaps]
+    embedded, columns = rule.embedding.apply(row), rule.embedding.whitened(np.eye(120)[missing])
+    unseen = np.linalg.qr(np.c_[columns, np.zeros(n_gaps)].T).Q.T[None]
+    by_draw = [[reference.class_score(embedded, *each, unseen)[0] for each in d] for d in rule.draws]
+    expected = np.mean(by_draw, axis=0).T
+    row[0, missing] = np.nan
+    found = dictionary_scores(row, rule.embedding, rule.draws, backend)
+    assert_allclose(found, expected - expected.max(), rtol=1e-6)
 
 
 @pytest.mark.parametrize("whitening", [0, 1])

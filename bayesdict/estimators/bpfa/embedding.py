@@ -42,8 +42,7 @@ class Embedding(NamedTuple):
 
     def unseen(self, columns: Integers) -> Floats:
         """For each row of missing columns, the directions that they span: :eq:`bpfa-gaps`."""
-        units = (columns[..., None] == np.arange(len(self.axes))).astype(float)
-        return self._whitened_basis(units, self.axes[columns])
+        return self._whitened_basis(columns, np.eye(columns.shape[-1]))
 
     def narrowed(self, missing: Integers) -> tuple[Callable[[Floats], Floats], Floats]:
         """For one row with more gaps than there are axes: shorter rows, and its unseen directions.
@@ -52,24 +51,32 @@ class Embedding(NamedTuple):
         but one for each axis can simply be dropped, from the row and from the atoms.
         """
         L, r = self.axes.shape
-        basis, along_axes = np.linalg.qr(self.axes[missing])
-        kept = np.setdiff1d(np.arange(L + 1), missing)
+        basis = np.linalg.qr(self.axes[missing]).Q
+        kept = np.delete(np.arange(L + 1), missing)
 
         def shorten(rows: Floats) -> Floats:
+            if r == 0:
+                return rows.take(kept, axis=1)
             return np.hstack([rows.take(kept, axis=1), rows.take(missing, axis=1) @ basis])
 
-        directions = np.zeros((r, L))
-        directions[:, missing] = basis.T
-        return shorten, shorten(self._whitened_basis(directions, along_axes))
+        return shorten, shorten(self._whitened_basis(missing, basis.T))
 
-    def _whitened_basis(self, directions: Floats, along_axes: Floats) -> Floats:
-        """An orthonormal basis, among embedded rows, of where these orthonormal directions go."""
-        if len(self.factors):
-            changes = along_axes * (self.factors - 1)
-            gram = along_axes * (self.factors**2 - 1) @ along_axes.mT + np.eye(changes.shape[-2])
-            whitened = directions + changes @ self.axes.T
-            directions = np.linalg.inv(np.linalg.cholesky(gram)) @ whitened
-        return np.concatenate([directions, np.zeros((*directions.shape[:-1], 1))], axis=-1)
+    def _whitened_basis(self, columns: Integers, directions: Floats) -> Floats:
+        """An orthonormal basis of where the embedding takes some orthonormal directions.
+
+        Those lie among a few ``columns``, and are given by their entries there.
+        """
+        L, r = self.axes.shape
+        basis = np.zeros((*columns.shape[:-1], len(directions), L + 1))
+        if r:
+            along_axes = directions @ self.axes[columns]
+            gram = np.eye(len(directions)) + along_axes * (self.factors**2 - 1) @ along_axes.mT
+            orthonormalise = np.linalg.inv(np.linalg.cholesky(gram))
+            np.matmul(orthonormalise @ along_axes * (self.factors - 1), self.axes.T, basis[..., :L])
+            directions = orthonormalise @ directions
+        places = columns[..., None, :]
+        np.put_along_axis(basis, places, np.take_along_axis(basis, places, -1) + directions, -1)
+        return basis
 
 
 class Training(NamedTuple):

@@ -1,6 +1,7 @@
 """Scoring rows under every draw and class: in batches, on threads, and until Ctrl-C."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
+from functools import partial
 from importlib import import_module
 
 import numpy as np
@@ -26,41 +27,39 @@ def dictionary_scores(
     """Each class's score of each scaled row, averaged over the draws: :eq:`bpfa-rule`."""
     gaps = np.isnan(Y)
     scores = np.zeros((len(Y), len(draws[0])))
+    most_atoms = max(len(dictionary.phi) for dictionary in draws[0])
+    summed = partial(_summed_scores, backend=backend, most_atoms=most_atoms)
 
     def score(rows: Integers) -> None:
         X = embedding.apply(np.nan_to_num(Y[rows]))
         missing = gaps[rows].nonzero()[1].reshape(len(rows), -1)
         if missing.shape[1] <= 2 * len(embedding.factors) + FEW_GAPS:
-            scores[rows] = _mean_scores(X, embedding.unseen(missing), draws, backend)
+            scores[rows] = summed(X, embedding.unseen(missing), draws)
             return
         for row, x, columns in zip(rows, X, missing, strict=True):
             shorten, unseen = embedding.narrowed(columns)
-            scores[row] = _mean_scores(shorten(x[None]), unseen[None], draws, backend, shorten)
+            shorter = ([each._replace(phi=shorten(each.phi)) for each in draw] for draw in draws)
+            scores[row] = summed(shorten(x[None]), unseen[None], shorter)
 
     thread_map(score, list(_batches(gaps.sum(axis=1), Y.shape[1])), n_threads)
-    return scores - scores.max(axis=1, keepdims=True)
+    return (scores - scores.max(axis=1, keepdims=True)) / len(draws)
 
 
-def _mean_scores(
-    X: Floats,
-    unseen: Floats,
-    draws: list[Draw],
-    backend: str,
-    shorten: Callable[[Floats], Floats] = np.asarray,
+def _summed_scores(
+    X: Floats, unseen: Floats, draws: Iterable[Draw], backend: str, most_atoms: int
 ) -> Floats:
-    """The same for embedded rows, with the atoms shortened as those were."""
+    """Each class's score of each embedded row, summed over the draws."""
 
-    def score(phi: Floats, logit_pi: Floats, lambda_s: float, lambda_y: float) -> Floats:
-        return class_score(X, phi, logit_pi, lambda_s, lambda_y, unseen)[0]
+    def scores_under(draw: Draw) -> Floats:
+        return np.array([class_score(X, *dictionary, unseen)[0] for dictionary in draw])
 
     if runs_compiled(backend):
-        most_atoms = max(len(each.phi) for draw in draws for each in draw)
-        score = import_module("bayesdict.bpfa.search").Search(X, unseen, most_atoms).run
-    total = np.zeros((len(draws[0]), len(X)))
+        scores_under = import_module("bayesdict.bpfa.search").Search(X, unseen, most_atoms).scores
+    total: Floats | float = 0.0
     for draw in draws:
-        total += [score(shorten(phi), *rest) for phi, *rest in draw]
+        total += scores_under(draw)
         check_interrupt()
-    return total.T / len(draws)
+    return np.transpose(total)
 
 
 def _batches(n_gaps: Integers, n_features: int) -> Iterator[Integers]:
