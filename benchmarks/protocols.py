@@ -19,15 +19,13 @@ BUNDLED = {
 ROWS_PER_CLASS = {"yaleb": 15, "ar": 7, "usps": 30, "digits": 30}
 
 
-def command_line(
-    description: str | None, parts: list[str], picture: str = ""
-) -> argparse.Namespace:
-    """The arguments that every benchmark takes: a data folder, and which parts to run."""
+def command_line(description: str | None, parts: list[str], **options: dict) -> argparse.Namespace:
+    """The arguments that every benchmark takes, a data folder and its parts, and any options."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("folder", type=Path, help="folder of .npz files, each with X and y")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts, help="parts to run")
-    if picture:
-        parser.add_argument("--picture", type=Path, help=picture)
+    for name, settings in options.items():
+        parser.add_argument(f"--{name}", **settings)
     arguments = parser.parse_args()
     if not arguments.folder.is_dir():
         parser.error(f"{arguments.folder} is not a folder")

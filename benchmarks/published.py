@@ -1,11 +1,12 @@
 """Our figures beside published ones, each under its source's protocol."""
 
+import time
 from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from dictlearn.classification import DDLClassifier, DPLClassifier, LCDLClassifier
+from dictlearn import classification as rivals
 from isvm_accuracy import seconds_to_fit
 from protocols import command_line, load, print_header, print_row, split
 from published_simulations import simulations
@@ -58,12 +59,12 @@ def face_entrants(name: str, seed: int, y: np.ndarray) -> dict[str, BaseEstimato
     }
     # The slow rivals get only the first split. DPL is slow only with AR's 100 people.
     if seed == 0 or name == "yaleb":
-        entrants["DPL"] = DPLClassifier(per_person, random_state=seed)
+        entrants["DPL"] = rivals.DPLClassifier(per_person, random_state=seed)
     if seed == 0:
         # LC-KSVD's trained start allows a code no more atoms than one person has.
         settings = {"n_nonzero_coefs": per_person, "init_method": "trained", "random_state": seed}
-        entrants["D-KSVD"] = DDLClassifier(len(y), **settings)
-        entrants["LC-KSVD"] = LCDLClassifier(per_person, **settings)
+        entrants["D-KSVD"] = rivals.DDLClassifier(len(y), **settings)
+        entrants["LC-KSVD"] = rivals.LCDLClassifier(per_person, **settings)
     return entrants
 
 
@@ -102,6 +103,29 @@ def faces(folder: Path, name: str) -> None:
         )
 
 
+def race(folder: Path, name: str) -> None:
+    """Default JBDC and every classifier of dictlearn, to fit and predict the first split."""
+    data = load(folder, name)
+    with np.load(folder / "published_splits.npz") as splits:
+        X, y, X_test, y_test = split(normalize(data["X"]), data["y"], splits[name][0])
+    per_person = len(y) // len(np.unique(y))
+    # The rows have unit length, so the kernel's default width would be far too large.
+    sparse = {"n_nonzero_coefs": per_person, "gamma": 1, "random_state": 0}
+    entrants = {"JBDC, default": JBDCClassifier(n_threads=1, random_state=0)}
+    entrants |= face_entrants(name, 0, y) | {
+        "SRC": rivals.SRCClassifier(n_nonzero_coefs=30),
+        "kernel SRC": rivals.KernelSRCClassifier(n_nonzero_coefs=30, gamma=1),
+        "kernel DPL": rivals.KernelDPLClassifier(per_person, gamma_kernel=1, random_state=0),
+        "kernel D-KSVD": rivals.KernelDDLClassifier(len(y), **sparse),
+        "kernel LC-KSVD": rivals.KernelLCDLClassifier(per_person, **sparse),
+    }
+    print_header(name, "accuracy", "CPU seconds to fit and predict")
+    for method, model in entrants.items():
+        began = time.process_time()
+        accuracy = model.fit(X, y).score(X_test, y_test)
+        print_row(method, 100 * accuracy, f"{time.process_time() - began:.2f}")
+
+
 def parkinsons_clusters(folder: Path) -> None:
     """The poster's third table: the age and the stage of disease in each of M2DPM's clusters."""
     voices = pd.read_csv(folder / "raw" / "parkinsons.data")
@@ -131,10 +155,12 @@ def parkinsons_clusters(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    arguments = command_line(__doc__, ["yaleb", "ar", "simulations", "clusters"])
+    arguments = command_line(__doc__, ["yaleb", "ar", "race", "simulations", "clusters"])
     for name in PUBLISHED:
         if name in arguments.only:
             faces(arguments.folder, name)
+        if "race" in arguments.only:
+            race(arguments.folder, name)
     if "simulations" in arguments.only:
         simulations()
     if "clusters" in arguments.only:

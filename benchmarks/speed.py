@@ -6,20 +6,31 @@ whose speed drifts affects both alike.
 
 import os
 import platform
+from pathlib import Path
 
+import speed_cases
+import speed_grid
 import speed_jbdc
-import speed_mixtures
 import speed_waits
 from protocols import command_line, print_header
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from bayesdict.core.threads import serial_blas
 
-PARTS = speed_jbdc.PARTS | speed_mixtures.PARTS | speed_waits.PARTS
+PARTS = speed_jbdc.PARTS | speed_waits.PARTS | speed_cases.PARTS | speed_grid.PARTS
+OPTIONS = {
+    "picture": {"type": Path, "help": "where to save the scaling plot"},
+    "size": {
+        "type": int,
+        "nargs": 3,
+        "default": (300, 20, 3),
+        "help": "the rows, columns and classes of the grid's usual table",
+    },
+}
 
 
 def main() -> None:
-    arguments = command_line(__doc__, list(PARTS), picture="where to save the scaling plot")
+    arguments = command_line(__doc__, list(PARTS), **OPTIONS)
     blas = {
         f"{p['internal_api']} {p.get('architecture')}"
         for p in threadpool_info()

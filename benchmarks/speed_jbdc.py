@@ -166,7 +166,7 @@ def pursuit(folder: Path) -> None:
     import spams
 
     columns = np.asfortranarray(rows.T), np.asfortranarray(normalize(atoms).T)
-    compare("SPAMS's OMP / ours", "≥ 1", partial(spams.omp, *columns, L=50, numThreads=1), ours, 5)
+    compare("SPAMS's OMP / ours", "≥ 2", partial(spams.omp, *columns, L=50, numThreads=1), ours, 5)
 
 
 def operations(chain: JBDCChain) -> float:

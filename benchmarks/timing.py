@@ -4,6 +4,7 @@ import resource
 import subprocess
 import sys
 import time
+import tracemalloc
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,6 +12,13 @@ import numpy as np
 from protocols import print_row
 
 Job = Callable[[], object]
+RSS_UNIT = 1 if sys.platform == "darwin" else 1024
+# A quick job is repeated for this long, and its best time counts.
+ENOUGH_SECONDS = 0.1
+
+
+class PeakBytes(int):
+    """What a job returns if it ran in a process of its own, and so knows its memory."""
 
 
 def seconds(job: Job) -> float:
@@ -18,6 +26,27 @@ def seconds(job: Job) -> float:
     began = time.perf_counter()
     job()
     return time.perf_counter() - began
+
+
+def processor_seconds() -> float:
+    """The processor time of this process, and of its finished children."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
+def cost(job: Job) -> np.ndarray:
+    """A job's processor seconds and peak bytes. Tracing slows it, so that takes a second run."""
+    times = []
+    while sum(times) < ENOUGH_SECONDS:
+        began = processor_seconds()
+        peak = job()
+        times.append(processor_seconds() - began)
+    if not isinstance(peak, PeakBytes):
+        tracemalloc.start()
+        job()
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    return np.array([min(times), peak])
 
 
 def compare(name: str, target: str, first: Job, second: Job, rounds: int = 24) -> float:
@@ -30,8 +59,7 @@ def compare(name: str, target: str, first: Job, second: Job, rounds: int = 24) -
 
 def peak_megabytes() -> float:
     """The most memory that this process has held."""
-    unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * RSS_UNIT / 1e6
 
 
 def in_own_process(function: Callable, *arguments: object) -> None:

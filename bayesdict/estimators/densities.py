@@ -1,6 +1,6 @@
 """The loops of ``gaussians`` over classes and patterns of gaps, which Ctrl-C can stop."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -22,6 +22,8 @@ from bayesdict.estimators.gaussians import (
 WORST_CONDITION = 1e10
 # A noise variance that only keeps a covariance invertible when no class has any spread.
 JITTER = 1e-12
+# Classes are scored together until their factors have this many rows.
+BLOCK_ROWS = 96
 
 
 def class_moments(class_rows: Iterable[Floats], noise_variance: float) -> Moments:
@@ -74,10 +76,23 @@ def marginal_log_densities(moments: Moments, Y: Floats, g: float, epsilon: float
 
 def _scores(whitened: Whitened) -> Floats:
     scores = whitened.linear_scores()
-    for c, F in enumerate(whitened.factors):
+    first = 0
+    for factors in _in_blocks(whitened.factors):
         check_interrupt()
-        scores[:, c] += whitened.woodbury_term(c, F)
+        scores[:, first : first + len(factors)] += whitened.woodbury_terms(first, factors)
+        first += len(factors)
     return scores
+
+
+def _in_blocks(factors: Iterable[Floats]) -> Iterator[list[Floats]]:
+    block: list[Floats] = []
+    for F in factors:
+        block.append(F)
+        if sum(map(len, block)) >= BLOCK_ROWS:
+            yield block
+            block = []
+    if block:
+        yield block
 
 
 def _cheaper_by_precision(

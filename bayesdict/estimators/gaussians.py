@@ -62,11 +62,17 @@ class Whitened(NamedTuple):
         """Each row's log-density in each class if every F were 0, less what all classes share."""
         return self.X @ self.means.T - np.sum(self.means**2, axis=1) / 2
 
-    def woodbury_term(self, c: int, F: Floats) -> Floats:
-        """What F adds to the log-densities in class c, by Woodbury's identity."""
-        lower = _cholesky(np.eye(len(F)) + F @ F.T)
-        explained = _solve_lower(lower, (self.X @ F.T - F @ self.means[c]).T)
-        return np.sum(explained**2, axis=0) / 2 - _half_log_determinant(lower)
+    def woodbury_terms(self, first: int, factors: list[Floats]) -> Floats:
+        """What some classes' F add to their log-densities, by Woodbury's identity."""
+        # One product serves them all, since a thin one is hardly cheaper.
+        ends = np.cumsum([len(F) for F in factors])
+        products = np.split(np.vstack(factors) @ self.X.T, ends[:-1])
+        terms = np.empty((len(factors), len(self.X)))
+        for c, (F, F_X) in enumerate(zip(factors, products, strict=True)):
+            lower = _cholesky(np.eye(len(F)) + F @ F.T)
+            explained = _solve_lower(lower, F_X - (F @ self.means[first + c])[:, None])
+            terms[c] = np.sum(explained**2, axis=0) / 2 - _half_log_determinant(lower)
+        return terms.T
 
 
 def whiten(moments: Moments, rotated: Floats, g: float, epsilon: float) -> Whitened:

@@ -2,6 +2,7 @@
 
 import copy
 import math
+import pickle
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
@@ -14,8 +15,8 @@ from typing import Any
 from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
 
-from bayesdict.core.chain import Chain, stack_traces
-from bayesdict.core.checks import check_count, check_not_negative, check_runs
+from bayesdict.core.chain import Chain, kept_sweeps, stack_traces
+from bayesdict.core.checks import check_count, check_memory, check_not_negative, check_runs
 from bayesdict.core.digest import digest
 from bayesdict.core.files import SavedElsewhere, check_writable, reserved
 from bayesdict.core.noise import as_seed
@@ -27,6 +28,7 @@ from bayesdict.estimators.plan import Plan
 from bayesdict.estimators.running import AnyChain, job_count, run_chains
 from bayesdict.modelfile import load, save
 
+MOST_DRAWS = 1_000_000  # Kept by all the chains together.
 COLD_START = "Set warm_start=False to start afresh."
 OTHER_CHECKPOINT = "Delete it to start afresh, or choose another path."
 
@@ -85,6 +87,8 @@ class Run:
             self.groups = group_rows(self.X, groups, self.labels)
         else:
             self.X = check_rows(model, X, reset=not self.is_warm)
+        # Before any planning: whatever the model, a draw holds two vectors as wide as the rows.
+        self._check_draws(model.n_chains or 1, 16 * self.X.shape[1])
         self.digests = {name: digest(getattr(model, name)) for name in fixed}
         self.digests["data"] = self._data_digest(_classes(model))
 
@@ -101,6 +105,8 @@ class Run:
     def advance(self, plan: Plan, chains: list[AnyChain]) -> None:
         """Sweep these chains to the end, in place, and set ``plan_`` and ``trace_``."""
         model = self.model
+        if model.n_draws is not None:
+            self._check_draws(len(chains), len(pickle.dumps(chains[0]._draw())))
         model.plan_ = plan
         model._chains = chains
         model._digests = self.digests
@@ -118,6 +124,14 @@ class Run:
         seconds = model.checkpoint_every if self.checkpoint else math.inf
         run_chains(chains, self.last_sweep, n_jobs, n_threads, seconds, self._save_unfinished)
         model.trace_ = stack_traces(chains)
+
+    def _check_draws(self, n_chains: int, bytes_each: int) -> None:
+        n_kept = n_chains * len(kept_sweeps(self.last_sweep, self.model.n_draws or 1))
+        remedy = "Lower n_draws, or n_chains."
+        if n_kept > MOST_DRAWS:
+            raise ValueError(f"At most {MOST_DRAWS:,} draws may be kept, not {n_kept:,}. {remedy}")
+        what = f"Keeping {n_kept:,} draws of {self.X.shape[1]:,} columns"
+        check_memory(float(n_kept) * bytes_each, what, remedy)
 
     def save_checkpoint(self, model: Estimator) -> None:
         """Write the checkpoint, if there is one. A failure must not cost the run that it guards."""

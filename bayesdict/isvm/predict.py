@@ -58,7 +58,12 @@ def soft_gates(mixtures: Sequence[Mixture], family: Family, X: Floats) -> Floats
 
 
 def summed_probabilities(
-    mixtures: Sequence[Mixture], family: Family, X: Floats, U: Floats, link: Link, hard: bool = False
+    mixtures: Sequence[Mixture],
+    family: Family,
+    X: Floats,
+    U: Floats,
+    link: Link,
+    hard: bool = False,
 ) -> Floats:
     """Each cluster's class probabilities times its gate, added up: :eq:`isvm-prediction`."""
     largest = max(len(each.sizes) for each in mixtures) * mixtures[0].eta.shape[1]

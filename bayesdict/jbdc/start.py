@@ -42,7 +42,7 @@ def check_state_fits(data: Data, n_atoms: int, n_chains: int = 1, n_draws: int =
     check_memory(
         n_chains * (state + scratch + n_draws * draw),
         f"The state for {N:,} rows and {K:,} atoms",
-        "Use fewer atoms (n_atoms), chains or rows.",
+        "Use fewer atoms (n_atoms), chains, kept draws or rows.",
     )
 
 

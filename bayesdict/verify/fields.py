@@ -1,6 +1,6 @@
 """Reading anyone's state as named arrays of numbers, and many states as tables of them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from numbers import Integral
 from typing import Any
@@ -12,6 +12,7 @@ from bayesdict.core.arrays import Floats
 
 Fields = dict[str, Floats]
 NUMBERS = float, int, np.integer, np.floating, np.bool_
+MAPPINGS = dict, Mapping  # A dict is told far sooner.
 # What pads an array of changing size. It is not NaN, because a NaN that a step drew must show.
 ABSENT = -1.2345e308
 # A dict with keys up to this is a table with those rows, as when clusters are kept by label.
@@ -43,7 +44,7 @@ def fields_of(value: object, name: str = "", inside: tuple[int, ...] = ()) -> Fi
 
     ``inside`` holds the ids of the value's containers, so that a cycle of references ends.
     """
-    if isinstance(value, NUMBERS) or (isinstance(value, np.ndarray) and value.dtype.kind in "biuf"):
+    if _is_numbers(value):
         return {name: np.array(value, float)}
     if isinstance(value, str):
         return {name: np.array(crc32(value.encode(errors="replace")) + 0.5)}
@@ -52,14 +53,16 @@ def fields_of(value: object, name: str = "", inside: tuple[int, ...] = ()) -> Fi
     if len(inside) >= DEEPEST:
         raise ValueError(f"A state or its data may be nested at most {DEEPEST} deep.")
     inside = *inside, id(value)
-    if isinstance(value, Mapping):
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        return _of_parts(zip(value._fields, value, strict=True), name, inside)
+    if isinstance(value, MAPPINGS):
         if isinstance(next(iter(value), ""), str):
-            return _of_parts(value, name, inside)
+            return _of_parts(value.items(), name, inside)
         if all(isinstance(key, Integral) and 0 <= int(key) <= LARGEST_KEY for key in value):
             return _of_items([value.get(key) for key in range(max(value) + 1)], name, inside)
         return _of_items(list(value.values()), name, inside)
     if type(value) is tuple:
-        return _of_parts({str(number): each for number, each in enumerate(value)}, name, inside)
+        return _of_parts(enumerate(value), name, inside)
     if isinstance(value, list | set | frozenset):
         return _of_items(list(value), name, inside)
     if hasattr(value, "__array__") and not isinstance(value, type):
@@ -68,13 +71,24 @@ def fields_of(value: object, name: str = "", inside: tuple[int, ...] = ()) -> Fi
         except TypeError as error:
             raise ValueError(f"{name} holds no numbers. Pass ignore=[{name!r}].") from error
         return fields_of(array if array.dtype.kind in "biuf" else array.tolist(), name, inside)
-    return _of_parts(attributes_of(value), name, inside)
+    return _of_parts(attributes_of(value).items(), name, inside)
 
 
-def _of_parts(parts: Mapping[str, object], name: str, inside: tuple[int, ...]) -> Fields:
+def _is_numbers(value: object) -> bool:
+    return (
+        value.dtype.kind in "biuf" if isinstance(value, np.ndarray) else isinstance(value, NUMBERS)
+    )
+
+
+def _of_parts(parts: Iterable[tuple[Any, object]], name: str, inside: tuple[int, ...]) -> Fields:
     fields: Fields = {}
-    for key, each in parts.items():
-        fields |= fields_of(each, f"{name}.{key}" if name else str(key), inside)
+    prefix = f"{name}." if name else ""
+    for key, each in parts:
+        # Most parts are plain, and a call for each would be most of a check's time.
+        if isinstance(each, float) or (type(each) is np.ndarray and each.dtype.kind in "biuf"):
+            fields[f"{prefix}{key}"] = np.array(each, float)
+        else:
+            fields |= fields_of(each, f"{prefix}{key}", inside)
     return fields
 
 

@@ -9,11 +9,34 @@ import pytest
 from bayesdict.core import machine
 
 LIMITED = """
-import resource, numpy as np, bayesdict
-model, y = bayesdict.JBDCClassifier(n_atoms=4000), np.arange(100_000) % 2
-resource.setrlimit(resource.RLIMIT_AS, (4 * 2**30, 4 * 2**30))
-model.fit(np.c_[y, np.arange(len(y)) % 3], y)
+import resource, numpy as np
+from bayesdict import *
+from bayesdict.verify import check_sampler
+resource.setrlimit(resource.RLIMIT_AS, (4 * 10**9, 4 * 10**9))
+def fit(model, n_rows, n_columns, n_classes=2):
+    model.fit(np.random.default_rng(0).random((n_rows, n_columns)), np.arange(n_rows) % n_classes)
+def nested(rng):
+    state = rng.normal()
+    for _ in range(5000):
+        state = {"inner": state}
+    return state, 0.0
+for line in input().split(";"):
+    try:
+        exec(line)
+    except (MemoryError, ValueError) as error:
+        print(error)
 """
+REFUSALS = {
+    "fit(JBDCClassifier(4000), 100_000, 2)": "The state for 100,000 rows and 4,000 atoms needs",
+    "fit(BetaProcessClassifier(), 40_000, 2, 20_000)": "y holds 20,000 classes",
+    "fit(M2DPMClassifier(), 10**6, 1, 10**6)": "y holds 1,000,000 classes",
+    "fit(GibbsISVMClassifier(n_chains=10**9), 9, 2)": "n_chains must be at most 10,000",
+    "fit(VariationalISVMClassifier(n_starts=10**9), 9, 2)": "n_starts must be at most 10,000",
+    "fit(JBDCClassifier(n_sweeps=10**9, n_draws=10**9), 9, 2)": "At most 1,000,000 draws",
+    "fit(GibbsISVMClassifier(n_sweeps=200_000, n_draws=10**5), 9, 20_000)": "Keeping 100,000 draws",
+    "fit(GibbsISVMClassifier(n_sweeps=200_000, n_draws=10**5), 9, 1500)": "Keeping 400,000 draws",
+    "check_sampler(nested, {'step': print})": "A state or its data may be nested at most 150 deep",
+}
 
 
 @pytest.mark.parametrize(
@@ -37,5 +60,7 @@ def test_control_groups_of_either_version_at_any_depth(membership, files, tmp_pa
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems do not enforce the limit")
 @pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="the sanitizer reserves terabytes")
 def test_ulimit():
-    result = subprocess.run([sys.executable, "-c", LIMITED], capture_output=True, text=True)
-    assert "MemoryError: The state for 100,000 rows and 4,000 atoms needs" in result.stderr
+    command, lines = [sys.executable, "-c", LIMITED], ";".join(REFUSALS)
+    result = subprocess.run(command, input=lines, capture_output=True, text=True, timeout=120)
+    for message, due in zip(result.stdout.splitlines(), REFUSALS.values(), strict=True):
+        assert message.startswith(due)

@@ -124,7 +124,9 @@ def test_a_wide_row_is_scored_on_just_the_features_that_it_has(backend, whitenin
     row, missing = X[:1] / 11 + rng.normal(0, 0.02, 120), rng.permutation(120)[:n_gaps]
     embedded, columns = rule.embedding.apply(row), rule.embedding.whitened(np.eye(120)[missing])
     unseen = np.linalg.qr(np.c_[columns, np.zeros(n_gaps)].T).Q.T[None]
-    by_draw = [[reference.class_score(embedded, *each, unseen)[0] for each in d] for d in rule.draws]
+    by_draw = [
+        [reference.class_score(embedded, *each, unseen)[0] for each in d] for d in rule.draws
+    ]
     expected = np.mean(by_draw, axis=0).T
     row[0, missing] = np.nan
     found = dictionary_scores(row, rule.embedding, rule.draws, backend)

@@ -6,10 +6,11 @@ from libc.math cimport fabs, sqrt
 from libc.string cimport memset
 from scipy.linalg.cython_blas cimport sgemm
 
+from bayesdict.core.draws cimport normal_from
 from bayesdict.core.vectors cimport dot_all_pairs, sum_of_squares, upper_gram
 from bayesdict.jbdc._kernel.channel cimport write_listed_residual, write_residual
 from bayesdict.jbdc._kernel.codes cimport SCREEN_BLOCK
-from bayesdict.jbdc.conditionals cimport collapsed_inclusion_term
+from bayesdict.jbdc.conditionals cimport collapsed_inclusion_term, weight_law
 
 
 @cython.final
@@ -163,6 +164,7 @@ cdef class Chunk(Buffers):
             width=L,
             lambda_weight=self.channel.lambda_weight[c],
             lambda_noise=self.channel.lambda_noise,
+            inactive_sd=normal_from(weight_law(False, 0, 0, self.channel.lambda_weight[c], 0), 1),
             atoms=self.channel.atoms,
             squared_norms=squared_norms,
             lengths=self.tables.lengths,

@@ -41,6 +41,7 @@ cdef struct Row:  # What the two channels share of one row.
 cdef struct ChannelRow:  # One channel of one row. A route reads only the buffers that it needs.
     Py_ssize_t width
     double lambda_weight, lambda_noise
+    double inactive_sd             # The standard deviation of `weight_law` where z is 0
     const double* atoms            # IN (K, L) Φ
     const double* squared_norms    # IN (K,) φ_k · φ_k, over the row's observed features
     const double* lengths          # IN (K,) |φ_k|
@@ -240,13 +241,15 @@ cdef inline double redraw_weight(
     const ChannelRow* y, Py_ssize_t k, bint was_on, bint is_on, double projection, double normal
 ) noexcept nogil:
     """:eq:`jbdc-s`, :eq:`jbdc-t`, :eq:`jbdc-masked-s`. Returns the change in z s."""
+    if not (was_on or is_on):  # By far the commonest case, so its square root is taken beforehand.
+        y.weights[k] = y.inactive_sd * normal
+        return 0
     cdef double old = y.weights[k] if was_on else 0
     law = weight_law(is_on, y.squared_norms[k], projection, y.lambda_weight, y.lambda_noise)
     y.weights[k] = normal_from(law, normal)
     cdef double new = y.weights[k] if is_on else 0
-    if was_on or is_on:
-        # |r − new φ|² − |r − old φ|², where r leaves the atom out and `projection` is φ · r.
-        y.residual_squares[0] += (new - old) * ((old + new) * y.squared_norms[k] - 2 * projection)
+    # |r − new φ|² − |r − old φ|², where r leaves the atom out and `projection` is φ · r.
+    y.residual_squares[0] += (new - old) * ((old + new) * y.squared_norms[k] - 2 * projection)
     return new - old
 
 
