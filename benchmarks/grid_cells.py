@@ -22,6 +22,7 @@ from timing import RSS_UNIT, Job, PeakBytes
 import bayesdict
 from bayesdict import registry, verify
 
+MOST_DERIVED = 40  # Correlated normals: derive refuses more.
 # The yardstick of a command: a script that reads the file, fits an SVM and predicts.
 SCRIPT = """import sys, pandas, sklearn.svm
 X = pandas.read_csv(sys.argv[1]).fillna(0)
@@ -42,13 +43,18 @@ class Size(NamedTuple):
     gaps: float = 0.0
 
     def table(self, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
-        """Classes that overlap, in columns that share three factors. Each seed has new rows."""
+        """Two clusters with opposite rules, in columns that share three factors.
+
+        Each seed has new rows. No one linear rule will do, so the mixtures predict as mixtures.
+        """
         model, rng = np.random.default_rng(0), np.random.default_rng(seed + 1)
         centres = model.normal(0, 2 / np.sqrt(self.columns), (self.classes, self.columns))
         loadings = model.normal(0, 0.5, (3, self.columns))
         y = np.arange(self.rows) % self.classes
         noise = rng.normal(size=(self.rows, self.columns))
-        X = centres[y] + rng.normal(size=(self.rows, 3)) @ loadings + noise
+        side = rng.choice([-1, 1], (self.rows, 1))
+        offset = model.normal(0, 4 / np.sqrt(self.columns), self.columns)
+        X = side * (offset + centres[y]) + rng.normal(size=(self.rows, 3)) @ loadings + noise
         return np.where(rng.random(X.shape) < self.gaps, np.nan, X), y
 
     def write(self, path: Path) -> Path:
@@ -138,6 +144,8 @@ def check_cells(size: Size, folder: Path) -> Cells:
         verify.check_conditional: (log_joint, weights, "w", cases),
         verify.derive: (log_joint, "w", cases),
     }
+    if p > MOST_DERIVED:
+        del jobs[verify.derive]
     for check, arguments in jobs.items():
         yield check.__name__, partial(check, *arguments), bare
 

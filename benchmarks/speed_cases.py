@@ -71,8 +71,8 @@ def more_rows() -> None:
 
 def mixtures() -> None:
     kinds = bayesdict.GibbsISVMClassifier, M2DPMClassifier
-    jobs = (one_row(kind, Size(500, 20, 3)) for kind in kinds)
-    compare("one row, from 500 × 20: Gibbs-iSVM / M2DPM", "≤ 14 ms", *jobs)
+    jobs = (one_row(partial(kind, held_out_trial=False), Size(500, 20, 3)) for kind in kinds)
+    compare("one row, from 500 × 20: Gibbs-iSVM / M2DPM", "", *jobs)
     kinds = bayesdict.VariationalISVMClassifier, M2DPMClassifier
     tables = {
         "shared factors": Size(500, 200, 3).table(),

@@ -63,7 +63,8 @@ def grid(subject: str, size: Size) -> None:
         grown = {name: measure(subject, each) for name, each in larger.items()}
         for cell in usual:
             name = f"{cell}, with gaps" if base.gaps else cell
-            report(name, usual[cell], {dimension: each[cell] for dimension, each in grown.items()})
+            found = {dimension: each[cell] for dimension, each in grown.items() if cell in each}
+            report(name, usual[cell], found)
 
 
 PARTS = {name: lambda arguments, name=name: grid(name, Size(*arguments.size)) for name in SUBJECTS}

@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 
 import numpy as np
@@ -116,7 +117,9 @@ def parse_column(
     """A column of stored numbers or of text. A file may declare it text, with these categories."""
     decimal, missing = request.decimal or ".", request.missing
     column = Column(name, position, categories=declared)
-    column.numbers = plain_numbers(cells, decimal, marks) if declared is None else None
+    if declared is None:
+        is_category = loose(f"{name}=NA") in request.loose_model_names
+        column.numbers = plain_numbers(cells, decimal, marks, [""] if is_category else ["", "NA"])
     if column.numbers is None:
         gaps = {cell for cell in set(cells.tolist()) if MISSING.fullmatch(cell)}
         # "NA" is a category if the file or the model says so.
@@ -130,20 +133,28 @@ def parse_column(
             column.numbers[column.numbers == number] = np.nan
         if column.written is None and cells.dtype == TEXT:
             is_gap = np.isnan(column.numbers)
-            column.written = np.where(is_gap, "", cells) if is_gap.any() else cells
+            column.written = cells.copy() if is_gap.any() else cells
+            column.written[is_gap] = ""
     return column
 
 
-def plain_numbers(cells: np.ndarray, decimal: str, marks: str = MARKS) -> np.ndarray | None:
-    """The numbers, if NumPy can read them all. It is much faster than ``parse_number``."""
+def plain_numbers(
+    cells: np.ndarray, decimal: str, marks: str = MARKS, gaps: Iterable[str] = ("",)
+) -> np.ndarray | None:
+    """The numbers, if NumPy can read all but the gaps. It is much faster than ``parse_number``."""
     if cells.dtype != TEXT:
         return cells
     spoilers = {*marks} & ({"_"} if decimal == "." else {"_", "."})
-    if not any((np.strings.find(cells, mark) >= 0).any() for mark in spoilers):
-        with suppress(ValueError), np.errstate(over="ignore"):
-            plain = cells if decimal == "." else np.strings.replace(cells, ",", ".")
-            is_empty = plain == ""
-            return (np.where(is_empty, "nan", plain) if is_empty.any() else plain).astype(float)
+    if any((np.strings.find(cells, mark) >= 0).any() for mark in spoilers):
+        return None
+    plain = cells if decimal == "." else np.strings.replace(cells, ",", ".")
+    with suppress(ValueError), np.errstate(over="ignore"):
+        return plain.astype(float)
+    is_filled = np.logical_and.reduce([plain != gap for gap in gaps])
+    numbers = np.full(cells.shape, np.nan)
+    with suppress(ValueError), np.errstate(over="ignore"):
+        np.copyto(numbers, plain, casting="unsafe", where=is_filled)
+        return numbers
     return None
 
 
