@@ -57,11 +57,16 @@ cdef class Search:
         self.overlaps = np.empty(m + K)
 
     def scores(self, dictionaries, unsigned char[:, ::1] supports=None):
-        """Each dictionary's score of each row, :eq:`bpfa-score`. It marks any ``supports``."""
+        """Each dictionary's score of each row, :eq:`bpfa-score`.
+
+        For one dictionary, ``supports`` may be N × K zeros, in which each row's atoms are marked.
+        """
         cdef Py_ssize_t number = 0
         result = np.empty((len(dictionaries), self.X.shape[0]))
         cdef double[:, ::1] scores = result
-        for phi, logit_pi, self.lambda_s, self.lambda_y in dictionaries:
+        for phi, logit_pi, lambda_s, lambda_y in dictionaries:
+            self.lambda_s = lambda_s
+            self.lambda_y = lambda_y
             self.score_rows(phi, logit_pi, &scores[number, 0], supports)
             number += 1
         return result

@@ -56,7 +56,7 @@ cdef inline bint draw_bernoulli(double log_odds, bitgen_t* rng) noexcept nogil:
 
 
 cdef inline bint bernoulli_from(double log_odds, double u) noexcept nogil:
-    # e^x > x⁵ / 120, which settles most unlikely draws with no exponential.
+    # With x = −log_odds, e^x > x⁵ / 120. That settles most unlikely draws with no exponential.
     cdef double square = log_odds * log_odds
     if u * square * square * -log_odds > 120:
         return False

@@ -127,7 +127,7 @@ class Run:
 
     def _check_draws(self, n_chains: int, bytes_each: int) -> None:
         n_kept = n_chains * len(kept_sweeps(self.last_sweep, self.model.n_draws or 1))
-        remedy = "Lower n_draws, or n_chains."
+        remedy = "Lower n_draws, n_chains or n_sweeps."
         if n_kept > MOST_DRAWS:
             raise ValueError(f"At most {MOST_DRAWS:,} draws may be kept, not {n_kept:,}. {remedy}")
         what = f"Keeping {n_kept:,} draws of {self.X.shape[1]:,} columns"

@@ -8,12 +8,13 @@ from scipy.special import softmax
 
 from bayesdict.core.arrays import Floats, Integers
 from bayesdict.isvm.families import Family
-from bayesdict.isvm.model import Partition, State
+from bayesdict.isvm.model import Partition, State, class_scores
 
 # From each row's class scores to its class probabilities.
 Link = Callable[[Floats], Floats]
 # Mixtures are taken a block at a time, whose arrays hold about this many numbers.
 BLOCK_NUMBERS = 2**17
+NEGLIGIBLE = 1e-17  # A cluster with less of a row's gate is not asked about it.
 
 
 class Mixture(NamedTuple):
@@ -67,23 +68,35 @@ def summed_probabilities(
 ) -> Floats:
     """Each cluster's class probabilities times its gate, added up: :eq:`isvm-prediction`."""
     largest = max(len(each.sizes) for each in mixtures) * mixtures[0].eta.shape[1]
-    n_at_once = max(BLOCK_NUMBERS // (largest * (len(U) + U.shape[1])), 1)
+    n_at_once = BLOCK_NUMBERS // (largest * (len(U) + U.shape[1]))
+    mix = _mix_at_once if n_at_once else _mix_by_cluster
+    size = max(n_at_once, 1)
     total = np.zeros((len(U), max(mixtures[0].eta.shape[1], 2)))
-    for first in range(0, len(mixtures), n_at_once):
-        block = mixtures[first : first + n_at_once]
+    for first in range(0, len(mixtures), size):
+        block = mixtures[first : first + size]
         if hard:
             gate = np.hstack([each.gate(family, X, hard) for each in block])
         else:
             gate = soft_gates(block, family, X)
-        total += _mixed(gate, U, np.concatenate([each.eta for each in block]), link)
+        total += mix(gate, U, np.concatenate([each.eta for each in block]), link)
     return total
 
 
-def _mixed(gate: Floats, U: Floats, eta: Floats, link: Link) -> Floats:
-    near = np.flatnonzero(gate > 1e-17)  # The pairs of a row and a cluster that count.
-    # The classes come first in memory, because NumPy is slow to reduce along a short axis.
-    scores = (U @ eta.transpose(1, 2, 0)).reshape(-1, gate.size).take(near, axis=1)
-    if len(scores) == 1:
+def _mix_by_cluster(gate: Floats, U: Floats, eta: Floats, link: Link) -> Floats:
+    total = np.zeros((len(U), max(eta.shape[1], 2)))
+    for weights, own_eta in zip(gate.T, eta, strict=True):
+        near = np.flatnonzero(weights > NEGLIGIBLE)
+        total[near] += weights[near, None] * link(class_scores(U[near], own_eta))
+    return total
+
+
+def _mix_at_once(gate: Floats, U: Floats, eta: Floats, link: Link) -> Floats:
+    """The same with no loop, for when the scores of all rows in all clusters are few."""
+    near = np.flatnonzero(gate > NEGLIGIBLE)  # Pairs of a row and a cluster.
+    # Classes × rows × clusters, because NumPy is slow to reduce along a short last axis.
+    every_score = U @ eta.transpose(1, 2, 0)
+    scores = every_score.reshape(-1, gate.size).take(near, axis=1)
+    if len(scores) == 1:  # With two classes, the score of class 0 is held at 0.
         scores = np.vstack([np.zeros_like(scores), scores])
     weighted = link(scores.T).T * gate.take(near)
     rows = near // gate.shape[1]

@@ -32,7 +32,7 @@ from bayesdict import registry
 from bayesdict.modelfile.values import Node
 
 KIND = re.compile(r"([\w.]+)(?:\[(.*?)\])?(?:<(\w))? ?(.*)")
-REAL = float, int, Real  # The first two are told far sooner.
+REAL = float, int, Real  # isinstance is far quicker with the first two.
 SCALARS: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "text": ("text", lambda x: isinstance(x, str)),
     "flag": ("true or false", lambda x: isinstance(x, bool | np.bool_)),
@@ -74,7 +74,7 @@ class Place:
             self.refuse(what)
 
     def refuse(self, what: str) -> NoReturn:
-        """Raise it in any case. A check that is made very often spares its message so."""
+        """Raise it now. A frequent check calls this, and so words its message only on failure."""
         raise ValueError(f"{'/'.join(map(str, self.path))} must {what}")
 
     def match(self, shape: str, found: tuple[int, ...]) -> None:

@@ -12,7 +12,7 @@ from bayesdict.core.arrays import Floats
 
 Fields = dict[str, Floats]
 NUMBERS = float, int, np.integer, np.floating, np.bool_
-MAPPINGS = dict, Mapping  # A dict is told far sooner.
+MAPPINGS = dict, Mapping  # isinstance is far quicker with the first.
 # What pads an array of changing size. It is not NaN, because a NaN that a step drew must show.
 ABSENT = -1.2345e308
 # A dict with keys up to this is a table with those rows, as when clusters are kept by label.

@@ -1,5 +1,7 @@
 """What all mixtures of SVMs promise."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -252,3 +254,26 @@ def test_with_many_classes_the_variational_probabilities_are_not_flat(rng):
     X, X_test, y = many_classes(rng, 15, 20, correlated=False)
     model = VariationalISVMClassifier(n_starts=1, random_state=0).fit(X, y)
     assert log_loss(y, model.predict_proba(X_test)) < 1
+
+
+@pytest.mark.parametrize("gate", ["soft", "hard"])
+@pytest.mark.parametrize("n_classes", [2, 5])
+def test_draws_predict_alike_together_and_one_cluster_at_a_time(gate, n_classes, rng, monkeypatch):
+    X, y = rng.normal(size=(80, 3)), np.arange(80) % n_classes
+    settings = {"gate": gate, "n_starts": 3, "held_out_trial": False, "random_state": 0}
+    model = M2DPMClassifier(**settings).fit(X, y)
+    together = model.predict_proba(X)
+    monkeypatch.setattr("bayesdict.isvm.predict.BLOCK_NUMBERS", 0)
+    np.testing.assert_allclose(model.predict_proba(X), together)
+
+
+def test_many_clusters_and_classes_are_predicted_in_little_memory(rng):
+    X, y = rng.normal(size=(4300, 4)), np.arange(4300) % 100
+    settings = {"penalty": 1.0, "n_starts": 0, "max_iter": 2, "held_out_trial": False}
+    model = M2DPMClassifier(gate="hard", random_state=0, **settings).fit(X[:300], y[:300])
+    assert model.n_clusters_ > 50
+    tracemalloc.start()
+    model.predict_proba(X)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 8 * len(X) * 100 * model.n_clusters_ / 4

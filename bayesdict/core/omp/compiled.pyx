@@ -53,7 +53,8 @@ def aligned_rows(n_rows, width):
     """Rows at least this wide that each begin a cache line, so that no vector load spans two."""
     stride = width + -width % LINE
     room = np.empty(n_rows * stride + LINE)
-    first = -room.ctypes.data // room.itemsize % LINE
+    into_line = room.ctypes.data // room.itemsize % LINE
+    first = LINE - into_line
     return room[first : first + n_rows * stride].reshape(n_rows, stride)
 
 

@@ -47,8 +47,8 @@ class Embedding(NamedTuple):
     def narrowed(self, missing: Integers) -> tuple[Callable[[Floats], Floats], Floats]:
         """For one row with more gaps than there are axes: shorter rows, and its unseen directions.
 
-        Whitening leaves alone what is at right angles to the axes. So of the gaps' directions, all
-        but one for each axis can simply be dropped, from the row and from the atoms.
+        Whitening leaves alone what is at right angles to the axes. So with r axes only r of the
+        gaps' directions are kept, and the others are dropped from the row and from the atoms.
         """
         L, r = self.axes.shape
         basis = np.linalg.qr(self.axes[missing]).Q
@@ -64,7 +64,8 @@ class Embedding(NamedTuple):
     def _whitened_basis(self, columns: Integers, directions: Floats) -> Floats:
         """An orthonormal basis of where the embedding takes some orthonormal directions.
 
-        Those lie among a few ``columns``, and are given by their entries there.
+        Those lie among a few ``columns``, and are given by their entries there. The whitened
+        directions are made orthonormal by the Cholesky factor of their inner products.
         """
         L, r = self.axes.shape
         basis = np.zeros((*columns.shape[:-1], len(directions), L + 1))
@@ -72,7 +73,8 @@ class Embedding(NamedTuple):
             along_axes = directions @ self.axes[columns]
             gram = np.eye(len(directions)) + along_axes * (self.factors**2 - 1) @ along_axes.mT
             orthonormalise = np.linalg.inv(np.linalg.cholesky(gram))
-            np.matmul(orthonormalise @ along_axes * (self.factors - 1), self.axes.T, basis[..., :L])
+            changes = orthonormalise @ along_axes * (self.factors - 1)
+            np.matmul(changes, self.axes.T, out=basis[..., :L])
             directions = orthonormalise @ directions
         places = columns[..., None, :]
         np.put_along_axis(basis, places, np.take_along_axis(basis, places, -1) + directions, -1)
