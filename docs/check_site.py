@@ -32,10 +32,10 @@ INSPECT = r"""async () => {
     const article = document.querySelector("article");
     const excess = article.getBoundingClientRect().left + article.scrollWidth - window.innerWidth;
     if (excess > 1) faults.push(`${excess} pixels too wide`);
-    for (const e of all("div.math mjx-math")) {
-        const excess = e.getBoundingClientRect().width - e.closest("div.math").clientWidth;
-        const [name, tex] = [e.closest("div.math").id, e.closest("div.math").textContent.trim()];
-        if (excess > 1) faults.push(`a formula is ${excess | 0} pixels too wide: ${name || tex}`);
+    for (const e of all("article .math mjx-math")) {
+        const excess = e.getBoundingClientRect().width - e.closest("div, p").clientWidth;
+        const name = e.closest(".math").id || e.closest(".math").textContent.trim();
+        if (excess > 1) faults.push(`a formula is ${excess | 0} pixels too wide: ${name}`);
     }
     for (const e of all(".slide")) {
         const [last, footer] = [...e.children].slice(-2).map(e => e.getBoundingClientRect());

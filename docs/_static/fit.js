@@ -2,12 +2,12 @@
 const SMALLEST = 0.76;
 
 function fitFormulas() {
-  const formulas = [...document.querySelectorAll("div.math mjx-math")];
+  const formulas = [...document.querySelectorAll("article .math mjx-math")];
   formulas.forEach(formula => { formula.style.fontSize = ""; });
-  const room = formula => formula.closest("div.math").clientWidth - 2;
+  const room = formula => formula.closest("div, p").clientWidth - 2;
   const scales = formulas.map(formula => room(formula) / formula.getBoundingClientRect().width);
   scales.forEach((scale, index) => {
-    if (scale < 1) formulas[index].style.fontSize = `${100 * Math.max(scale, SMALLEST)}%`;
+    if (0 < scale && scale < 1) formulas[index].style.fontSize = `${100 * Math.max(scale, SMALLEST)}%`;
   });
 }
 
