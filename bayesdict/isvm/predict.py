@@ -86,15 +86,16 @@ def _mix_by_cluster(gate: Floats, U: Floats, eta: Floats, link: Link) -> Floats:
     total = np.zeros((len(U), max(eta.shape[1], 2)))
     for weights, own_eta in zip(gate.T, eta, strict=True):
         near = np.flatnonzero(weights > NEGLIGIBLE)
-        total[near] += weights[near, None] * link(class_scores(U[near], own_eta))
+        # Stored class by class, because NumPy is slow to reduce along a short last axis.
+        scores = np.asfortranarray(class_scores(U[near], own_eta))
+        total[near] += weights[near, None] * link(scores)
     return total
 
 
 def _mix_at_once(gate: Floats, U: Floats, eta: Floats, link: Link) -> Floats:
     """The same with no loop, for when the scores of all rows in all clusters are few."""
     near = np.flatnonzero(gate > NEGLIGIBLE)  # Pairs of a row and a cluster.
-    # Classes × rows × clusters, because NumPy is slow to reduce along a short last axis.
-    every_score = U @ eta.transpose(1, 2, 0)
+    every_score = U @ eta.transpose(1, 2, 0)  # Classes × rows × clusters.
     scores = every_score.reshape(-1, gate.size).take(near, axis=1)
     if len(scores) == 1:  # With two classes, the score of class 0 is held at 0.
         scores = np.vstack([np.zeros_like(scores), scores])
