@@ -32,7 +32,7 @@ model.fit(rows["X"], rows["y"])
 IN_FACTORISATIONS = "planning+4", "preparing folds+2", "preparing folds+5"
 STOPS = {
     "commands": {
-        "fit tall.npz -o model --sweeps 1": ("choosing scaling", "coding", "moments", "tuning"),
+        "fit tall.npz -o model --sweeps 1": ("choosing scaling", "starting", "moments", "tuning"),
         "fit wide.npz -o model --model beta-process": IN_FACTORISATIONS,
         "evaluate rivals.npz --sweeps 1 --set n_atoms=10": ("control", "SVM", "random forest"),
         "evaluate tall.npz": ("sampling",),
@@ -50,8 +50,8 @@ STOPS = {
         for rows in ("rivals", "few")
         for kind, moments in (
             ("GibbsISVM", ("warming up",)),
-            ("M2DPM", ("from one cluster", "the starts")),
-            ("VariationalISVM", ("k-means", "the starts")),
+            ("M2DPM", ("from one cluster", "starts")),
+            ("VariationalISVM", ("k-means", "starts")),
         )
     },
     "Python, in a sweep": {"tall.npz JBDCClassifier": ("sampling",)},
