@@ -83,7 +83,7 @@ def test_with_no_compiler_it_installs_and_works(tmp_path):
     result = run("-c", EVERY_ESTIMATOR, "cython", ROOT / "tests/saved", folder=site)
     assert result.stdout == "[] ['bayesdict was installed without a C comp']\n", result.stderr
     assert "after training on 150" in command("demo")
-    assert json.loads(command("check", ROOT / "docs/course/code/ex04_solution.py", "--json"))[
+    assert json.loads(command("check", ROOT / "docs/course/code/ex13_solution.py", "--json"))[
         "passed"
     ]
     assert "vectors.json" in command("vectors")
