@@ -6,11 +6,12 @@ Its callers check the arguments.
 import numpy as np
 
 cimport cython
-from libc.math cimport INFINITY, M_PI, exp, fabs, fmax, log, log1p, sqrt
+from libc.math cimport INFINITY, M_PI, log, sqrt
 from libc.string cimport memcpy, memset
-from scipy.linalg.cython_blas cimport dgemv
 
 from bayesdict.bpfa.conditionals cimport atom_gain_of, update_factors
+from bayesdict.core.draws cimport log_add_exp
+from bayesdict.core.linalg cimport dot_rows
 from bayesdict.core.vectors cimport dot_all_pairs, sum_of_squares
 
 
@@ -83,7 +84,7 @@ cdef class Search:
         # ln p(x, A | c) of the empty support: noise alone, and every atom off.
         cdef double shared = (self.width - m) * log(lambda_y / (2 * M_PI)) / 2
         for k in range(K):
-            shared -= fmax(logit_pi[k], 0) + log1p(exp(-fabs(logit_pi[k])))
+            shared -= log_add_exp(0, logit_pi[k])
         for i in range(N):
             scores[i] = shared - lambda_y * self.squares[i] / 2
         if N == 0 or K == 0 or self.width == 0:
@@ -102,13 +103,10 @@ cdef class Search:
 
     cdef void project(self, double* out, const double* rows, int n_rows) noexcept nogil:
         """out[i, k] = rows[i] · φ_k. For one row, a matrix product would first copy all of Φ."""
-        cdef int one = 1
-        cdef double unit = 1, zero = 0
         if n_rows > 1:
             dot_all_pairs(out, rows, n_rows, self.phi, self.n_atoms, self.width)
-            return
-        dgemv("T", &self.width, &self.n_atoms, &unit, <double*> self.phi, &self.width,
-              <double*> rows, &one, &zero, out, &one)
+        else:
+            dot_rows(out, self.phi, self.n_atoms, rows, self.width)
 
     cdef void add_gains(
         self, Py_ssize_t i, const double* logit_pi, double* score, unsigned char* support

@@ -1,7 +1,7 @@
 # The distributions of distributions.py as C structs, with the same draws from the same stream.
 
 from cpython.pycapsule cimport PyCapsule_GetPointer
-from libc.math cimport exp, fmax, fmin, log, sqrt
+from libc.math cimport exp, fabs, fmax, fmin, log, log1p, sqrt
 from numpy.random cimport bitgen_t
 from numpy.random.c_distributions cimport (
     random_standard_exponential,
@@ -49,6 +49,10 @@ cdef inline double normal_from(NormalLaw law, double standard) noexcept nogil:
 
 cdef inline double draw_normal(NormalLaw law, bitgen_t* rng) noexcept nogil:
     return normal_from(law, normal_quantile(draw_uniform(rng)))
+
+
+cdef inline double log_add_exp(double x, double y) noexcept nogil:
+    return fmax(x, y) + log1p(exp(-fabs(x - y)))
 
 
 cdef inline bint draw_bernoulli(double log_odds, bitgen_t* rng) noexcept nogil:

@@ -4,12 +4,19 @@
 # Each has the name of its twin in reference.py. NAME_law returns a distribution's parameters,
 # NAME_of returns a value, and set_NAME writes an array.
 
-from libc.math cimport INFINITY, exp, fabs, fmax, fmin, log, log1p, sqrt
+from libc.math cimport INFINITY, exp, fabs, fmax, fmin, log, sqrt
 from numpy.random cimport bitgen_t
 from numpy.random.c_distributions cimport random_standard_exponential, random_standard_normal
 from scipy.special.cython_special cimport gammaln, log_ndtr, ndtri_exp
 
-from bayesdict.core.draws cimport BetaLaw, GammaLaw, draw_bernoulli, draw_gamma, draw_uniform
+from bayesdict.core.draws cimport (
+    BetaLaw,
+    GammaLaw,
+    draw_bernoulli,
+    draw_gamma,
+    draw_uniform,
+    log_add_exp,
+)
 from bayesdict.core.linalg cimport (
     add_rows_weighted,
     add_weighted_squares,
@@ -198,10 +205,6 @@ cdef inline TwoPieceLaw newborn_score_law(const Svm* svm, double q) noexcept nog
     cdef double log_g1 = log_ndtr(-margin / m)
     cdef double log_g2 = 2 * c * c * m * m - 2 * c * margin + log_ndtr(margin / m - 2 * c * m)
     return TwoPieceLaw(margin, 2 * c * m * m, m, log_g1, log_g2)
-
-
-cdef inline double log_add_exp(double x, double y) noexcept nogil:
-    return fmax(x, y) + log1p(exp(-fabs(x - y)))
 
 
 cdef inline double new_cluster_weight_of(const Svm* svm, double q) noexcept nogil:

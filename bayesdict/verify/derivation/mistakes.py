@@ -91,12 +91,12 @@ def _compare(density: LogDensity, joint: Slice, kind: Kind, variable: str) -> It
         yield f"the right conditional is {right.family}, with {usual}{yours}."
         return
     n_found = 0
-    for name, (parts, offset) in right.sums.items():
-        ours = parts.sum(axis=0) + offset
+    for name, parameter in right.sums.items():
+        ours = parameter.total
         yours = theirs.sums[name].total
         if np.shape(ours) == np.shape(yours) and not _close(ours, yours):
             n_found += 1
-            cause = _cause(parts, ours - yours, joint.names)
+            cause = _cause(parameter.parts, ours - yours, joint.names)
             yield f"the {name} is {number(ours)}, and yours is {number(yours)}{cause}."
     if not n_found:
         yield f"the right conditional is {right.family}, with {usual}."
