@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from PIL import Image
+from sklearn.base import BaseEstimator
 from sklearn.datasets import load_sample_image
 from sklearn.decomposition import MiniBatchDictionaryLearning
 from sklearn.impute import KNNImputer, SimpleImputer
@@ -21,8 +22,8 @@ from timing import RSS_UNIT, Job, PeakBytes
 
 import bayesdict
 from bayesdict import registry, verify
+from bayesdict.verify.derivation.arrays import MOST_CORRELATED
 
-MOST_DERIVED = 40  # Correlated normals: derive refuses more.
 # The yardstick of a command: a script that reads the file, fits an SVM and predicts.
 SCRIPT = """import sys, pandas, sklearn.svm
 X = pandas.read_csv(sys.argv[1]).fillna(0)
@@ -64,16 +65,22 @@ class Size(NamedTuple):
         return path
 
 
+TINY = Size(30, 2, 2)
 #: A name, our job and the yardstick's. A cell may need the jobs of those before it to have run.
 Cells = Iterator[tuple[str, Job, Job]]
 
 
+def on_one_thread(kind: type) -> BaseEstimator:
+    """An estimator with its defaults, a seed and one thread."""
+    model = kind(random_state=0)
+    return model.set_params(n_threads=1) if hasattr(model, "n_threads") else model
+
+
 def estimator_cells(name: str, size: Size, folder: Path) -> Cells:
     """Every method of one estimator with its defaults, on one thread."""
-    model = registry.estimator_class(name)(random_state=0)
+    model = on_one_thread(registry.estimator_class(name))
     if size.gaps and not get_tags(model).input_tags.allow_nan:
         return
-    model.set_params(**{"n_threads": 1} if hasattr(model, "n_threads") else {})
     (X, y), (new, _) = size.table(), size.table(seed=1)
     dictionary = MiniBatchDictionaryLearning(64, max_iter=10, random_state=0)
     coder = make_pipeline(SimpleImputer(), dictionary)
@@ -144,7 +151,7 @@ def check_cells(size: Size, folder: Path) -> Cells:
         verify.check_conditional: (log_joint, weights, "w", cases),
         verify.derive: (log_joint, "w", cases),
     }
-    if p > MOST_DERIVED:
+    if p > MOST_CORRELATED:
         del jobs[verify.derive]
     for check, arguments in jobs.items():
         yield check.__name__, partial(check, *arguments), bare
@@ -161,10 +168,15 @@ def command(folder: Path, *words: str) -> Job:
     return run
 
 
+def svm_script(size: Size, folder: Path) -> Job:
+    """Write table.csv, and return the yardstick that reads it."""
+    size.write(folder / "table.csv")
+    return command(folder, "-c", SCRIPT, "table.csv")
+
+
 def table_command_cells(size: Size, folder: Path) -> Cells:
     """The commands that read a table, from start to end."""
-    size.write(folder / "table.csv")
-    script = command(folder, "-c", SCRIPT, "table.csv")
+    script = svm_script(size, folder)
     lines = "fit table.csv -o model", "predict model table.csv", "evaluate table.csv"
     for line in lines:
         yield line.split()[0], command(folder, "-m", "bayesdict", *line.split()), script
@@ -180,8 +192,7 @@ def picture_command_cells(size: Size, folder: Path) -> Cells:
     noisy = rng.normal(grey, 20).clip(0, 255)
     Image.fromarray(noisy.astype(np.uint8)).save(folder / "noisy.png")
     Image.fromarray(rng.random(grey.shape) < 0.5).save(folder / "mask.png")
-    Size(30, 2, 2).write(folder / "tiny.csv")
-    start_up = command(folder, "-c", SCRIPT, "tiny.csv")
+    start_up = svm_script(TINY, folder)
     lines = "denoise noisy.png --overwrite", "inpaint noisy.png --mask mask.png --overwrite"
     for line in lines:
         yield line.split()[0], command(folder, "-m", "bayesdict", *line.split()), start_up
@@ -189,8 +200,7 @@ def picture_command_cells(size: Size, folder: Path) -> Cells:
 
 def fixed_command_cells(size: Size, folder: Path) -> Cells:
     """The commands whose work has no size."""
-    Size(30, 2, 2).write(folder / "tiny.csv")
-    start_up = command(folder, "-c", SCRIPT, "tiny.csv")
+    start_up = svm_script(TINY, folder)
     answer = Path(__file__).parents[1] / "docs" / "course" / "code" / "ex13_solution.py"
     for words in ["--help"], ["demo"], ["verify"], ["vectors"], ["check", str(answer)]:
         yield words[0], command(folder, "-m", "bayesdict", *words), start_up

@@ -5,17 +5,16 @@ drifts affects both alike. Memory is what ``tracemalloc`` sees, which leaves out
 that converts a MATLAB file.
 """
 
-import os
 import tempfile
-import time
-import tracemalloc
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy.io import savemat
 from sklearn.datasets import dump_svmlight_file
+from timing import processor_seconds, traced_bytes
 
 from bayesdict.io import read_dataset
 
@@ -49,22 +48,9 @@ FORMATS: dict[str, tuple[int, Writer]] = {
 
 def seconds(path: Path) -> float:
     """The processor time of one reading, with that of any child process."""
-
-    def clock() -> float:
-        return time.process_time() + os.times().children_user + os.times().children_system
-
-    began = clock()
+    began = processor_seconds()
     read_dataset(path)
-    return clock() - began
-
-
-def peak_bytes(path: Path) -> int:
-    """The most memory that one reading holds."""
-    tracemalloc.start()
-    read_dataset(path)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak
+    return processor_seconds() - began
 
 
 def main() -> None:
@@ -77,11 +63,12 @@ def main() -> None:
             for path, n in ((small, n_rows), (large, 10 * n_rows)):
                 write(path, rng.normal(size=(n, N_FEATURES)).round(5), rng.integers(3, size=n))
             read_dataset(small)  # for its imports
-            peak = peak_bytes(large)
+            peak = traced_bytes(partial(read_dataset, large))
+            small_peak = traced_bytes(partial(read_dataset, small))
             times = np.array([(seconds(small), seconds(large)) for _ in range(N_PAIRS)])
             print(
                 f"{name:20}{10 * n_rows:9,}{np.median(times[:, 1]):9.2f}{peak / 1e6:7.0f}"
-                f"{np.median(times[:, 1] / times[:, 0]):9.1f}{peak / peak_bytes(small):10.1f}"
+                f"{np.median(times[:, 1] / times[:, 0]):9.1f}{peak / small_peak:10.1f}"
             )
 
 

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from grid_cells import Size
+from grid_cells import Size, on_one_thread
 from protocols import print_row
 from sklearn.datasets import make_classification
 from sklearn.svm import SVC, LinearSVC
@@ -21,9 +21,7 @@ from bayesdict import BetaProcessClassifier, M2DPMClassifier, verify
 
 def fitting(kind: type, size: Size) -> partial:
     """A default fit on one thread."""
-    model = kind(random_state=0)
-    model.set_params(**{"n_threads": 1} if hasattr(model, "n_threads") else {})
-    return partial(model.fit, *size.table())
+    return partial(on_one_thread(kind).fit, *size.table())
 
 
 def one_row(kind: type, size: Size, gaps: float = 0) -> partial:

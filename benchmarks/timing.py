@@ -34,6 +34,15 @@ def processor_seconds() -> float:
     return time.process_time() + children.ru_utime + children.ru_stime
 
 
+def traced_bytes(job: Job) -> int:
+    """The most memory that one call holds."""
+    tracemalloc.start()
+    job()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
 def cost(job: Job) -> np.ndarray:
     """A job's processor seconds and peak bytes. Tracing slows it, so that takes a second run."""
     times = []
@@ -42,10 +51,7 @@ def cost(job: Job) -> np.ndarray:
         peak = job()
         times.append(processor_seconds() - began)
     if not isinstance(peak, PeakBytes):
-        tracemalloc.start()
-        job()
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
+        peak = traced_bytes(job)
     return np.array([min(times), peak])
 
 
